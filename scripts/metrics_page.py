@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from panewatch.outputs.metrics.catalogue import AGENT_METRICS, EXPORTER_METRICS
-from panewatch.outputs.metrics.family import Family
+from panewatch.server.metrics.catalogue import AGENT_METRICS, EXPORTER_METRICS
+from panewatch.server.metrics.family import Family
 from panewatch.service import PARTS
 
 _PAGE = """\

@@ -10,7 +10,7 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 
 from panewatch.hub import Hub, JobRecord
-from panewatch.watch.engine import Engine
+from panewatch.monitor.engine import Engine
 
 log = logging.getLogger(__name__)
 

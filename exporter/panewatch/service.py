@@ -19,18 +19,18 @@ from panewatch.config.settings import Settings
 from panewatch.errors import UserError
 from panewatch.hub import Hub
 from panewatch.jobs import Jobs
-from panewatch.outputs import redis_events
-from panewatch.outputs.alerts import receiver
-from panewatch.outputs.metrics.exposition import Exposition
-from panewatch.outputs.runtime import Runtime
-from panewatch.outputs.web import api, page
-from panewatch.outputs.web import socket as websocket
-from panewatch.outputs.web.app import create_app
+from panewatch.monitor.engine import Engine
 from panewatch.printable import printable
-from panewatch.sources.tmux import tmux_program
-from panewatch.store.opening import FILE_NAME, locked
+from panewatch.server import redis_events
+from panewatch.server.alerts import receiver
+from panewatch.server.metrics.exposition import Exposition
+from panewatch.server.runtime import Runtime
+from panewatch.server.web import api, page
+from panewatch.server.web import socket as websocket
+from panewatch.server.web.app import create_app
+from panewatch.storage.opening import FILE_NAME, locked
 from panewatch.supervisor import service as supervisor
-from panewatch.watch.engine import Engine
+from panewatch.system.tmux import tmux_program
 
 log = logging.getLogger(__name__)
 

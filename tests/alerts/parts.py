@@ -20,10 +20,10 @@ from prometheus_client import CollectorRegistry, generate_latest
 from panewatch.config.settings import Settings
 from panewatch.hub import Hub
 from panewatch.model import Snapshot
-from panewatch.outputs.alerts.receiver import install
-from panewatch.outputs.runtime import Runtime
-from panewatch.outputs.web.app import create_app
-from panewatch.outputs.web.tokens import webhook_token
+from panewatch.server.alerts.receiver import install
+from panewatch.server.runtime import Runtime
+from panewatch.server.web.app import create_app
+from panewatch.server.web.tokens import webhook_token
 from tests.support.exporter import Scrape, answers, fetch
 from tests.support.waiting import free_port, until
 

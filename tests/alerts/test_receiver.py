@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from panewatch.outputs.alerts.command import AlertCommand
-from panewatch.outputs.alerts.history import History
-from panewatch.outputs.alerts.payload import parse_alerts
-from panewatch.outputs.web.tokens import admin_token
+from panewatch.server.alerts.command import AlertCommand
+from panewatch.server.alerts.history import History
+from panewatch.server.alerts.payload import parse_alerts
+from panewatch.server.web.tokens import admin_token
 from tests.alerts.parts import Webhook, alert, json_lines, stored
 from tests.support.waiting import until
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import yaml
 
-from panewatch.outputs.metrics.catalogue import AGENT_METRICS, EXPORTER_METRICS
+from panewatch.server.metrics.catalogue import AGENT_METRICS, EXPORTER_METRICS
 from panewatch.supervisor.service import METRICS as SUPERVISOR_METRICS
 from tests.alerts.parts import ALERTS, RULE_FILES
 from tests.alerts.scenario import promtool_test

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from panewatch.outputs.alerts.terminal import show
+from panewatch.server.alerts.terminal import show
 from tests.alerts.parts import Terminal, Webhook, alert
 from tests.support.tmux import Tmux
 from tests.support.waiting import until

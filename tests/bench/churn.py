@@ -17,8 +17,8 @@ from tests.support.waiting import until
 
 _WAVE, _CHECKPOINTS, _PROJECTS = 250, 5, 20
 _HASTY = """
-from panewatch.store import database
-from panewatch.tracker import timeline
+from panewatch.storage import database
+from panewatch.core import timeline
 timeline.EXITED_SHOWN_SECONDS /= {haste}
 database.TRANSITION_SECONDS /= {haste}
 from panewatch.cli import main

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from panewatch.agents.registry import load_clients
+from panewatch.clients.registry import load_clients
 from panewatch.config.settings import Settings
+from panewatch.monitor.recording import judge_recording
 from panewatch.prices import PriceTable
-from panewatch.watch.recording import judge_recording
 from tests.support.claude_records import as_lines
 
 

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from panewatch.agents.entries import Malformed
+from panewatch.core.counting import Account, Tally
+from panewatch.core.entries import Malformed
+from panewatch.monitor.transcripts import Transcript
 from panewatch.prices import PriceTable
-from panewatch.store.database import Store
-from panewatch.tracker.counting import Account, Tally
-from panewatch.watch.transcripts import Transcript
+from panewatch.storage.database import Store
 
 RECORDINGS = Path(__file__).parents[1] / "recordings"
 LINES = sorted({line for file in RECORDINGS.glob("claude/*/*/screen.txt") for line in file.read_text().splitlines()})

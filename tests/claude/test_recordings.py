@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from panewatch.outputs.explanation import explanation
+from panewatch.server.explanation import explanation
 
 RECORDINGS = Path(__file__).parents[1] / "recordings"
 CASES = {f"{each.parent.name}/{each.name}": each for each in sorted(RECORDINGS.glob("claude/*/*"))}

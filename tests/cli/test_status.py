@@ -117,7 +117,7 @@ def test_the_line_loads_nothing_heavy(served):
     command = [sys.executable, "-X", "importtime", "-m", "panewatch", "status", "--line"]
     loaded = set(re.findall(r"\| +([\w.]+)$", subprocess.run(command, capture_output=True, text=True).stderr, re.M))
     assert "msgspec" in loaded
-    assert not loaded & {"aiohttp", "rich", "psutil", "prometheus_client", "panewatch.watch"}
+    assert not loaded & {"aiohttp", "rich", "psutil", "prometheus_client", "panewatch.monitor"}
 
 
 def test_with_no_exporter_it_looks_for_itself_and_leaves_nothing(tmux, home):

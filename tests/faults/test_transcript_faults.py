@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from panewatch.sources.tail import MAX_LINE_BYTES
+from panewatch.system.tail import MAX_LINE_BYTES
 from tests.faults.checks import (
     FAST,
     after_runs,

@@ -11,13 +11,13 @@ from pathlib import Path
 
 import pytest
 
-from panewatch.agents.registry import load_clients
+from panewatch.clients.registry import load_clients
 from panewatch.config.load import load_settings
 from panewatch.config.supervision import Rule, Supervision
+from panewatch.monitor.look import look_once
 from panewatch.supervisor.dialogs import Dialogs
 from panewatch.supervisor.keys import Keys
 from panewatch.supervisor.ledger import Ledger, read_audit
-from panewatch.watch.look import look_once
 from tests.rig.driver import Rig
 from tests.rig.mock_api import reply, text, think, tool
 from tests.supervisor.supervised import Supervised

@@ -11,7 +11,7 @@ from prometheus_client import CollectorRegistry
 
 from panewatch.hub import Hub
 from panewatch.model import Agent, Counters, Place, Snapshot, State
-from panewatch.outputs.metrics.exposition import Exposition
+from panewatch.server.metrics.exposition import Exposition
 from tests.support.exporter import Exporter, Scrape
 from tests.support.prometheus import Prometheus
 from tests.support.puppet import Puppets

@@ -7,9 +7,9 @@ import time
 
 import pytest
 
-from panewatch.sources.tmux import TmuxHung
 from panewatch.supervisor import keys
 from panewatch.supervisor.pane import SIGNATURE
+from panewatch.system.tmux import TmuxHung
 from tests.support.waiting import until
 
 

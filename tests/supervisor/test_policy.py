@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from panewatch.agents.keyboard import Choice
+from panewatch.clients.keyboard import Choice
 from panewatch.config.shell import simple_words
 from panewatch.config.supervision import Supervision
 from panewatch.supervisor.dialogs import resolve

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from panewatch.progress.checkboxes import TaskCount, count_tasks, has_checkbox
+from panewatch.text.checkboxes import TaskCount, count_tasks, has_checkbox
 
 KIRO = """# Implementation Plan
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from panewatch.agents.commands import is_test_command
+from panewatch.text.commands import is_test_command
 
 
 def listed(text):

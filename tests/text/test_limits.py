@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from panewatch.agents.limits import error_reason, reset_time
+from panewatch.text.limits import error_reason, reset_time
 
 REASONS = {
     "rate_limit": [

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from panewatch.agents.prose import asks, claims_completion
+from panewatch.text.prose import asks, claims_completion
 
 RECORDINGS = Path(__file__).parents[1] / "recordings/claude"
 

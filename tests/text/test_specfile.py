@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from panewatch.progress.checkboxes import TaskCount
-from panewatch.progress.specfile import MAX_SPEC_BYTES, read_spec
+from panewatch.collect.specfile import MAX_SPEC_BYTES, read_spec
+from panewatch.text.checkboxes import TaskCount
 from panewatch.textfile import UnreadableFile
 
 SPECS = Path(__file__).parents[1] / "task-specs"
@@ -52,7 +52,7 @@ def test_only_a_regular_file_is_read(tmp_path):
 def test_a_large_file_is_parsed_by_another_process(tmp_path):
     (spec := tmp_path / "a.md").write_text(LARGE)
     script = (
-        "import sys; from panewatch.progress.specfile import read_spec; "
+        "import sys; from panewatch.collect.specfile import read_spec; "
         "print(read_spec(sys.argv[1]), 'markdown_it' in sys.modules)"
     )
     said = subprocess.check_output([sys.executable, "-c", script, spec], text=True, env=os.environ | {"LC_ALL": "C"})

@@ -16,11 +16,11 @@ from prometheus_client import generate_latest
 from panewatch.config.settings import Settings
 from panewatch.hub import Hub
 from panewatch.model import Agent, Changed, Place, Removed, Snapshot, State
-from panewatch.outputs import redis_events
-from panewatch.outputs.runtime import Runtime
-from panewatch.outputs.web import api, page, socket
-from panewatch.outputs.web.app import create_app
-from panewatch.outputs.web.tokens import admin_token
+from panewatch.server import redis_events
+from panewatch.server.runtime import Runtime
+from panewatch.server.web import api, page, socket
+from panewatch.server.web.app import create_app
+from panewatch.server.web.tokens import admin_token
 from tests.support.exporter import Scrape
 from tests.support.waiting import free_port
 

@@ -7,8 +7,8 @@ import pytest
 from aiohttp import web
 
 from panewatch.errors import UserError
-from panewatch.outputs.web.access import needs_token, needs_webhook_token
-from panewatch.outputs.web.tokens import admin_token, webhook_token
+from panewatch.server.web.access import needs_token, needs_webhook_token
+from panewatch.server.web.tokens import admin_token, webhook_token
 from tests.web.served import Listener, agent
 
 MEGABYTE = 1024 * 1024

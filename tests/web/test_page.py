@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 
 from panewatch.demo.fleet import Fleet
 from panewatch.model import REASONS, TOKEN_TYPES, Counters, Place, Progress, State, Transition
-from panewatch.outputs.view import STATE_COLOURS
-from panewatch.outputs.web.tokens import admin_token
+from panewatch.server.view import STATE_COLOURS
+from panewatch.server.web.tokens import admin_token
 from tests.support.exporter import Exporter
 from tests.support.waiting import until
 from tests.web.browser import PATIENCE_MS, PLAIN_HOST, chromium

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from panewatch.errors import UserError
-from panewatch.outputs.web.tokens import admin_token, webhook_token
+from panewatch.server.web.tokens import admin_token, webhook_token
 
 
 def mode(path):

@@ -8,14 +8,14 @@ from typing import Any
 
 import click
 
-from panewatch.agents.registry import load_clients
 from panewatch.cli.options import LOOKING
 from panewatch.cli.present import exporter_for
 from panewatch.cli.remote import Remote, segment, with_remote
+from panewatch.clients.registry import load_clients
 from panewatch.errors import UserError
-from panewatch.outputs.explanation import explanation
 from panewatch.prices import PriceTable
 from panewatch.printable import printable
+from panewatch.server.explanation import explanation
 
 
 @click.command()
@@ -43,8 +43,8 @@ def explain(remote: Remote, targets: tuple[str, ...], as_json: bool) -> None:
 
 
 def _explainer(remote: Remote) -> Callable[[str], dict[str, Any]]:
-    from panewatch.watch.look import among, look_once, named
-    from panewatch.watch.recording import is_recording, judge_recording
+    from panewatch.monitor.look import among, look_once, named
+    from panewatch.monitor.recording import is_recording, judge_recording
 
     settings = remote.settings
     clients, prices = load_clients(settings.rules_dir), PriceTable(settings.prices)

@@ -12,9 +12,9 @@ from panewatch.cli.options import LOOKING
 from panewatch.cli.present import find_present
 from panewatch.cli.remote import Remote, with_remote
 from panewatch.errors import UserError
-from panewatch.outputs.view import AgentView
 from panewatch.printable import printable
-from panewatch.sources.tmux import TmuxHung, run_tmux
+from panewatch.server.view import AgentView
+from panewatch.system.tmux import TmuxHung, run_tmux
 
 
 class _Client(NamedTuple):

@@ -11,7 +11,7 @@ from panewatch.cli.remote import NoExporter, Remote
 from panewatch.config.settings import Settings
 from panewatch.errors import UserError
 from panewatch.model import Snapshot
-from panewatch.outputs.view import AgentView, Health, health_of, views_of
+from panewatch.server.view import AgentView, Health, health_of, views_of
 
 
 class Present(NamedTuple):
@@ -64,7 +64,7 @@ def look_quietly(settings: Settings) -> tuple[Snapshot, list[str]]:
     # Imported here, since tmux runs the status line every few seconds and it seldom needs the whole watcher.
     from logging.handlers import BufferingHandler
 
-    from panewatch.watch.look import look_once
+    from panewatch.monitor.look import look_once
 
     logger, kept = logging.getLogger("panewatch"), BufferingHandler(sys.maxsize)
     logger.addHandler(kept)

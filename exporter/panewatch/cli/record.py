@@ -19,8 +19,8 @@ from panewatch.printable import printable
 @with_remote(*LOOKING)
 def record(remote: Remote, name: str, folder: Path) -> None:
     """Save an agent's screen and files, for a bug report or a test."""
-    from panewatch.watch.look import looking, named
-    from panewatch.watch.recording import save_recording
+    from panewatch.monitor.look import looking, named
+    from panewatch.monitor.recording import save_recording
 
     # Where names clash, a running exporter knows which pane has which.
     present = exporter_for(remote) if remote.is_local else None

@@ -15,8 +15,8 @@ from panewatch.cli.options import Command, with_settings
 from panewatch.config.settings import Settings
 from panewatch.demo.notice import following_demo
 from panewatch.errors import UserError
-from panewatch.outputs.web.loopback import is_loopback
-from panewatch.outputs.web.tokens import ADMIN_FILE, read_token
+from panewatch.server.web.loopback import is_loopback
+from panewatch.server.web.tokens import ADMIN_FILE, read_token
 
 
 class NoExporter(UserError):

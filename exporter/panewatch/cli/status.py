@@ -13,8 +13,8 @@ from panewatch.cli.present import Present, find_present
 from panewatch.cli.remote import Remote, with_remote
 from panewatch.errors import UserError
 from panewatch.model import BUSY_STATES, State
-from panewatch.outputs.view import STATE_COLOURS
 from panewatch.printable import printable
+from panewatch.server.view import STATE_COLOURS
 
 _WATCH_SECONDS = 1.0
 _NAMES_IN_LINE = 2

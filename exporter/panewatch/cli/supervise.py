@@ -40,8 +40,8 @@ def scan(remote: Remote, clear: bool, as_json: bool) -> None:
     except NoExporter:
         if remote.is_named or clear:
             raise
+        from panewatch.monitor.look import look_once
         from panewatch.supervisor import rounds
-        from panewatch.watch.look import look_once
 
         snapshot, config = look_once(remote.settings), remote.settings.supervision
         report = msgspec.to_builtins(rounds.report(snapshot, (), (), config, time.time()))

@@ -11,8 +11,8 @@ from rich.text import Text
 
 from panewatch.cli.present import Present
 from panewatch.errors import UserError
-from panewatch.outputs.view import STATE_COLOURS, AgentView
 from panewatch.printable import printable
+from panewatch.server.view import STATE_COLOURS, AgentView
 
 _NOT_KNOWN = "-"
 _GAP = 2

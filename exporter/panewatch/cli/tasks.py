@@ -5,9 +5,9 @@ import sys
 
 import click
 
+from panewatch.collect.specfile import read_spec
 from panewatch.printable import printable
-from panewatch.progress.checkboxes import TaskCount
-from panewatch.progress.specfile import read_spec
+from panewatch.text.checkboxes import TaskCount
 from panewatch.textfile import UnreadableFile
 
 

@@ -13,7 +13,7 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from panewatch.agents.registry import load_clients
+from panewatch.clients.registry import load_clients
 from panewatch.config.settings import Settings
 from panewatch.demo.cast import CAST, STUCK_AFTER
 from panewatch.demo.director import Director

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from panewatch.outputs.web.tokens import WEBHOOK_FILE, read_token, webhook_token
+from panewatch.server.web.tokens import WEBHOOK_FILE, read_token, webhook_token
 from panewatch.stack.assets import bundled
 from panewatch.stack.parts import ALERTMANAGER, GRAFANA, PROMETHEUS
 from panewatch.stack.plan import LOOPBACK, Plan, Server

@@ -14,7 +14,7 @@ import yaml
 
 from panewatch.config.settings import DEFAULT_PORT, Settings
 from panewatch.errors import UserError
-from panewatch.outputs.web.tokens import WEBHOOK_FILE
+from panewatch.server.web.tokens import WEBHOOK_FILE
 from panewatch.stack.assets import bundled
 from panewatch.textfile import UnreadableFile, read_bytes, read_text
 

@@ -5,9 +5,9 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from panewatch.agents.entries import Malformed, Prompt
-from panewatch.agents.registry import Clients
+from panewatch.clients.registry import Clients
 from panewatch.config.supervision import Supervision
+from panewatch.core.entries import Malformed, Prompt
 from panewatch.model import Agent, Said, Snapshot, State
 from panewatch.supervisor import escalations
 from panewatch.supervisor.escalations import Concern

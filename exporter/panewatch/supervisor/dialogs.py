@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from panewatch.agents.keyboard import Choice, Dialog
+from panewatch.clients.keyboard import Choice, Dialog
 from panewatch.config.supervision import Supervision
 from panewatch.errors import UserError
 from panewatch.model import Agent, Snapshot, State, ToolCall

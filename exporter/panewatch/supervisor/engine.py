@@ -10,13 +10,12 @@ from typing import Any
 
 from msgspec import structs
 
-from panewatch.agents.registry import load_clients
+from panewatch.clients.registry import load_clients
 from panewatch.config.supervision import ADMIN
 from panewatch.errors import UserError
 from panewatch.model import Agent, Said, Snapshot, State
-from panewatch.outputs.alerts import terminal
-from panewatch.outputs.runtime import Runtime
-from panewatch.sources.tmux import TmuxHung
+from panewatch.server.alerts import terminal
+from panewatch.server.runtime import Runtime
 from panewatch.supervisor import chores, escalations, registry
 from panewatch.supervisor.courier import Courier
 from panewatch.supervisor.dialogs import Dialogs
@@ -31,6 +30,7 @@ from panewatch.supervisor.pane import untypable
 from panewatch.supervisor.rounds import in_order
 from panewatch.supervisor.status import SUMMARIES, Status
 from panewatch.supervisor.waits import blockages, blocked
+from panewatch.system.tmux import TmuxHung
 
 log = logging.getLogger(__name__)
 QUICK_SECONDS, CALM_SECONDS = 0.25, 4.0

@@ -6,12 +6,12 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 
-from panewatch.agents.registry import Clients
+from panewatch.clients.registry import Clients
 from panewatch.errors import UserError
 from panewatch.model import Agent
-from panewatch.sources.tmux import TmuxHung, run_tmux, tmux_program
 from panewatch.supervisor.ledger import Ledger
 from panewatch.supervisor.pane import SIGNATURE, Held, Look, look_at
+from panewatch.system.tmux import TmuxHung, run_tmux, tmux_program
 
 # Raises `Held` unless the key is still right for what the pane shows.
 Check = Callable[[Look], None]

@@ -11,19 +11,19 @@ from typing import Literal
 
 from msgspec import Struct, structs
 
-from panewatch.agents.client import Client
-from panewatch.agents.keyboard import Keyboard, keyboard_for
-from panewatch.agents.registry import Clients
+from panewatch.clients.client import Client
+from panewatch.clients.keyboard import Keyboard, keyboard_for
+from panewatch.clients.registry import Clients
 from panewatch.config.settings import Settings
 from panewatch.errors import UserError
 from panewatch.model import Agent, Snapshot, State
-from panewatch.sources.files import glob, read_head
-from panewatch.sources.tmux import run_tmux
+from panewatch.monitor.discovery import client_folder, read_session, session_path
 from panewatch.supervisor import registry
 from panewatch.supervisor.keys import Keys, TmuxRefused, tmux
 from panewatch.supervisor.ledger import Ledger
 from panewatch.supervisor.pane import Held
-from panewatch.watch.discovery import client_folder, read_session, session_path
+from panewatch.system.files import glob, read_head
+from panewatch.system.tmux import run_tmux
 
 START_SECONDS = 60.0
 _HEAD_BYTES = 256 * 1024

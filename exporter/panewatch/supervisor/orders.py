@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, structs
 
-from panewatch.agents.keyboard import Choice
+from panewatch.clients.keyboard import Choice
 from panewatch.config.supervision import ADMIN, EVERYONE
 from panewatch.errors import UserError
 from panewatch.model import Agent, Snapshot
-from panewatch.outputs.runtime import Runtime
 from panewatch.printable import printable
+from panewatch.server.runtime import Runtime
 from panewatch.supervisor import escalations
 from panewatch.supervisor.engine import Supervisor
 from panewatch.supervisor.forms import Note, wording

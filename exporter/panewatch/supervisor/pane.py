@@ -6,12 +6,12 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from panewatch.agents.client import Client
-from panewatch.agents.facts import Screen
-from panewatch.agents.keyboard import Box, Dialog, Keyboard, keyboard_for
+from panewatch.clients.client import Client
+from panewatch.clients.keyboard import Box, Dialog, Keyboard, keyboard_for
+from panewatch.core.facts import Screen
 from panewatch.model import Agent, State
-from panewatch.sources.processes import this_system
-from panewatch.sources.tmux import run_tmux
+from panewatch.system.processes import this_system
+from panewatch.system.tmux import run_tmux
 
 # All that must be the same when a key is sent as it was at the look. tmux itself compares it, in one step with the key.
 SIGNATURE = (

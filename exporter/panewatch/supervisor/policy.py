@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from panewatch.agents.keyboard import Choice
+from panewatch.clients.keyboard import Choice
 from panewatch.config.shell import simple_words
 from panewatch.config.supervision import Rule, Supervision
 from panewatch.model import Action, Agent, ToolCall

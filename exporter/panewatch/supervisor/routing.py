@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from panewatch.agents.keyboard import Box, Dialog
+from panewatch.clients.keyboard import Box, Dialog
 from panewatch.config.supervision import ADMIN, Supervision
 from panewatch.model import BUSY_STATES, Agent, Snapshot, State
 from panewatch.supervisor.messages import Message

@@ -10,11 +10,11 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from panewatch.errors import UserError
-from panewatch.outputs.metrics.family import FamilyCollector
-from panewatch.outputs.runtime import Runtime
-from panewatch.outputs.web.access import needs_token
-from panewatch.outputs.web.app import had_first_look
-from panewatch.outputs.web.replies import json_reply, refusal
+from panewatch.server.metrics.family import FamilyCollector
+from panewatch.server.runtime import Runtime
+from panewatch.server.web.access import needs_token
+from panewatch.server.web.app import had_first_look
+from panewatch.server.web.replies import json_reply, refusal
 from panewatch.supervisor.status import METRICS, SUMMARIES, Status
 
 __all__ = ["METRICS", "install"]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import Struct
 
-from panewatch.outputs.metrics.family import Family, Reading
+from panewatch.server.metrics.family import Family, Reading
 
 MODES = ("off", "dry-run", "act")
 QUEUE_STATUSES = ("queued", "needs_approval", "confirming")

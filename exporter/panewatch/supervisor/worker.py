@@ -11,10 +11,10 @@ from aiohttp import web
 
 from panewatch.errors import UserError
 from panewatch.model import Agent, Changed, Event, Said
-from panewatch.outputs.runtime import Runtime
-from panewatch.sources.tmux import TmuxHung
+from panewatch.server.runtime import Runtime
 from panewatch.supervisor.engine import QUICK_SECONDS, Supervisor
 from panewatch.supervisor.ledger import unusable
+from panewatch.system.tmux import TmuxHung
 
 Result = TypeVar("Result")
 

@@ -6,14 +6,14 @@ import socket as sockets
 import subprocess
 from collections.abc import Iterator, Mapping
 
-from panewatch.agents.registry import load_clients
 from panewatch.cli.checks import Finding
 from panewatch.cli.present import look_quietly
+from panewatch.clients.registry import load_clients
 from panewatch.config.load import OPTIONS
 from panewatch.config.settings import Settings
 from panewatch.model import Agent, State
-from panewatch.sources.tmux import TmuxHung, run_tmux, tmux_program, user_sockets
-from panewatch.watch.discovery import client_folder
+from panewatch.monitor.discovery import client_folder
+from panewatch.system.tmux import TmuxHung, run_tmux, tmux_program, user_sockets
 
 _OLDEST_TMUX = (3, 3)
 

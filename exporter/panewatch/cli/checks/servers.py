@@ -14,8 +14,8 @@ from panewatch.cli.checks import Finding
 from panewatch.cli.present import ask_exporter
 from panewatch.cli.remote import NoExporter, Remote
 from panewatch.config.settings import Settings
-from panewatch.outputs.redis_events import redis_client
-from panewatch.outputs.web.tokens import ADMIN_FILE, WEBHOOK_FILE, read_token
+from panewatch.server.redis_events import redis_client
+from panewatch.server.web.tokens import ADMIN_FILE, WEBHOOK_FILE, read_token
 from panewatch.stack.addresses import read_addresses
 from panewatch.stack.parts import PARTS, Part, find_compose
 

@@ -1,5 +1,0 @@
-"""Claude Code."""
-
-from panewatch.agents.claude.client import Claude
-
-CLIENT = Claude

@@ -1,0 +1,1 @@
+"""One package for each agent client: its screen, its log and its keyboard."""

@@ -1,0 +1,5 @@
+"""Claude Code."""
+
+from panewatch.clients.claude.client import Claude
+
+CLIENT = Claude

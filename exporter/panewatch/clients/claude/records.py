@@ -1,0 +1,112 @@
+"""The fields of a transcript line that matter. The rest, which is most of its bytes, is never decoded."""
+
+import json
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct
+
+from panewatch.core.entries import Malformed
+
+CONVERSATION_TYPES = ("user", "assistant", "system")
+
+
+class CacheWrites(Struct, gc=False):
+    ephemeral_1h_input_tokens: int | None = None
+
+
+class Tokens(Struct, gc=False):
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cache_read_input_tokens: int | None = None
+    cache_creation_input_tokens: int | None = None
+    cache_creation: CacheWrites | None = None
+
+
+class Block(Struct, gc=False):
+    type: str | None = None
+    text: str | None = None
+    id: str | None = None
+    name: str | None = None
+    input: Any = None
+    tool_use_id: str | None = None
+    is_error: Any = None
+    content: Raw = Raw()
+
+
+class Message(Struct, gc=False):
+    id: str | None = None
+    model: str | None = None
+    stop_reason: str | None = None
+    usage: Tokens | None = None
+    content: str | list[Block | str | None] | None = None
+
+
+class Attachment(Struct, rename="camel", gc=False):
+    type: Any = None
+    prompt: Any = None
+    command_mode: Any = None
+
+
+class Record(Struct, rename="camel", gc=False):
+    type: Any = None
+    subtype: Any = None
+    uuid: str | None = None
+    timestamp: Any = None
+    session_id: str | None = None
+    cwd: str | None = None
+    version: str | None = None
+    is_sidechain: Any = None
+    agent_id: Any = None
+    is_meta: Any = None
+    is_compact_summary: Any = None
+    origin: Any = None
+    message: Message | None = None
+    attachment: Attachment | None = None
+    content: Any = None
+    tool_use_result: Raw = Raw()
+    tool_denial_kind: Any = None
+    thinking_duration_ms: Any = None
+    is_api_error_message: Any = None
+    api_error_status: Any = None
+    error: Any = None
+    retry_in_ms: Any = None
+    pending_background_agent_count: Any = None
+    compact_metadata: Any = None
+
+
+_decode = msgspec.json.Decoder(Record).decode
+
+
+def decode(line: bytes) -> Record:
+    try:
+        return _decode(line)
+    except (ValueError, RecursionError):
+        return _decode_slowly(line)
+
+
+def _decode_slowly(line: bytes) -> Record:
+    """JavaScript cuts strings in the middle of an emoji, and msgspec refuses what is left."""
+    try:
+        fields = json.loads(line.decode("utf-8-sig", "replace"))
+        if isinstance(fields, dict) and fields.get("type") not in CONVERSATION_TYPES:
+            return Record()
+        return _decode(json.dumps(fields, ensure_ascii=False).encode(errors="replace"))
+    except (ValueError, RecursionError):
+        raise Malformed from None
+
+
+def value_of(raw: Raw) -> Any:
+    try:
+        return msgspec.json.decode(raw) if len(raw) else None
+    except (ValueError, RecursionError):
+        return None
+
+
+def text_of(content: Any) -> str:
+    """The text of a message's or a result's content, which is a string or a list of blocks."""
+    if isinstance(content, str):
+        return content
+    blocks = content if isinstance(content, list) else ()
+    texts = (each.get("text") if isinstance(each, dict) else getattr(each, "text", each) for each in blocks)
+    return "\n".join(text for text in texts if isinstance(text, str))

@@ -1,0 +1,88 @@
+"""What Claude Code's tool calls and their results mean."""
+
+import re
+from typing import Any
+
+from panewatch.clients.claude.records import Block, Record, text_of, value_of
+from panewatch.core.entries import BackgroundEnded, BackgroundStarted, Called, Entry, Result, Tasks
+from panewatch.model import Action, ToolCall
+
+ACTIONS = {
+    **dict.fromkeys(("Read", "NotebookRead"), Action.READ),
+    **dict.fromkeys(("Grep", "Glob", "LS", "WebSearch", "WebFetch"), Action.SEARCH),
+    "Write": Action.WRITE,
+    **dict.fromkeys(("Edit", "MultiEdit", "NotebookEdit"), Action.EDIT),
+    **dict.fromkeys(("Bash", "PowerShell"), Action.COMMAND),
+    "AskUserQuestion": Action.QUESTION,
+    **dict.fromkeys(("ExitPlanMode", "EnterPlanMode", "exit_plan_mode"), Action.PLAN),
+}
+_STOPS_TASK = ("KillShell", "KillBash", "TaskStop")
+# Calls whose effect is known only with their result, and so are remembered until then.
+_FOLLOWED = frozenset(("TodoWrite", "TaskCreate", "TaskUpdate", "Agent", "Task", "BashOutput", *_STOPS_TASK))
+_MOST_FOLLOWED = 64
+_UNFOLLOWED: tuple[str, Any] = ("", None)
+_REJECTED = re.compile(r"The user doesn't want to|\[Request interrupted|User rejected|\[Tool call did not complete")
+_SENT_TO_BACKGROUND = re.compile(rb'"backgroundTaskId"')
+_SHORT_RESULT_BYTES = 4096
+
+
+def called(block: Block, cwd: str, at: float, side: bool, memo: dict[str, Any]) -> Called:
+    call_id, tool = block.id or "", block.name or ""
+    arguments = block.input if isinstance(block.input, dict) else {}
+    action = ACTIONS.get(tool, Action.OTHER)
+    target = arguments.get("command") if action is Action.COMMAND else _path(arguments)
+    if tool in _FOLLOWED:
+        followed = memo.setdefault("calls", {})
+        followed[call_id] = [tool, _effect(tool, arguments)]
+        if len(followed) > _MOST_FOLLOWED:
+            del followed[next(iter(followed))]
+    call = ToolCall(call_id, tool, action, target if isinstance(target, str) else "", arguments, cwd)
+    return Called(call, _written(arguments) if action in (Action.WRITE, Action.EDIT) else "", at=at, side=side)
+
+
+def answered(block: Block, record: Record, at: float, side: bool, memo: dict[str, Any]) -> list[Entry]:
+    call_id = block.tool_use_id or ""
+    tool, effect = memo["calls"].pop(call_id, _UNFOLLOWED) if "calls" in memo else _UNFOLLOWED
+    if block.is_error:
+        text = text_of(value_of(block.content))
+        rejected = record.tool_denial_kind or _REJECTED.match(text)
+        return [Result(call_id, "rejected" if rejected else "failed", text, at=at, side=side)]
+    entries: list[Entry] = [Result(call_id, "ok", at=at, side=side)]
+    raw = record.tool_use_result
+    if not tool and not (len(raw) < _SHORT_RESULT_BYTES and _SENT_TO_BACKGROUND.search(memoryview(raw))):
+        return entries
+    details = value_of(raw)
+    details = details if isinstance(details, dict) else {}
+    if shell := details.get("backgroundTaskId"):
+        entries.append(BackgroundStarted(str(shell), False, at=at, side=side))
+    elif details.get("isAsync"):
+        entries.append(BackgroundStarted(str(details.get("agentId")), True, at=at, side=side))
+    elif tool in _STOPS_TASK or (tool == "BashOutput" and details.get("status", "running") != "running"):
+        entries.append(BackgroundEnded(effect, at=at, side=side))
+    elif tool == "TaskCreate" and isinstance(task := details.get("task"), dict):
+        entries.append(Tasks({str(task.get("id")): False}, at=at, side=side))
+    elif tool == "TodoWrite" or (tool == "TaskUpdate" and details.get("success", True)):
+        entries.append(Tasks(effect, whole=tool == "TodoWrite", at=at, side=side))
+    return entries
+
+
+def _path(arguments: dict[str, Any]) -> Any:
+    return arguments.get("file_path") or arguments.get("notebook_path") or arguments.get("path")
+
+
+def _written(arguments: dict[str, Any]) -> str:
+    edits = arguments.get("edits")
+    changes = [each for each in edits if isinstance(each, dict)] if isinstance(edits, list) else [arguments]
+    texts = (change.get(key) for change in changes for key in ("content", "old_string", "new_string"))
+    return "\n".join(text for text in texts if isinstance(text, str))
+
+
+def _effect(tool: str, arguments: dict[str, Any]) -> Any:
+    if tool == "TodoWrite":
+        todos = arguments.get("todos")
+        listed = enumerate(todos if isinstance(todos, list) else ())
+        return {str(index): each.get("status") == "completed" for index, each in listed if isinstance(each, dict)}
+    if tool == "TaskUpdate":
+        status = arguments.get("status")
+        return {str(arguments.get("taskId")): None if status == "deleted" else status == "completed"} if status else {}
+    return str(arguments.get("task_id") or arguments.get("shell_id") or arguments.get("bash_id"))

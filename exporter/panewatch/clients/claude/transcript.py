@@ -1,0 +1,177 @@
+"""Turns one line of a Claude Code transcript into entries."""
+
+import re
+import zlib
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from panewatch.clients.claude import tools
+from panewatch.clients.claude.records import Block, Message, Record, decode, text_of
+from panewatch.core.entries import (
+    About,
+    Answer,
+    ApiError,
+    BackgroundEnded,
+    Compacted,
+    Entry,
+    Interrupted,
+    Malformed,
+    Prompt,
+    Retrying,
+    Thought,
+    TurnEnded,
+    Usage,
+)
+from panewatch.core.facts import Header
+from panewatch.text.limits import error_reason, reset_time
+
+# The estimate of a thought's length includes any wait before it, so a laptop's sleep must not pass for one.
+LONGEST_ESTIMATED_THOUGHT = 600.0
+_NOT_FOR_THE_MODEL = ("<command-name>", "<local-command-", "<bash-", "<user-memory-input>")
+_ERROR_KINDS = {"rate_limit": "rate_limit", "authentication_failed": "auth", "billing_error": "billing"}
+_ENDS_TURN = {"end_turn": True, "stop_sequence": True, "refusal": True, "tool_use": False, "pause_turn": False}
+_NOTIFIED_TASK = re.compile(r"<(?:task|shell|agent)-id>([^<]{1,128})</")
+_NOTIFICATIONS = ("<task-notification>", "<bash-notification>", "<agent-notification>")
+
+
+def read_header(path: Path, head: bytes) -> Header | None:
+    for line in head.split(b"\n"):
+        try:
+            record = decode(line)
+        except Malformed:
+            continue
+        if record.type in ("user", "assistant"):
+            parent = record.session_id if path.name.startswith("agent-") else None
+            return Header(session_id=path.stem, cwd=record.cwd or "", started_at=_time(record), parent_id=parent)
+    return None
+
+
+def read_record(line: bytes, memo: dict[str, Any]) -> Sequence[Entry]:
+    record = decode(line)
+    kind = record.type
+    if kind == "assistant" or kind == "user":
+        if not record.message:
+            return ()
+        at, side = _time(record), bool(record.is_sidechain)
+        # Every record that the client writes has a uuid. The checksum keeps any other from counting twice.
+        uuid = record.uuid or f"{record.session_id}:{zlib.crc32(line)}"
+        entries = (_assistant if kind == "assistant" else _user)(record, record.message, uuid, at, side, memo)
+        if record.version and record.version != memo.get("version"):
+            memo["version"] = record.version
+            entries.append(About(record.version, at=at, side=side))
+        memo["side_at" if side else "at"] = at
+        return entries
+    if kind == "system":
+        return _system(record, memo)
+    if kind == "queue-operation" and isinstance(record.content, str):
+        return _ended_in_background(record.content, _time(record))
+    if kind == "attachment" and (attached := record.attachment) and attached.type == "queued_command":
+        text, at = text_of(attached.prompt), _time(record)
+        typed = attached.command_mode in (None, "prompt") and not text.startswith(_NOTIFICATIONS)
+        prompt = Prompt(record.uuid or str(zlib.crc32(line)), text, typed, at=at, side=bool(record.is_sidechain))
+        return [*_ended_in_background(text, at), prompt]
+    return ()
+
+
+def _assistant(record: Record, message: Message, uuid: str, at: float, side: bool, memo: dict[str, Any]) -> list[Entry]:
+    if record.is_api_error_message:
+        return [_api_error(record, text_of(message.content), uuid, at, side)]
+    if message.model == "<synthetic>":
+        return []
+    entries: list[Entry] = []
+    if tokens := message.usage:
+        entries.append(
+            Usage(
+                message.id or uuid,
+                message.model or "",
+                tokens.input_tokens or 0,
+                tokens.output_tokens or 0,
+                tokens.cache_read_input_tokens or 0,
+                tokens.cache_creation_input_tokens or 0,
+                (tokens.cache_creation and tokens.cache_creation.ephemeral_1h_input_tokens) or 0,
+                at=at,
+                side=side,
+            )
+        )
+    content = message.content
+    thought = False
+    for index, block in enumerate([Block("text", content)] if isinstance(content, str) else content or ()):
+        if not isinstance(block, Block):
+            continue
+        if block.type == "tool_use":
+            entries.append(tools.called(block, record.cwd or "", at, side, memo))
+        elif block.type == "text" and block.text:
+            final = _ENDS_TURN.get(message.stop_reason or "")
+            entries.append(Answer(f"{uuid}:{index}", block.text, final, at=at, side=side))
+            if final and side and record.agent_id:
+                entries.append(BackgroundEnded(str(record.agent_id), at=at, side=side))
+        elif block.type in ("thinking", "redacted_thinking"):
+            seconds = 0.0 if thought else _thinking_seconds(record, at, memo.get("side_at" if side else "at"))
+            entries.append(Thought(f"{uuid}:{index}", seconds, at=at, side=side))
+            thought = True
+    return entries
+
+
+def _thinking_seconds(record: Record, at: float, previous_at: float | None) -> float:
+    if (recorded := _amount(record.thinking_duration_ms)) is not None:
+        return recorded / 1000
+    return min(max(at - previous_at, 0.0), LONGEST_ESTIMATED_THOUGHT) if previous_at else 0.0
+
+
+def _api_error(record: Record, text: str, uuid: str, at: float, side: bool) -> ApiError:
+    status = record.api_error_status if isinstance(record.api_error_status, int) else None
+    reason = error_reason(text, status)
+    if reason == "api" and isinstance(record.error, str):
+        reason = _ERROR_KINDS.get(record.error, reason)
+    resets = reset_time(text, at) if reason == "rate_limit" and at else None
+    return ApiError(uuid, reason, text, resets, at=at, side=side)
+
+
+def _user(record: Record, message: Message, uuid: str, at: float, side: bool, memo: dict[str, Any]) -> list[Entry]:
+    entries: list[Entry] = []
+    for block in message.content if isinstance(message.content, list) else ():
+        if isinstance(block, Block) and block.type == "tool_result":
+            entries += tools.answered(block, record, at, side, memo)
+    if entries or record.is_meta or record.is_compact_summary:
+        return entries
+    text = text_of(message.content)
+    if text.startswith("[Request interrupted"):
+        return [Interrupted(at=at, side=side)]
+    if text.startswith(_NOTIFICATIONS):
+        return [*_ended_in_background(text, at), Prompt(uuid, text, False, at=at, side=side)]
+    if text.startswith(_NOT_FOR_THE_MODEL):
+        return []
+    typed = not isinstance(record.origin, dict) or record.origin.get("kind") == "human"
+    return [Prompt(uuid, text, typed, at=at, side=side)]
+
+
+def _system(record: Record, memo: dict[str, Any]) -> Sequence[Entry]:
+    at, side = _time(record), bool(record.is_sidechain)
+    if record.subtype == "turn_duration":
+        return (TurnEnded(int(_amount(record.pending_background_agent_count) or 0), at=at, side=side),)
+    if record.subtype == "compact_boundary":
+        left = _amount(record.compact_metadata.get("postTokens")) if isinstance(record.compact_metadata, dict) else None
+        return (Compacted(None if left is None else int(left), at=at, side=side),)
+    if record.subtype == "api_error":
+        seconds = (_amount(record.retry_in_ms) or 0) / 1000
+        memo["side_at" if side else "at"] = at + seconds
+        return (Retrying(seconds, at=at, side=side),)
+    return ()
+
+
+def _ended_in_background(text: str, at: float) -> list[Entry]:
+    tasks = _NOTIFIED_TASK.findall(text, 0, 4096) if text.startswith(_NOTIFICATIONS) else ()
+    return [BackgroundEnded(task, at=at) for task in tasks]
+
+
+def _amount(value: Any) -> float | None:
+    return value if isinstance(value, int | float) and 0 <= value < 1e12 else None
+
+
+def _time(record: Record) -> float:
+    try:
+        return datetime.fromisoformat(record.timestamp).timestamp()
+    except (TypeError, ValueError, OverflowError, OSError):
+        return 0.0

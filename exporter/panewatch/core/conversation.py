@@ -1,0 +1,217 @@
+"""Where a conversation stands, folded from its entries."""
+
+import os.path
+from enum import StrEnum
+from typing import Any
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from panewatch.core import entries
+from panewatch.core.loops import Loops
+from panewatch.model import Action, ToolCall
+from panewatch.text.checkboxes import has_checkbox
+
+_MOST_CALLS = 64
+_MOST_EARLY_RESULTS = 16
+_LATE_SECONDS = 10.0
+_MOST_DOCUMENTS = 8
+_ANSWER_ENDS = 4000  # characters kept of each end of a long answer
+_DOCUMENT_SUFFIXES = (".md", ".markdown", ".mdx", ".txt")
+
+
+class Turn(StrEnum):
+    NONE = "none"
+    OPEN = "open"
+    ANSWERED = "answered"  # the last thing is an answer, and the client has not said whether more will come
+    ENDED = "ended"
+    INTERRUPTED = "interrupted"
+    FAILED = "failed"
+
+
+class Unanswered(Struct):
+    call: ToolCall
+    at: float
+    side: bool
+    touches_checkbox: bool
+    abandoned: bool = False  # it no longer runs, but a late result would still count
+
+
+class Document(Struct):
+    """A text file that the agent wrote or edited."""
+
+    touched_checkbox: bool
+    ticked_in_turn: int  # the last turn in which it did, or -1
+
+
+class Conversation(Struct, omit_defaults=True):
+    turn: Turn = Turn.NONE
+    turn_number: int = 0
+    last_at: float = 0.0  # of its own last entry
+    last_any_at: float = 0.0  # subagents' too
+    rested_at: float = 0.0  # when nothing at all was last known to run
+    answer: str = ""
+    error: entries.ApiError | None = None
+    retry_at: float | None = None
+    model: str = ""
+    version: str = ""
+    context_tokens: int | None = None
+    actions: int = 0  # writes, edits and commands
+    calls: dict[str, Unanswered] = {}
+    # A client may write a quick tool's result before the call, and the call before the prompt.
+    early_results: dict[str, entries.Result] = {}
+    documents: dict[str, Document] = {}  # by path, the latest last
+    tasks: dict[str, bool] = {}
+    finished_tasks_in_turn: int = -1
+    shells: dict[str, float] = {}  # in the background, with when each began
+    agents: dict[str, float] = {}
+    loops: Loops = field(default_factory=Loops)
+
+    def pending(self) -> list[ToolCall]:
+        """The calls that still run or wait, its own first."""
+        live = [each for each in self.calls.values() if not each.abandoned]
+        own = [each.call for each in live if not each.side]
+        return own + [each.call for each in live if each.side and each.at >= self.rested_at]
+
+    def apply(self, entry: entries.Entry, side: bool) -> tuple[ToolCall, entries.Result] | None:
+        """Returns a call and its result, if this is the later of the two."""
+        if entry.at > self.last_any_at:
+            self.last_any_at = entry.at
+        answered = None
+        if isinstance(entry, entries.Called):
+            self._called(entry, side)
+            if self.early_results and (early := self.early_results.pop(entry.call.id, None)):
+                answered = self._answered(early)
+        elif isinstance(entry, entries.Result):
+            answered = self._answered(entry)
+        elif isinstance(entry, entries.BackgroundStarted) and not side:
+            running = self.agents if entry.is_agent else self.shells
+            running[entry.id] = entry.at
+            _trim(running, _MOST_CALLS)
+        elif isinstance(entry, entries.BackgroundEnded):
+            self.agents.pop(entry.id, None)
+            self.shells.pop(entry.id, None)
+        if not side:
+            self._follow_turn(entry)
+        return answered
+
+    def _follow_turn(self, entry: entries.Entry) -> None:
+        match entry:
+            case entries.Usage():
+                self.model = entry.model or self.model
+                self.context_tokens = entry.input + entry.cache_read + entry.cache_write or self.context_tokens
+                return
+            case entries.Called() | entries.Thought():
+                self._go_on()
+            case entries.Result():
+                if entry.outcome != "rejected" and self.turn is Turn.ANSWERED:
+                    self._go_on()
+            case entries.Answer():
+                self._go_on()
+                is_long = len(entry.text) > 2 * _ANSWER_ENDS
+                self.answer = f"{entry.text[:_ANSWER_ENDS]}\n{entry.text[-_ANSWER_ENDS:]}" if is_long else entry.text
+                if entry.final:
+                    self._close(Turn.ENDED, entry.at)
+                elif entry.final is None:
+                    self.turn = Turn.ANSWERED
+            case entries.Prompt():
+                self._prompted(entry)
+            case entries.TurnEnded():
+                self._turn_ended(entry)
+            case entries.Interrupted():
+                self._close(Turn.INTERRUPTED, entry.at)
+            case entries.ApiError():
+                self._close(Turn.FAILED, entry.at)
+                self.error = entry
+            case entries.Retrying():
+                self._go_on()
+                self.retry_at = entry.at + entry.seconds
+            case entries.Compacted():
+                self.context_tokens = entry.context_tokens
+                if self.turn is Turn.FAILED:
+                    self.turn, self.error, self.answer = Turn.ENDED, None, ""
+            case entries.Tasks():
+                self._change_tasks(entry)
+            case entries.About():
+                self.model, self.version = entry.model or self.model, entry.version or self.version
+                return
+            case _:
+                return
+        self.last_at = entry.at or self.last_at
+
+    def _go_on(self) -> None:
+        self.turn, self.answer, self.error, self.retry_at = Turn.OPEN, "", None, None
+
+    def _prompted(self, prompt: entries.Prompt) -> None:
+        if prompt.typed:
+            self.turn_number += 1
+            self.loops.forget()
+        if not 0 < self.last_at - prompt.at < _LATE_SECONDS:
+            self._go_on()
+            if prompt.typed:
+                self._abandon_calls()
+
+    def _turn_ended(self, ended: entries.TurnEnded) -> None:
+        if ended.background_agents is not None:
+            _trim(self.agents, ended.background_agents)
+            for number in range(len(self.agents), min(ended.background_agents, _MOST_CALLS)):
+                self.agents[f"unnamed {number}"] = ended.at
+        self._close(self.turn if self.turn in (Turn.FAILED, Turn.INTERRUPTED) else Turn.ENDED, ended.at)
+
+    def _close(self, how: Turn, at: float) -> None:
+        self.turn, self.retry_at = how, None
+        self._abandon_calls()
+        if not self.agents:
+            self.rested_at = at
+
+    def _abandon_calls(self) -> None:
+        for each in self.calls.values():
+            each.abandoned |= not each.side
+
+    def _called(self, called: entries.Called, side: bool) -> None:
+        touches = bool(called.written) and _is_document(called.call) and has_checkbox(called.written)
+        self.calls[called.call.id] = Unanswered(called.call, called.at, side, touches)
+        _trim(self.calls, _MOST_CALLS)
+
+    def _answered(self, result: entries.Result) -> tuple[ToolCall, entries.Result] | None:
+        if not (waiting := self.calls.pop(result.call_id, None)):
+            self.early_results[result.call_id] = replace(result, text=result.text[:200])
+            _trim(self.early_results, _MOST_EARLY_RESULTS)
+            return None
+        call = waiting.call
+        changed_a_file = result.outcome == "ok" and call.action in (Action.WRITE, Action.EDIT)
+        if changed_a_file:
+            self.loops.forget()
+        elif result.outcome != "rejected" and not waiting.side:
+            self.loops.note(call, result.text if result.outcome == "failed" else None)
+        self.actions += changed_a_file or (call.action is Action.COMMAND and result.outcome != "rejected")
+        if changed_a_file and _is_document(call):
+            path = os.path.normpath(os.path.join(call.cwd, call.target))
+            document = self.documents.pop(path, None) or Document(False, -1)
+            self.documents[path] = Document(True, self.turn_number) if waiting.touches_checkbox else document
+            if len(self.documents) > _MOST_DOCUMENTS:
+                # However many notes it writes, the checklist stays known.
+                del self.documents[min(self.documents, key=lambda each: self.documents[each].touched_checkbox)]
+        return call, result
+
+    def _change_tasks(self, change: entries.Tasks) -> None:
+        had_open = not all(self.tasks.values())
+        # A client drops a finished list, so that the next task begins a new one.
+        begins_anew = (
+            not had_open and self.finished_tasks_in_turn != self.turn_number and False in change.tasks.values()
+        )
+        merged = {**({} if change.whole or begins_anew else self.tasks), **change.tasks}
+        self.tasks = {task: done for task, done in merged.items() if done is not None}
+        if not all(self.tasks.values()):
+            self.finished_tasks_in_turn = -1
+        elif had_open and True in change.tasks.values():
+            self.finished_tasks_in_turn = self.turn_number
+
+
+def _is_document(call: ToolCall) -> bool:
+    return call.target.lower().endswith(_DOCUMENT_SUFFIXES)
+
+
+def _trim(latest_last: dict[str, Any], size: int) -> None:
+    while len(latest_last) > size:
+        del latest_last[next(iter(latest_last))]

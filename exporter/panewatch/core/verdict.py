@@ -1,0 +1,212 @@
+"""Weighs the session file, the transcript and the screen into one state, for one moment."""
+
+import re
+from functools import lru_cache
+
+from msgspec import Struct
+
+from panewatch.core.conversation import Conversation, Turn
+from panewatch.core.facts import Screen, Session
+from panewatch.model import BUSY_STATES, Action, State, ToolCall
+from panewatch.text.commands import is_test_command
+from panewatch.text.limits import reset_time
+from panewatch.text.prose import asks, claims_completion
+
+_RETRY_GRACE_SECONDS = 1.0
+_DIALOG_REASONS = {Action.QUESTION: "question", Action.PLAN: "plan"}
+_QUOTED = 160
+
+
+class Evidence(Struct, kw_only=True):
+    screen: Screen
+    session: Session | None = None
+    conversation: Conversation | None = None
+    headless: bool = False
+    suspended: bool = False
+    started_at: float = 0.0  # what the transcript holds from before is history
+    finished_own_spec: bool = False  # in this turn
+
+
+class Verdict(Struct, frozen=True):
+    state: State
+    reason: str | None
+    why: tuple[str, ...]
+    # One frame of a redraw, or a transcript that is a moment behind, would look the same.
+    doubtful: bool = False
+    limit_reset: float | None = None
+
+
+def judge(evidence: Evidence, now: float) -> Verdict | None:
+    """None if nothing is recognised."""
+    session, conversation = evidence.session, evidence.conversation
+    screen = Screen() if evidence.headless else evidence.screen
+    status = session.status if session else None
+    if evidence.suspended:
+        return Verdict(State.IDLE, "suspended", ("process: stopped",))
+    if screen.state is State.WAITING or status == "waiting":
+        return _at_dialog(screen, session, conversation, now)
+    screen_is_busy = screen.state in BUSY_STATES or screen.reason == "retrying"
+    if status == "busy" or (not status and screen_is_busy):
+        return _busy(screen, conversation, now, ("session file: busy",) if status else ())
+    if not status and screen.state is State.IDLE and _agents_at_work(evidence):
+        return Verdict(State.WORKING, None, (*_shown(screen), "transcript: a background agent runs"))
+    if status or screen.state:
+        return _at_prompt(screen, evidence, now, ("session file: idle",) if status else ())
+    if not conversation or conversation.turn is Turn.NONE or conversation.last_at < evidence.started_at:
+        return (
+            Verdict(State.THINKING, None, ("process: runs one prompt and draws nothing",))
+            if evidence.headless
+            else None
+        )
+    if conversation.turn is Turn.OPEN or (conversation.turn is Turn.ANSWERED and evidence.headless):
+        return _busy(screen, conversation, now, ("transcript: the turn is open",))
+    return _at_prompt(screen, evidence, now, ())
+
+
+def _agents_at_work(evidence: Evidence) -> int:
+    conversation = evidence.conversation
+    return sum(began >= evidence.started_at for began in conversation.agents.values()) if conversation else 0
+
+
+def background_tasks(evidence: Evidence) -> int | None:
+    session, conversation, shown = evidence.session, evidence.conversation, evidence.screen.background_tasks
+    running = (*conversation.shells.values(), *conversation.agents.values()) if conversation else ()
+    recorded = sum(began >= evidence.started_at for began in running) if conversation else None
+    if session and session.status == "idle":
+        return (shown or recorded or 1) if session.background_shell else 0
+    return recorded if shown is None or (session and not shown) else max(shown, _agents_at_work(evidence))
+
+
+def ending(evidence: Evidence, last: State, reason: str | None, had_session_file: bool, pane_lives: bool) -> Verdict:
+    """How a client that is gone ended. `last` and `reason` are how it was last seen."""
+    if evidence.session:
+        return Verdict(State.EXITED, "crashed", ("process: gone", "session file: left behind"))
+    if had_session_file:
+        return Verdict(State.EXITED, "quit", ("process: gone", "session file: removed"))
+    turn = evidence.conversation.turn if evidence.conversation else None
+    # Answering a question at start-up with "No, exit" is no crash, nor is leaving a picker.
+    was_at_work = last in BUSY_STATES or reason in ("retrying", "stalled", "looping", "permission", "question", "plan")
+    is_closed = turn in (Turn.ENDED, Turn.INTERRUPTED, Turn.FAILED) or (
+        turn is Turn.ANSWERED and last is State.THINKING
+    )
+    came_to_rest = is_closed or (evidence.headless and turn is not Turn.OPEN)
+    crashed = was_at_work and pane_lives and not came_to_rest
+    return Verdict(State.EXITED, "crashed" if crashed else "quit", ("process: gone", f"last seen: {last}"))
+
+
+def _at_dialog(screen: Screen, session: Session | None, conversation: Conversation | None, now: float) -> Verdict:
+    told = session.waiting_for if session and session.status == "waiting" else None
+    why = (*([f"session file: waiting ({told})"] if told else ()), *_shown(screen))
+    if screen.reason == "rate_limit" and told in (None, "dialog"):
+        # The menu that follows a usage limit.
+        failure = conversation.error if conversation else None
+        resets = (failure and failure.limit_reset) or reset_time(screen.line, now)
+        return Verdict(State.ERROR, "rate_limit", why, limit_reset=resets)
+    drawn = screen.reason if screen.state is State.WAITING else None
+    call = next(iter(conversation.pending()), None) if conversation else None
+    reason: str | None
+    if told in ("dialog", "question"):
+        reason = "trust" if drawn == "trust" else told
+    elif drawn not in (None, "dialog", "permission"):
+        reason = drawn
+    elif call and call.action in _DIALOG_REASONS:
+        reason = _DIALOG_REASONS[call.action]
+    else:
+        reason = told or drawn
+    return Verdict(State.WAITING, reason, (*why, *_pending(call)))
+
+
+def _busy(screen: Screen, conversation: Conversation | None, now: float, why: tuple[str, ...]) -> Verdict:
+    why = (*why, *_shown(screen))
+    if screen.reason in ("retrying", "compacting") and screen.state:
+        return Verdict(screen.state, screen.reason, why)
+    if not conversation:
+        return Verdict(screen.state if screen.state in BUSY_STATES else State.THINKING, None, why)
+    if conversation.retry_at and now < conversation.retry_at + _RETRY_GRACE_SECONDS:
+        return Verdict(State.ERROR, "retrying", (*why, "transcript: a request failed, and is to be tried again"))
+    if conversation.turn is Turn.OPEN and conversation.loops.is_looping:
+        return Verdict(State.STUCK, "looping", (*why, "transcript: one call keeps failing the same way, with no edit"))
+    own = (each.call for each in conversation.calls.values() if not each.side and not each.abandoned)
+    if call := next(own, None):
+        return Verdict(_activity(call), None, (*why, *_pending(call)))
+    if conversation.agents and conversation.turn is not Turn.OPEN and screen.state is not State.THINKING:
+        return Verdict(State.WORKING, None, (*why, "transcript: a background agent runs"))
+    # The screen is ahead of the transcript, except for a row that stands on after its tool has finished.
+    if screen.state in BUSY_STATES and not screen.lingers:
+        return Verdict(screen.state, None, why)
+    return Verdict(State.THINKING, None, (*why, "transcript: no tool is running"))
+
+
+def _activity(call: ToolCall) -> State:
+    if call.action in (Action.READ, Action.SEARCH):
+        return State.READING
+    return State.TESTING if call.action is Action.COMMAND and _is_test(call.target) else State.WORKING
+
+
+def _at_prompt(screen: Screen, evidence: Evidence, now: float, why: tuple[str, ...]) -> Verdict:
+    conversation, is_confirmed = evidence.conversation, bool(why)
+    why = (*why, *_shown(screen))
+    if conversation and not evidence.session and screen.answer and not _is_part_of(screen.answer, conversation.answer):
+        # The transcript lags, or the client has moved on to another.
+        conversation = conversation if conversation.turn in (Turn.FAILED, Turn.INTERRUPTED) else None
+    turn = conversation.turn if conversation else Turn.NONE
+    is_history = bool(conversation and conversation.last_at < evidence.started_at)
+    if conversation and (failure := conversation.error) and not is_history:
+        said = f"transcript: {failure.text[:_QUOTED]}"
+        return Verdict(State.ERROR, failure.reason, (*why, said), limit_reset=failure.limit_reset)
+    answer = conversation.answer if conversation and turn in (Turn.ENDED, Turn.ANSWERED) else ""
+    if screen.state is State.ERROR and screen.reason != "retrying" and not is_history:
+        if not _is_part_of(screen.line, answer):
+            resets = reset_time(screen.line, now) if screen.reason == "rate_limit" else None
+            # While the turn is open, the transcript is about to say whether that is an error or an answer.
+            return Verdict(State.ERROR, screen.reason, why, doubtful=turn is Turn.OPEN, limit_reset=resets)
+        why = (*why, "transcript: that is the text of an ordinary answer")
+    if not conversation or turn is Turn.NONE:
+        if screen.state is State.COMPLETE or (screen.state is State.IDLE and screen.reason):
+            return Verdict(screen.state, screen.reason, why, doubtful=screen.state is State.IDLE and not is_confirmed)
+        return _answered(screen.answer, why, "screen", doubtful=not is_confirmed)
+    if turn is Turn.OPEN and is_history:
+        return Verdict(State.IDLE, None, (*why, "transcript: an earlier client left its turn unfinished"))
+    if turn in (Turn.OPEN, Turn.INTERRUPTED):
+        said = "transcript: the turn was cut short"
+        return Verdict(State.IDLE, "interrupted", (*why, said), doubtful=turn is Turn.OPEN)
+    if conversation.finished_tasks_in_turn == conversation.turn_number or evidence.finished_own_spec:
+        return Verdict(State.COMPLETE, None, (*why, "transcript: the turn ticked its last open task"))
+    return _answered(answer, why, "transcript", doubtful=not is_confirmed and turn is Turn.ANSWERED)
+
+
+def _answered(answer: str, why: tuple[str, ...], source: str, doubtful: bool) -> Verdict:
+    state, reason = _meaning(answer)
+    if state is State.COMPLETE:
+        return Verdict(state, None, (*why, f"{source}: the last answer says that the work is done"))
+    said = [f"{source}: the last answer ends in a question"] if reason else []
+    return Verdict(state, reason, (*why, *said) or (f"{source}: the turn has ended",), doubtful)
+
+
+@lru_cache(maxsize=1024)
+def _meaning(answer: str) -> tuple[State, str | None]:
+    if claims_completion(answer):
+        return State.COMPLETE, None
+    return State.IDLE, "asked" if asks(answer) else None
+
+
+_is_test = lru_cache(maxsize=256)(is_test_command)
+
+
+def _is_part_of(drawn: str, written: str) -> bool:
+    """Compares letters and digits alone, since the screen wraps text and renders its Markdown."""
+    return bool(written) and _letters(drawn[-200:])[-30:] in _letters(written)
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text)
+
+
+def _shown(screen: Screen) -> tuple[str, ...]:
+    if not screen.state:
+        return ()
+    return (f"screen: {screen.state} by `{screen.rule}`" + (f": {screen.line[:_QUOTED]}" if screen.line else ""),)
+
+
+def _pending(call: ToolCall | None) -> tuple[str, ...]:
+    return (f"transcript: no result yet for {call.tool} {call.target[:_QUOTED]}".rstrip(),) if call else ()

@@ -1,1 +1,0 @@
-"""Task specs: which file is an agent's, and how many of its boxes are ticked."""

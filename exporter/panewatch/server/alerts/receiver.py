@@ -1,0 +1,97 @@
+"""POST /api/alerts: tells news from repeats, and passes the news on."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Sequence
+from pathlib import Path
+
+from aiohttp import web
+
+from panewatch.server.alerts import terminal
+from panewatch.server.alerts.command import AlertCommand
+from panewatch.server.alerts.history import History
+from panewatch.server.alerts.payload import Alert, parse_alerts
+from panewatch.server.metrics.family import Family, FamilyCollector
+from panewatch.server.runtime import Runtime
+from panewatch.server.web.access import needs_webhook_token
+from panewatch.server.web.app import had_first_look
+from panewatch.server.web.replies import json_reply
+from panewatch.storage.opening import FILE_NAME
+
+log = logging.getLogger(__name__)
+_OUTCOMES = ("firing", "resolved", "repeat")
+_SHUTDOWN_GRACE_SECONDS = 3.0
+
+
+class Receiver:
+    def __init__(self, runtime: Runtime) -> None:
+        settings = runtime.settings
+        self.received = dict.fromkeys(_OUTCOMES, 0)
+        self.command = AlertCommand(settings.alert_command) if settings.alert_command else None
+        self._runtime = runtime
+        self._history = History(Path(settings.state_dir) / FILE_NAME)
+
+    async def lifetime(self, app: web.Application) -> AsyncIterator[None]:
+        await self._history.load()
+        yield
+        await self._history.save()
+        if self.command:
+            await self.command.close(_SHUTDOWN_GRACE_SECONDS)
+
+    @needs_webhook_token
+    async def receive(self, request: web.Request) -> web.Response:
+        alerts, now = parse_alerts(await request.read()), time.time()
+        news = [alert for alert in alerts if self._history.note(alert, now)]
+        firing = [alert for alert in news if alert.status == "firing"]
+        tally = {"firing": len(firing), "resolved": len(news) - len(firing), "repeat": len(alerts) - len(news)}
+        for outcome, count in tally.items():
+            self.received[outcome] += count
+        if self.command:
+            for alert in news:
+                self.command.submit(alert)
+        for alert in firing:
+            self._tell_listeners(alert)
+        # Shown before it is stored: if the exporter dies in between, Alertmanager's retry is still news.
+        await self._show(firing)
+        await self._history.save()
+        return json_reply(tally)
+
+    def _tell_listeners(self, alert: Alert) -> None:
+        for listener in self._runtime.alert_listeners:
+            try:
+                listener(alert.as_sent)
+            except Exception:
+                log.exception("An alert listener failed")
+
+    async def _show(self, alerts: Sequence[Alert]) -> None:
+        if not alerts:
+            return
+        text, bell = terminal.headline(alerts), terminal.deserves_bell(alerts)
+        log.info("%s", text)
+        # Alertmanager retries while the exporter is down, so an alert may arrive before any server has been found.
+        await had_first_look(self._runtime.hub)
+        sockets = [socket for socket, status in self._runtime.hub.snapshot.servers.items() if status == "up"]
+        await asyncio.gather(*(asyncio.to_thread(terminal.show, socket, text, bell=bell) for socket in sockets))
+
+
+METRICS: tuple[Family[Receiver], ...] = (
+    Family(
+        "panewatch_alerts_received_total",
+        "Alerts that reached the webhook: newly firing, newly resolved, or a repeat of either.",
+        lambda receiver: {(outcome,): count for outcome, count in receiver.received.items()},
+        ("status",),
+    ),
+    Family(
+        "panewatch_alert_command_failures_total",
+        "Runs of alert_command that failed, overran or were dropped. Absent if there is no such command.",
+        lambda receiver: receiver.command.failures if receiver.command else None,
+    ),
+)
+
+
+def install(app: web.Application, runtime: Runtime) -> None:
+    receiver = Receiver(runtime)
+    runtime.registry.register(FamilyCollector(METRICS, lambda: receiver))
+    app.cleanup_ctx.append(receiver.lifetime)
+    app.router.add_post("/api/alerts", receiver.receive)

@@ -1,0 +1,66 @@
+"""Renders /metrics.
+
+prometheus-client would take half a second for a thousand agents. Most of them stand still between two scrapes, so each
+agent's lines are kept until its record changes. Everything else goes through the library.
+"""
+
+import threading
+import time
+from functools import lru_cache
+
+from msgspec.structs import replace
+from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
+
+from panewatch.hub import Hub
+from panewatch.model import Agent, Snapshot
+from panewatch.printable import printable
+from panewatch.server.metrics.catalogue import AGENT_METRICS, EXPORTER_METRICS, STATE_SECONDS, Exporter
+from panewatch.server.metrics.family import Family, FamilyCollector
+
+_MOVING = AGENT_METRICS.index(STATE_SECONDS)
+
+
+class Exposition:
+    def __init__(self, hub: Hub, registry: CollectorRegistry, poll_interval: float) -> None:
+        self._hub, self._registry, self._interval = hub, registry, poll_interval
+        self._rendered: dict[str, tuple[Agent, list[bytes]]] = {}
+        self._lock = threading.Lock()
+        registry.register(FamilyCollector(EXPORTER_METRICS, self._exporter))
+        ProcessCollector(registry=registry)
+
+    def render(self) -> bytes:
+        with self._lock:
+            return b"".join([*self._agent_lines(self._hub.snapshot), generate_latest(self._registry)])
+
+    def _exporter(self) -> Exporter:
+        snapshot = self._hub.snapshot
+        return Exporter(snapshot, self._hub.jobs, snapshot.is_stale(time.time(), self._interval))
+
+    def _agent_lines(self, snapshot: Snapshot) -> list[bytes]:
+        before, self._rendered = self._rendered, {}
+        for key, agent in sorted(snapshot.agents.items()):
+            kept, lines = before.get(key, (None, []))
+            if kept is not agent:
+                lines = [b"" if family is STATE_SECONDS else _lines(family, agent) for family in AGENT_METRICS]
+            lines[_MOVING] = _lines(STATE_SECONDS, replace(agent, state_seconds=agent.state_seconds_at(snapshot.clock)))
+            self._rendered[key] = (agent, lines)
+        body: list[bytes] = []
+        by_family = zip(*(lines for _, lines in self._rendered.values()), strict=True)
+        for family, samples in zip(AGENT_METRICS, by_family, strict=False):
+            if any(samples):
+                body += (f"# HELP {family.name} {family.help}\n# TYPE {family.name} {family.type}\n".encode(), *samples)
+        return body
+
+
+def _lines(family: Family[Agent], agent: Agent) -> bytes:
+    start = f"{family.name}{{{_labels(('agent',), (agent.name,))[1:]}"
+    names = family.labels
+    return "".join(
+        [f"{start}{_labels(names, values)}}} {round(number, 9)}\n" for values, number in family.samples(agent)]
+    ).encode()
+
+
+@lru_cache(maxsize=4096)
+def _labels(names: tuple[str, ...], values: tuple[str, ...]) -> str:
+    escaped = (printable(value).replace("\\", "\\\\").replace('"', '\\"') for value in values)
+    return "".join(f',{name}="{value}"' for name, value in zip(names, escaped, strict=True))

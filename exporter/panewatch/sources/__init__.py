@@ -1,1 +1,0 @@
-"""All reading: tmux, processes and files. Nothing here interprets what it reads."""
