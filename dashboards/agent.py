@@ -7,7 +7,7 @@ from dashboards import panels, tables
 from dashboards import queries as q
 from dashboards.board import Band, board, one_agent
 from dashboards.panels import Series
-from dashboards.states import BAD, COLOURS, GOOD, WARNING
+from dashboards.states import BAD, COLOURS, GOOD, WARNING, words
 from dashboards.tables import Column
 from panewatch.model import State
 
@@ -28,13 +28,16 @@ def _now() -> table.Panel:
         "Now",
         "Its state, and where its pane is. Progress from “estimate” is a guess from the number of tool calls.",
         {
-            "status": q.with_info(q.STATE_AND_REASON, "project, kind, version, model, session, window, pane"),
-            "age": q.SECONDS_IN_STATE,
+            "status": q.with_info(
+                q.STATE_AND_REASON, "project, repository, branch, kind, version, model, session, window, pane"
+            ),
+            "age": q.SECONDS_WAITED,
             "progress": q.PROGRESS,
         },
         [
             *(tables.HOST, tables.STATE, tables.REASON, tables.rough_duration("age", "For")),
             *(tables.PROGRESS, tables.PROGRESS_SOURCE, tables.PROJECT),
+            *(Column("repository", "Repository"), Column("branch", "Branch")),
             *(Column("kind", "Client", width=80), Column("version", "Version", width=80), Column("model", "Model")),
             *(Column("session", "Session"), Column("window", "Window"), Column("pane", "Pane", width=70)),
         ],
@@ -83,6 +86,12 @@ def _totals() -> list[stat.Panel]:
             Series(f"sum by ({q.AGENT}) {q.fresh(cost)}", _HOST),
             "currencyUSD",
         ).decimals(2),
+        panels.number(
+            "Cost is",
+            "Partial once it has used a model with no known price. Add the price under [prices] in the config file.",
+            Series(q.by_agent(q.agent("cost_partial")), _HOST),
+            "none",
+        ).mappings([words({"0": "whole", "1": "partial"}, {"1": WARNING})]),
         panels.number(
             "Cache hit ratio",
             "The share of prompt tokens that were read from the cache, within the time range.",
@@ -156,7 +165,7 @@ def build() -> Dashboard:
     bands = [
         Band(4, [(24, _now())]),
         Band(5, [(24, panels.state_timeline().disable_pagination())]),
-        Band(4, [(4, _projected_finish()), *((5, total) for total in _totals())]),
+        Band(4, [(4, panel) for panel in (_projected_finish(), *_totals())]),
         Band(8, [(12, _burn_down()), (12, _tool_activity())]),
         Band(8, [(8, _thinking()), (8, _tokens()), (8, _cost())]),
         Band(8, [(12, _context()), (12, _errors())]),

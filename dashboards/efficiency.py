@@ -14,23 +14,15 @@ from panewatch.model import BUSY_STATES, State
 _STATE_SECONDS = "state_seconds_total"
 _COST = q.fresh_step(q.agent("cost_dollars_total"))
 _LIST_PRICES = "at list prices, within the time range. A model with no known price is left out."
-_LOST = (
-    "Time in the range that agents spent needing a person: waiting at a dialog, stuck (unless merely idle), in an "
-    "error that was not being retried, or crashed (for the 10 minutes that a crash is shown)."
-)
+_LOST = "Time in the range during which agents needed a person. Finished work that waits for review does not count."
 
 
 def _hours_lost(labels: str) -> str:
-    # Time is counted by state alone, so in these three a step counts only if it had a reason that needs a person.
-    doubtful = q.step(q.agent(_STATE_SECONDS, 'state=~"error|stuck|exited"'))
-    reasons = q.agent("state_reason", 'reason!~"retrying|idle|quit"')
-    asking = f"{doubtful} and on ({q.AGENT}, state) present_over_time({reasons}[$__rate_interval])"
-    waiting = q.step(q.agent(_STATE_SECONDS, 'state="waiting"'))
-    return q.over_range(f"sum by ({labels}) ({waiting} or ({asking}))") + " / 3600"
+    return q.over_range(f"sum by ({labels}) {q.time_step(q.agent('need_seconds_total'))}") + " / 3600"
 
 
 def _hours(labels: str, *matchers: str) -> str:
-    return q.over_range(f"sum by ({labels}) ({q.step(q.agent(_STATE_SECONDS, *matchers))})") + " / 3600"
+    return q.over_range(f"sum by ({labels}) {q.time_step(q.agent(_STATE_SECONDS, *matchers))}") + " / 3600"
 
 
 def _headlines() -> list[stat.Panel]:
@@ -69,7 +61,7 @@ def _states_over_time() -> timeseries.Panel:
     return panels.lines(
         "Agents by state",
         "The average number of agents in each state, from the time that the exporter counted between scrapes.",
-        [Series(f"sum by (state) (rate({q.agent(_STATE_SECONDS)}[$__rate_interval]))", "{{state}}")],
+        [Series(f"sum by (state) {q.fresh_rate(q.agent(_STATE_SECONDS))}", "{{state}}")],
         "short",
         stacked=True,
         colours=panels.STATE_COLOURS,
@@ -85,6 +77,19 @@ def _by_agent() -> table.Panel:
         order=["-lost"],
         empty="None",
     )
+
+
+def _waits() -> bargauge.Panel:
+    def ended(suffix: str) -> str:
+        return f"sum by (kind) (increase({q.host(f'panewatch_need_wait_seconds_{suffix}')}[$__range]))"
+
+    return panels.bars(
+        "Mean wait, by kind of need",
+        "How long the needs that ended in the time range had stood, over all of the chosen hosts' agents.",
+        f"sort_desc({ended('sum')} / ({ended('count')} > 0))",
+        "kind",
+        "s",
+    ).decimals(0)
 
 
 def _cost_by(label: str, steps: str) -> bargauge.Panel:
@@ -109,14 +114,18 @@ def _exporters() -> table.Panel:
     versions = f"max by ({q.HOST}, version) (timestamp({q.host('panewatch_build_info')}))"
     return tables.table(
         "Exporters",
-        "Each host seen in the time range. One is silent if its exporter is down, stale or gone. Malformed lines are "
-        "those that it has skipped in transcripts.",
+        "Each host seen in the time range. One is silent if its exporter is down, stale or gone. Unreadable agents "
+        "are those that it could not read in its last poll, and lost ones crashed with their tmux server. Malformed "
+        "lines are those that it has skipped in transcripts, and parser errors are faults of its own.",
         {
             "reporting": f"{q.REPORTING_HOSTS} or 0 * {q.HOSTS}",
             "build": f"topk by ({q.HOST}) (1, {versions})",
             "tmux": by_host("panewatch_tmux_up"),
             "store": by_host("panewatch_store_up"),
             "agents": by_host("panewatch_agents"),
+            "failed": by_host("panewatch_agents_failed"),
+            "lost": f"count by ({q.HOST}) ({q.agent('server_lost')}) or 0 * {by_host('panewatch_agents')}",
+            "parser": by_host("panewatch_transcript_parser_errors_total"),
             "malformed": by_host("panewatch_transcript_malformed_lines_total"),
         },
         [
@@ -125,7 +134,8 @@ def _exporters() -> table.Panel:
                 verdict("tmux", "tmux", "answers", "no answer", WARNING),
                 verdict("store", "Store", "ok", "failing", BAD),
             ),
-            *(tables.count("agents", "Agents"), tables.count("malformed", "Malformed lines")),
+            *(tables.count("agents", "Agents"), tables.count("failed", "Unreadable"), tables.count("lost", "Lost")),
+            *(tables.count("malformed", "Malformed lines"), tables.count("parser", "Parser errors")),
             Column("version", "Version"),
         ],
         order=["reporting", "instance"],
@@ -179,6 +189,7 @@ def build() -> Dashboard:
     bands = [
         Band(4, [(6, headline) for headline in _headlines()]),
         Band(10, [(7, _time_by_state()), (10, _states_over_time()), (7, _by_agent())], "Time"),
+        Band(7, [(24, _waits())]),
         Band(8, [(7, by_project), (7, by_model), (10, _cost_over_time())], "Cost"),
         Band(6, [(24, _exporters())], "The exporter's own health"),
         Band(8, [(8, panel) for panel in _job_health()]),

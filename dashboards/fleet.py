@@ -12,7 +12,7 @@ from dashboards.states import BAD, COLOURS, WARNING, words
 from dashboards.tables import Column
 from panewatch.model import State
 
-_WHO_NEEDS_YOU = "waiting at a dialog, stuck (unless merely idle), in an error that is not being retried, or crashed"
+_WHO_NEEDS_YOU = "at a dialog, asking you something, held up by an error or a limit, stuck with work left, or crashed"
 _FADED = "#80808055"
 
 
@@ -56,7 +56,7 @@ def _needs_you_now() -> table.Panel:
     return tables.table(
         "Needs you now",
         f"Agents that are {_WHO_NEEDS_YOU}, the longest wait first, with the tmux session and pane of each.",
-        {"wait": q.with_info(f"{waits} {q.SECONDS_IN_STATE}", "session, pane")},
+        {"wait": q.with_info(f"{waits} {q.SECONDS_IN_NEED}", "session, pane")},
         [
             *(tables.LINKED_AGENT, tables.HOST, tables.STATE, tables.REASON, tables.duration("wait", "For")),
             *(Column("session", "Session"), Column("pane", "Pane", width=70), tables.HIDDEN_JOB),
@@ -104,7 +104,7 @@ def _agents() -> table.Panel:
         {
             "rank": q.with_info(q.coded(q.STATE_AND_REASON), "project"),
             "needs": f"{q.NEEDS_PERSON} or 0 * {q.SECONDS_IN_STATE}",
-            "age": q.SECONDS_IN_STATE,
+            "age": q.SECONDS_WAITED,
             "progress": q.PROGRESS,
             "written": q.by_agent(q.agent("files_written_total")),
             "edited": q.by_agent(q.agent("files_edited_total")),

@@ -57,33 +57,32 @@ def coded(expression: str) -> str:
     return f"({expression}) * on (state) group_left () ({codes})"
 
 
-_ASKING = 'state=~"waiting|error|stuck"'
-_HARMLESS = 'reason=~"retrying|idle"'
-
 _STATE = one_per_agent(agent("state"), "state")
 STATE_AND_REASON = f"({one_per_agent(agent('state_reason'), 'state, reason')} or on ({AGENT}) {_STATE})"
 SECONDS_IN_STATE = f"floor(clamp_min(time() - {by_agent(_SINCE)}, 0))"
 PROGRESS = one_per_agent(agent("progress_ratio"), "source")
-# panewatch.model.Agent.needs_person, in PromQL.
-NEEDS_PERSON = by_agent(
-    f"({fresh(agent('state', _ASKING))} == 1 unless on ({AGENT}) {fresh(agent('state_reason', _HARMLESS))})"
-    f" or {fresh(agent('state_reason', label_is('reason', 'crashed')))}"
-)
+# The exporter decides who needs a person. A `review` is the one quiet kind of need.
+_NEED_SINCE = by_agent(fresh(agent("need_since_timestamp_seconds", 'kind!="review"')))
+NEEDS_PERSON = f"group by ({AGENT}) ({_NEED_SINCE})"
+SECONDS_IN_NEED = f"floor(clamp_min(time() - {_NEED_SINCE}, 0))"
+# As on the live page, a need's age goes on through `stuck`.
+SECONDS_WAITED = f"({SECONDS_IN_NEED} or {SECONDS_IN_STATE})"
 
 _SEEN = f"present_over_time({host('panewatch_build_info')}[$__range])"
 # The `job` variable's "All" matches every job in Prometheus, so series that any target has are narrowed to ours.
 HOSTS = f"group by ({HOST}) ({_SEEN} or ({host('up')} == 0 and on (job) {_SEEN}))"
-REPORTING_HOSTS = f"group by ({HOST}) ({host('panewatch_stale')} == 0)"
+# An exporter that is too old to report needs must not pass for a calm one. This metric came with them.
+REPORTING_HOSTS = f"group by ({HOST}) ({host('panewatch_stale')} == 0 and {host('panewatch_agents_failed')})"
 
 
 def on_our_hosts(expression: str) -> str:
     return f"{expression} and on ({HOST}) {host('panewatch_build_info')}"
 
 
-# When an agent takes up an old conversation, its counters rise by that conversation's whole history, and this
-# timestamp changes. Whatever spans such a change is left out: it is no fresh work.
+# A name's counters jump when its agent takes up an old conversation, when it passes to another agent, and when prices
+# change. This timestamp then changes too. Whatever spans such a change is left out: it is no fresh work.
 _HISTORY_READ = agent("history_read_timestamp_seconds")
-_SAME_AGENT = "ignoring (model, token_type)"
+_SAME_AGENT = "ignoring (model, token_type, state)"
 
 
 def fresh_rate(selector: str) -> str:
@@ -94,6 +93,11 @@ def fresh_rate(selector: str) -> str:
 def step(selector: str) -> str:
     """How much a counter rose in one step of `over_range`."""
     return f"clamp_min({selector} - {selector} offset $__interval, 0)"
+
+
+def time_step(selector: str) -> str:
+    """As `step`, for seconds, which are counted even while an agent's history is being read."""
+    return f"({step(selector)} unless {_SAME_AGENT} ({_HISTORY_READ} != {_HISTORY_READ} offset $__interval))"
 
 
 def fresh_step(selector: str) -> str:

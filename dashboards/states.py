@@ -31,6 +31,7 @@ _REASON_PHRASES = {
     "trust": "asks to trust a folder",
     "dialog": "shows a dialog",
     "asked": "ended on a question",
+    "blocked": "says it cannot go on",
     "idle": "idle at the prompt",
     "unfinished": "stopped with tasks open",
     "stalled": "busy, but nothing moves",

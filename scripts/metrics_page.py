@@ -5,6 +5,7 @@ from typing import Any
 
 from panewatch.server.metrics.catalogue import AGENT_METRICS, EXPORTER_METRICS
 from panewatch.server.metrics.family import Family
+from panewatch.server.web.needs import WAIT_HELP, WAIT_METRIC
 from panewatch.service import PARTS
 
 _PAGE = """\
@@ -12,7 +13,8 @@ _PAGE = """\
 
 <!-- Generated from the declarations in the source by `make docs`. -->
 
-A name that ends in `_total` is a counter, and any other a gauge. No prompt, command or screen text is ever a label.
+A name that ends in `_total` is a counter, and any other a gauge unless it says so.
+No prompt, command or screen text is ever a label.
 
 ## Agents
 
@@ -35,4 +37,6 @@ def _table(families: Iterable[Family[Any]]) -> str:
 
 if __name__ == "__main__":
     of_parts = [family for part in PARTS for family in getattr(part, "METRICS", ())]
-    print(_PAGE.format(agents=_table(AGENT_METRICS), exporter=_table([*EXPORTER_METRICS, *of_parts])), end="")
+    # prometheus-client keeps this one, so only its name, help and labels are wanted here.
+    waits = Family[None](WAIT_METRIC, WAIT_HELP, lambda _: None, ("kind",))
+    print(_PAGE.format(agents=_table(AGENT_METRICS), exporter=_table([*EXPORTER_METRICS, waits, *of_parts])), end="")

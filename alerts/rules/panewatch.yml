@@ -63,7 +63,7 @@ groups:
           unless on (job, instance) instance:panewatch_blind:group
           unless on (job, instance, agent) agent:panewatch_server_hung:group
 
-      # To lose sight of an agent is not to see it mended. A crash leaves the metrics after ten minutes.
+      # To lose sight of an agent is not to see it mended. A crash leaves the metrics after a day, or once seen.
       - record: agent:panewatch_state:remembered
         expr: |
           (
@@ -236,18 +236,37 @@ groups:
           reason: rate_limit
           runbook: docs/alerts.md#usagelimitreached
 
+      # A crash that the person has seen or dismissed is a need no more. One server's death is one alert, with no agent.
       - alert: AgentCrashed
         expr: |
-          group by (job, instance, agent) (agent:panewatch_state:last_seen{reason="crashed"})
-          and on (job, instance, agent)
-          (agent:panewatch_unattended:group or ALERTS{alertname="AgentCrashed", alertstate="firing"})
+          (
+            group by (job, instance, agent) (agent:panewatch_state:last_seen{reason="crashed"})
+            and on (job, instance, agent)
+            (agent:panewatch_unattended:group or ALERTS{alertname="AgentCrashed", alertstate="firing"})
+            unless on (job, instance, agent) panewatch_agent_server_lost
+            unless on (job, instance, agent) (
+              panewatch_agent_need_seconds_total
+              unless on (job, instance, agent) panewatch_agent_need_since_timestamp_seconds
+            )
+          )
+          or group by (job, instance) (
+            (panewatch_agent_server_lost and on (job, instance, agent) panewatch_agent_need_since_timestamp_seconds)
+            or (
+              ALERTS{alertname="AgentCrashed", alertstate="firing", agent=""}
+              and on (job, instance) instance:panewatch_blind:group
+            )
+          )
         for: 1m
         keep_firing_for: 1m
         labels:
           severity: critical
         annotations:
-          summary: "{{ $labels.agent }} has crashed"
-          description: Its client ended without shutting down.
+          summary: >-
+            {{ if $labels.agent }}{{ $labels.agent }} has crashed
+            {{- else }}A tmux server on {{ $labels.instance }} has died{{ end }}
+          description: >-
+            {{ if $labels.agent }}Its client ended without shutting down.
+            {{- else }}Agents were at work in it. `panewatch needs` names them.{{ end }}
           reason: crashed
           command: *command
           runbook: docs/alerts.md#agentcrashed
@@ -256,7 +275,7 @@ groups:
 
       - alert: AgentIdle
         expr: |
-          group by (job, instance, agent) (agent:panewatch_state:last_seen{state="stuck", reason=~"idle|asked"})
+          group by (job, instance, agent) (agent:panewatch_state:last_seen{state="stuck", reason=~"idle|asked|blocked"})
           and on (job, instance, agent)
           (agent:panewatch_unattended:group or ALERTS{alertname="AgentIdle", alertstate="firing"})
         for: 1m
@@ -268,6 +287,7 @@ groups:
           description: >-
             {{ range printf "agent:panewatch_state:last_seen{job=%q,instance=%q,agent=%q}" $labels.job $labels.instance $labels.agent | query -}}
             {{ if eq .Labels.reason "asked" }}Its last answer ends in a question.
+            {{- else if eq .Labels.reason "blocked" }}It says that it cannot go on.
             {{- else }}It is at the prompt, with nothing known to be open.{{ end }}{{ end }}
           reason: *reason
           command: *command
@@ -376,7 +396,10 @@ groups:
         expr: |
           group by (job, instance) (
             (
-              (panewatch_tmux_up == 0 or (panewatch_tmux_server_up == 0 and on (job, instance) panewatch_stale == 1))
+              (
+                (panewatch_tmux_up == 0 unless on (job, instance) panewatch_agent_server_lost)
+                or (panewatch_tmux_server_up == 0 and on (job, instance) panewatch_stale == 1)
+              )
               unless on (job, instance) instance:panewatch_down:timestamp
             )
             or ALERTS{alertname="TmuxUnreachable", alertstate="firing"} and on (job, instance) instance:panewatch_down:timestamp

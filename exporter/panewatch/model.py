@@ -27,12 +27,17 @@ BUSY_STATES = frozenset({State.THINKING, State.READING, State.WORKING, State.TES
 REASONS: Mapping[State, tuple[str, ...]] = {
     State.THINKING: ("compacting",),
     State.WAITING: ("permission", "question", "plan", "trust", "dialog"),
-    State.IDLE: ("asked", "interrupted", "suspended"),
-    State.STUCK: ("idle", "asked", "unfinished", "stalled", "looping"),
+    State.IDLE: ("asked", "blocked", "interrupted", "suspended"),
+    State.STUCK: ("idle", "asked", "blocked", "unfinished", "stalled", "looping"),
     State.ERROR: ("retrying", "rate_limit", "auth", "billing", "context", "api", "output"),
     State.EXITED: ("quit", "crashed"),
 }
 TOKEN_TYPES = ("input", "output", "cache_read", "cache_write")
+# Most urgent first. The first five are the reasons of `waiting`.
+NEED_KINDS = (
+    *REASONS[State.WAITING],
+    *("error", "limit", "crashed", "asked", "blocked", "looping", "stalled", "unfinished", "review"),
+)
 WINDOW_FLAGS = ("active", "bell", "last", "silence")
 
 
@@ -88,6 +93,8 @@ class Progress(Struct, frozen=True):
 
 
 class Counters(Struct, frozen=True):
+    """An agent's totals, as they are shown."""
+
     files_written: int = 0
     files_edited: int = 0
     files_read: int = 0
@@ -100,19 +107,48 @@ class Counters(Struct, frozen=True):
     tokens: Mapping[str, Mapping[str, int]] = {}  # by model, then by each of TOKEN_TYPES
     dollars: Mapping[str, float] = {}  # by model; an unpriced model is left out
 
+    @property
+    def is_cost_partial(self) -> bool:
+        """Whether a model with no price was used, so that `dollars` is less than the whole cost."""
+        return any(model not in self.dollars and any(used.values()) for model, used in self.tokens.items())
+
+
+class Need(Struct, frozen=True):
+    """One episode in which an agent needs a person. `core.needs` decides it, and everything else only reads it."""
+
+    id: str  # the agents that one tmux server's death ended share an id
+    kind: str  # one of NEED_KINDS
+    since: float
+    text: str = ""  # what is asked; not public
+
+    @property
+    def is_quiet(self) -> bool:
+        return self.kind == "review"
+
 
 class Agent(Struct, frozen=True, kw_only=True):
     """All that is known of one agent. It is the same object from one snapshot to the next unless something changed."""
 
+    id: str = ""  # it stays the same through renames and restarts
     name: str
+    alias: str = ""  # the number by which tmux knows it, where that is not its name
     kind: str
     place: Place
     state: State
     since: float
     reason: str | None = None
+    # What it is doing, or would be said to be doing if it were not `stuck`.
+    underlying_state: State | None = None
+    underlying_reason: str | None = None
+    need: Need | None = None
+    lost_server: bool = False  # it crashed because its tmux server went away
+    read_failure: str | None = None  # why its record may be out of date
     last_activity: float = 0.0
     evidence: tuple[str, ...] = ()  # why this verdict; it may quote the screen, so it is not public
     cwd: str = ""
+    repository: str = ""
+    branch: str = ""
+    title: str = ""  # not public
     pid: int | None = None  # None once it has exited, or where it runs behind ssh or in a container
     model: str = ""
     version: str = ""
@@ -120,9 +156,10 @@ class Agent(Struct, frozen=True, kw_only=True):
     transcript: str | None = None
     progress: Progress | None = None
     counters: Counters | None = None  # None until the conversation's history has been read
-    history_read_at: float | None = None
+    history_read_at: float | None = None  # when its counters last moved for any cause but fresh work
     state_seconds: Mapping[State, float] = {}  # up to `state_clock`
-    state_clock: float = 0.0  # Snapshot.clock when `state` began to be timed
+    need_seconds: float = 0.0  # in which it needed a person; likewise
+    state_clock: float = 0.0  # Snapshot.clock when those two were last brought up to date
     context_tokens: int | None = None
     background_tasks: int | None = None
     limit_reset: float | None = None
@@ -134,24 +171,30 @@ class Agent(Struct, frozen=True, kw_only=True):
     def project(self) -> str:
         return os.path.basename(self.cwd.rstrip("/"))
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        """All that a setting may call it."""
+        return (self.name, self.alias) if self.alias else (self.name,)
+
     def state_seconds_at(self, clock: float) -> Mapping[State, float]:
         spent = self.state_seconds.get(self.state, 0.0) + (clock - self.state_clock)
         return {**self.state_seconds, self.state: spent}
 
+    def need_seconds_at(self, clock: float) -> float:
+        return self.need_seconds + (clock - self.state_clock if self.needs_person else 0.0)
+
     @property
     def needs_person(self) -> bool:
-        if self.state is State.EXITED:
-            return self.reason == "crashed"
-        if self.state is State.ERROR:
-            return self.reason != "retrying"
-        if self.state is State.STUCK:
-            return self.reason != "idle"
-        return self.state is State.WAITING
+        return self.need is not None and not self.need.is_quiet
+
+    @property
+    def waiting_since(self) -> float:
+        return self.need.since if self.need and self.needs_person else self.since
 
     @property
     def urgency(self) -> tuple[bool, int, float, str]:
         """A sort key: those who need a person, by state, the longest wait first."""
-        return (not self.needs_person, _BY_URGENCY.index(self.state), self.since, self.name)
+        return (not self.needs_person, _BY_URGENCY.index(self.state), self.waiting_since, self.name)
 
 
 _BY_URGENCY = (
@@ -166,10 +209,22 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     servers: Mapping[str, Literal["up", "absent", "hung"]] = {}  # by socket path
     clock: float = 0.0  # seconds of watching, over all runs: it stands still during sleep and downtime
     malformed_lines: int = 0
+    parser_errors: int = 0
     store_up: bool = True
 
     def find(self, name: str) -> Agent | None:
-        return self.agents.get(name.casefold())
+        """The agent with that name, or else with that alias."""
+        key = name.casefold()
+        by_alias = (agent for agent in self.agents.values() if agent.alias and agent.alias == key)
+        return self.agents.get(key) or min(by_alias, key=lambda agent: agent.state is State.EXITED, default=None)
+
+    def needs(self) -> list[tuple[Need, list[Agent]]]:
+        """The open needs, most urgent first, each with the agents that have it."""
+        by_id: dict[str, tuple[Need, list[Agent]]] = {}
+        for _, agent in sorted(self.agents.items()):
+            if agent.need:
+                by_id.setdefault(agent.need.id, (agent.need, []))[1].append(agent)
+        return sorted(by_id.values(), key=lambda each: (NEED_KINDS.index(each[0].kind), each[0].since))
 
     def by_urgency(self) -> list[Agent]:
         return sorted(self.agents.values(), key=lambda agent: agent.urgency)
@@ -207,4 +262,17 @@ class Said(Struct, frozen=True):
     id: str
 
 
-Event = Changed | Removed | Said
+NeedOutcome = Literal["moved_on", "seen", "dismissed", "expired"]
+
+
+class NeedOpened(Struct, frozen=True):
+    need: Need
+
+
+class NeedEnded(Struct, frozen=True):
+    need: Need
+    outcome: NeedOutcome
+    at: float
+
+
+Event = Changed | Removed | Said | NeedOpened | NeedEnded

@@ -1,4 +1,4 @@
-"""What one API response cost, at its maker's list price."""
+"""What tokens cost, at their maker's list price."""
 
 import json
 import logging
@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -70,6 +71,7 @@ class PriceTable:
         self._own = {name.lower(): _tiers(price) for name, price in (*SUPPLEMENT.items(), *overrides.items())}
         self._load, self._clock = load, clock
         self._listed: Mapping[str, Tiers] | None = None
+        self._checksum: int | None = None
         self._retry_at = float("-inf")
         self._loading = threading.Lock()
         self._remembered: dict[str, Tiers] = {}  # empty for a model with no price
@@ -83,8 +85,12 @@ class PriceTable:
         cache_read: int = 0,
         cache_write: int = 0,
         cache_write_1h: int = 0,
+        prompt_size: int | None = None,
     ) -> float | None:
-        """Dollars, or None for an unknown model. `cache_write_1h` is a part of `cache_write`; no others overlap."""
+        """Dollars, or None for an unknown model. `cache_write_1h` is a part of `cache_write`; no others overlap.
+
+        For the tokens of several requests together, `prompt_size` is that of each one.
+        """
         tiers = self._remembered.get(model)
         if tiers is None:
             tiers = self._find(model)
@@ -92,7 +98,7 @@ class PriceTable:
             return None
         rates = tiers[0]
         for tier in tiers[1:]:
-            if input + cache_read + cache_write > tier.above:
+            if (input + cache_read + cache_write if prompt_size is None else prompt_size) > tier.above:
                 rates = tier
         long_lived = min(cache_write_1h, cache_write)
         try:
@@ -105,6 +111,13 @@ class PriceTable:
             ) / 1e6
         except OverflowError:
             return None
+
+    @property
+    def revision(self) -> int:
+        """A checksum of all the prices, which differs whenever a cost might."""
+        if self._checksum is None and (listed := self._list_prices()) is not None:
+            self._checksum = zlib.crc32(msgspec.json.encode([self._own, listed], order="sorted"))
+        return self._checksum or 0
 
     def load(self) -> None:
         """Ahead of need, and on any thread, so that the first `cost` does not take half a second."""

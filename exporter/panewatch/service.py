@@ -25,16 +25,17 @@ from panewatch.server import redis_events
 from panewatch.server.alerts import receiver
 from panewatch.server.metrics.exposition import Exposition
 from panewatch.server.runtime import Runtime
-from panewatch.server.web import api, page
+from panewatch.server.web import api, needs, page
 from panewatch.server.web import socket as websocket
 from panewatch.server.web.app import create_app
-from panewatch.storage.opening import FILE_NAME, locked
+from panewatch.storage.formats import AGENT_STATE
+from panewatch.storage.lock import locked
 from panewatch.supervisor import service as supervisor
 from panewatch.system.tmux import tmux_program
 
 log = logging.getLogger(__name__)
 
-PARTS = (api, websocket, page, redis_events, receiver, supervisor)
+PARTS = (api, needs, websocket, page, redis_events, receiver, supervisor)
 
 
 class _OneLine(logging.Formatter):
@@ -53,7 +54,7 @@ def serve(settings: Settings, on_ready: Callable[[], None] | None = None) -> Non
     with (
         _listening(settings) as listener,
         locked(folder),
-        closing(Engine(settings, os.environ, hub, folder / FILE_NAME)) as engine,
+        closing(Engine(settings, os.environ, hub, folder / AGENT_STATE.file_name)) as engine,
     ):
         asyncio.run(_run(settings, hub, engine, listener, on_ready))
 
@@ -68,7 +69,12 @@ async def _run(
             asyncio.get_running_loop().add_signal_handler(each, stopping.set)
     registry = CollectorRegistry()
     runtime = Runtime(
-        settings, hub, Exposition(hub, registry, settings.poll_interval).render, engine.history.of, registry
+        settings,
+        hub,
+        Exposition(hub, registry, settings.poll_interval).render,
+        engine.transitions,
+        engine.dismiss,
+        registry,
     )
     app = create_app(runtime)
     for part in PARTS:

@@ -3,7 +3,6 @@
 import codecs
 import os
 import stat
-from pathlib import Path
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -18,11 +17,11 @@ class UnreadableFile(Exception):
     """The message completes "Cannot read FILE: "."""
 
 
-def read_text(path: str | Path, max_bytes: int) -> str:
+def read_text(path: str | os.PathLike[str], max_bytes: int) -> str:
     return decode(read_bytes(path, max_bytes))
 
 
-def read_bytes(path: str | Path, max_bytes: int) -> bytes:
+def read_bytes(path: str | os.PathLike[str], max_bytes: int) -> bytes:
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):
             raise UnreadableFile("it is not a regular file")

@@ -26,6 +26,7 @@ def test_every_state_and_reason_has_its_alert_or_none(story):
         "stuck": ("AgentStuck", 1),
         "stuck/idle": ("AgentIdle", 1),
         "stuck/asked": ("AgentIdle", 1),
+        "stuck/blocked": ("AgentIdle", 1),
         "exited/crashed": ("AgentCrashed", 1),
         "complete": ("AgentComplete", 0.5),
         "unknown": ("AgentUnknown", 5),
@@ -170,6 +171,33 @@ def test_a_crash_outlives_its_metrics_until_the_agent_is_back(story):
     host.agent("back", {0: "exited/crashed", 10: None, 30: "idle"})
     host.agent("seen", {0: "exited/crashed", 10: None}, watched=1)
     story.fires(("AgentCrashed", "gone", 1, 250), ("AgentCrashed", "back", 1, 31), until=255, step=60)
+
+
+def test_a_crash_that_has_been_seen_pages_nobody(story):
+    host = story.host()
+    for name, seen_at in (("seen", 0.5), ("late", 5)):
+        need = {0: 1, seen_at: None}
+        host.agent(name, {0: "exited/crashed", 10: None}, need_seconds_total=0, need_since_timestamp_seconds=need)
+    story.fires(("AgentCrashed", "late", 1, 6))
+
+
+def test_the_death_of_a_tmux_server_is_one_alert_through_an_outage_and_until_it_is_dismissed(story):
+    host = story.host(link={0: "up", 3: "down", 5: "up"}).metric("panewatch_tmux_up", {0: 0, 9: 1})
+    for name in "abc":
+        host.agent(name, {0: "exited/crashed", 10: None}, server_lost=1, need_since_timestamp_seconds={0: 1, 8: None})
+    story.says(
+        2,
+        "AgentCrashed",
+        {"job": "agents", "instance": "desk", "severity": "critical"},
+        {
+            "summary": "A tmux server on desk has died",
+            "description": "Agents were at work in it. `panewatch needs` names them.",
+            "reason": "crashed",
+            "command": "",
+            "runbook": "docs/alerts.md#agentcrashed",
+        },
+    )
+    story.fires(("AgentCrashed", "@desk", 1, 9))
 
 
 def test_an_agent_that_is_renamed_or_quits_ends_its_alert(story):

@@ -17,10 +17,10 @@ from tests.support.waiting import until
 
 _WAVE, _CHECKPOINTS, _PROJECTS = 250, 5, 20
 _HASTY = """
-from panewatch.storage import database
-from panewatch.core import timeline
-timeline.EXITED_SHOWN_SECONDS /= {haste}
-database.TRANSITION_SECONDS /= {haste}
+from panewatch.core import step
+from panewatch.storage import retention
+step.EXITED_SHOWN_SECONDS /= {haste}
+retention.TRANSITION_SECONDS /= {haste}
 from panewatch.cli import main
 main()
 """

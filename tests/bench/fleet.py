@@ -5,8 +5,11 @@ import itertools
 import os
 import random
 import statistics
+import subprocess
+import sys
 import threading
 import time
+from pathlib import Path
 
 import libtmux
 
@@ -14,9 +17,11 @@ from tests.bench import latency
 from tests.bench.table import Figure
 from tests.bench.typist import echo_delays
 from tests.bench.world import (
+    MB,
     SCRAPE_SECONDS,
     Load,
     cpu_seconds,
+    helpers,
     memory,
     of_polling,
     private_puppets,
@@ -26,11 +31,11 @@ from tests.bench.world import (
     whole_turn,
 )
 
-PARTS = ("cpu", "idle", "latency", "scrape", "memory", "typing")
+PARTS = ("cpu", "idle", "latency", "scrape", "memory", "typing", "line")
 TARGETS = {
     # "No measurable delay" to typing is taken to be 5 ms, a third of one frame of a display.
-    100: {"cpu": 4, "ratio": 30, "event": 0.7, "to_idle": 1.5, "scrape": 50, "memory": 80, "typing_p99": 5},
-    1000: {"cpu": 25, "ratio": 100, "event": 1, "scrape": 300, "poll_gap": 1, "memory": 200, "typing_worst": 100},
+    100: {"cpu": 3, "ratio": 45, "event": 0.7, "to_idle": 1.5, "scrape": 50, "memory": 80, "typing_p99": 5},
+    1000: {"cpu": 20, "ratio": 200, "event": 1, "scrape": 300, "poll_gap": 1, "memory": 200, "typing_worst": 100},
 }
 
 
@@ -71,6 +76,10 @@ def fleet(size, parts, seconds):
                     now, peak = memory(exporter.process.pid)
                     figures.append(Figure("Resident memory", now, "{:.0f} MB", targets.get("memory")))
                     figures.append(Figure("Resident memory, peak", peak, "{:.0f} MB"))
+                    own = sum(helper.memory_full_info().uss for helper in helpers(exporter.process.pid)) / MB
+                    figures.append(Figure("The file helper's own memory, besides", own, "{:.0f} MB"))
+                if "line" in parts:
+                    figures.append(Figure("CPU for one `status --line`", 1000 * line_cost(exporter), "{:.0f} ms", 30))
             if "cpu" in parts:
                 load.start()
                 time.sleep(1)
@@ -78,6 +87,19 @@ def fleet(size, parts, seconds):
                 load.rest()
                 figures = cpu_figures(*observed, usual, baseline_sweep(tmux, seconds / 10), targets) + figures
     return figures
+
+
+def line_cost(exporter, runs=20):
+    """CPU seconds, of the command and of the exporter's answer to it."""
+    command = [Path(sys.executable).with_name("panewatch"), "status", "--line", "--url", exporter.url]
+
+    def used():
+        return sum(os.times()[2:4]) + cpu_seconds(exporter.process.pid)
+
+    before = used()
+    for _ in range(runs):
+        assert subprocess.run(command, capture_output=True, check=True).stdout.strip() != b"no agents"
+    return (used() - before) / runs
 
 
 def server_load(tmux, seconds):

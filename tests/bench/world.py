@@ -101,8 +101,16 @@ class Load:
 
 
 def cpu_seconds(pid):
-    """With those of its children that have ended."""
-    return sum(psutil.Process(pid).cpu_times()[:4])
+    """With those of its children that have ended, and of the exporter's file helper."""
+    return sum(sum(process.cpu_times()[:4]) for process in (psutil.Process(pid), *helpers(pid)))
+
+
+def helpers(pid):
+    found = []
+    for child in psutil.Process(pid).children() if "serve" in psutil.Process(pid).cmdline() else ():
+        with contextlib.suppress(psutil.Error):
+            found += [child] * any("file_worker" in word for word in child.cmdline())
+    return found
 
 
 def memory(pid):

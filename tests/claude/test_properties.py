@@ -6,17 +6,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from panewatch.core.counting import Account, Tally
 from panewatch.core.entries import Malformed
-from panewatch.monitor.transcripts import Transcript
-from panewatch.prices import PriceTable
-from panewatch.storage.database import Store
+from panewatch.core.figures import Figures
+from panewatch.monitor.conversations import ConversationReader
+from panewatch.storage.agent_store import AgentStore
 
 RECORDINGS = Path(__file__).parents[1] / "recordings"
 LINES = sorted({line for file in RECORDINGS.glob("claude/*/*/screen.txt") for line in file.read_text().splitlines()})
 WHOLE = (RECORDINGS / "totals/2.1.358/transcript.jsonl").read_bytes()
 RECORDS = [json.loads(line) for line in WHOLE.splitlines()]
-PRICES = PriceTable({})
 ANY_JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["type", "text", "id"]), inner),
@@ -64,22 +62,26 @@ def test_a_record_with_any_value_in_any_place_is_read_or_called_malformed(client
         inner = inner[key]
     inner[last] = value
     with suppress(Malformed):
-        assert all(entry.at >= 0 for entry in clients["claude"].read_record(json.dumps(holder["record"]).encode(), {}))
+        assert all(
+            entry.at >= 0 for entry in clients["claude"].log.read_record(json.dumps(holder["record"]).encode(), {})
+        )
 
 
 def counted_in_pieces(client, folder, cuts):
     """With a restart after each piece."""
-    file, account = folder / "transcript.jsonl", Account()
+    file, figures = folder / "transcript.jsonl", Figures()
     for end in [*sorted(cuts), len(WHOLE)]:
         file.write_bytes(WHOLE[:end])
-        store = Store(folder / "state.db")
-        transcript = Transcript(client, str(file), list, store, live_from=float("inf"))
-        while not transcript.has_caught_up:
-            transcript.read(Tally(account, {}, store.counted, PRICES))
-        assert transcript.malformed_lines == 0
+        store = AgentStore(folder / "state.db")
+        reader = ConversationReader(store, live_from=float("inf"))
+        opened = reader.open("claude", client.log, "one", str(file))
+        while not opened.has_caught_up:
+            if gained := reader.read(opened, thoroughly=True):
+                figures.add(gained.figures)
+        assert (reader.malformed_lines, reader.parser_errors) == (0, 0)
         store.save(0, {})
         store.close()
-    return account.counts, account.tokens, transcript.conversation
+    return {name: round(each, 6) for name, each in figures.counts.items()}, figures.tokens, opened.stored.conversation
 
 
 @settings(max_examples=15)

@@ -116,7 +116,8 @@ def test_the_line_loads_nothing_heavy(served):
     served.publish()
     command = [sys.executable, "-X", "importtime", "-m", "panewatch", "status", "--line"]
     loaded = set(re.findall(r"\| +([\w.]+)$", subprocess.run(command, capture_output=True, text=True).stderr, re.M))
-    assert "msgspec" in loaded
+    assert "panewatch.quick_line" in loaded
+    assert not {"click", "msgspec", "http", "json", "typing"} & loaded
     assert not loaded & {"aiohttp", "rich", "psutil", "prometheus_client", "panewatch.monitor"}
 
 

@@ -8,7 +8,6 @@ from panewatch.clients.registry import load_clients
 from panewatch.core import entries
 from panewatch.core.conversation import Conversation
 from panewatch.core.facts import Launch
-from panewatch.monitor.searching import matches
 
 RECORDINGS = Path(__file__).parents[1] / "recordings/codex"
 CODEX = load_clients()["codex"]
@@ -18,7 +17,7 @@ each_version = pytest.mark.parametrize("version", ["0.120.0", "0.177.3"])
 
 def read(lines, kind=entries.Entry):
     memo = {}
-    return [entry for line in lines for entry in CODEX.read_record(line, memo) if isinstance(entry, kind)]
+    return [entry for line in lines for entry in CODEX.log.read_record(line, memo) if isinstance(entry, kind)]
 
 
 def log(name):
@@ -76,9 +75,9 @@ def test_a_subagent_yields_only_its_own_work(version):
     assert any(b"Turn 1 is over" in line for line in lines)
     assert [each.text for each in read(lines, entries.Answer)] == ["Fine."]
     assert len(read(lines, entries.Usage)) == 3
-    parent = CODEX.read_header(folder, (folder / "transcript.jsonl").read_bytes())
+    parent = CODEX.log.read_header(folder, (folder / "transcript.jsonl").read_bytes())
     assert parent.parent_id is None
-    assert CODEX.read_header(child, child.read_bytes()).parent_id == parent.session_id
+    assert CODEX.log.read_header(child, child.read_bytes()).parent_id == parent.session_id
 
 
 @each_version
@@ -151,5 +150,5 @@ def test_subagents_are_sought_from_their_parents_day_on(home):
     for file in logs:
         file.parent.mkdir(parents=True)
         file.touch()
-    found = [path for search in CODEX.subagent_transcripts(logs[2], ID) for path in matches(search)]
+    found = [path for search in CODEX.log.subagent_transcripts(logs[2], ID) for path in search.paths()]
     assert sorted(found) == list(map(str, logs[2:]))

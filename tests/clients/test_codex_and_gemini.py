@@ -172,18 +172,18 @@ def test_any_log_is_read(kind, data):
     memo = {}
     for record in data.draw(st.lists(st.sampled_from(records(kind)), max_size=8)):
         line = json.dumps(_spoiled(record, data)).encode()
-        CLIENTS[kind].read_header(Path("log.jsonl"), line)
+        CLIENTS[kind].log.read_header(Path("log.jsonl"), line)
         if line.startswith(b"{"):
-            CLIENTS[kind].read_record(line, memo)
+            CLIENTS[kind].log.read_record(line, memo)
             memo = json.loads(json.dumps(memo))
 
 
 @each_kind
 @pytest.mark.parametrize("line", [b"[]", b'{"id": "cut', b"\xff\xfe", b"[" * 100_000])
 def test_what_is_no_record_is_malformed(kind, line):
-    assert CLIENTS[kind].read_header(Path("log.jsonl"), line) is None
+    assert CLIENTS[kind].log.read_header(Path("log.jsonl"), line) is None
     with pytest.raises(Malformed):
-        CLIENTS[kind].read_record(line, {})
+        CLIENTS[kind].log.read_record(line, {})
 
 
 @each_kind

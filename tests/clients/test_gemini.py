@@ -8,7 +8,6 @@ import pytest
 from panewatch.clients.registry import load_clients
 from panewatch.core import entries
 from panewatch.core.facts import Launch
-from panewatch.monitor.searching import matches
 
 RECORDINGS = Path(__file__).parents[1] / "recordings/gemini"
 GEMINI = load_clients()["gemini"]
@@ -22,8 +21,8 @@ def log(name):
 
 def read(file, kind=entries.Entry, memo=None):
     memo, data = {} if memo is None else memo, file.read_bytes()
-    lines = [data] if GEMINI.is_rewritten(file) else data.splitlines()
-    return [entry for line in lines for entry in GEMINI.read_record(line, memo) if isinstance(entry, kind)]
+    lines = [data] if GEMINI.log.is_rewritten(file) else data.splitlines()
+    return [entry for line in lines for entry in GEMINI.log.read_record(line, memo) if isinstance(entry, kind)]
 
 
 @pytest.mark.parametrize(
@@ -48,21 +47,21 @@ def test_its_command_line(line, launch):
 def test_a_header_tells_the_directory_by_its_digest(version):
     file = log(f"{version}/basic-05")
     cwd = re.search(r"/\S+/shop-api", (file.parent / "screen.txt").read_text())[0]
-    header = GEMINI.read_header(file, file.read_bytes()[:2000])
-    assert GEMINI.began_in(header, cwd)
-    assert not GEMINI.began_in(header, cwd + "-2")
+    header = GEMINI.log.read_header(file, file.read_bytes()[:2000])
+    assert GEMINI.log.began_in(header, cwd)
+    assert not GEMINI.log.began_in(header, cwd + "-2")
     assert (header.parent_id, header.started_at > 0) == (None, True)
 
 
 @each_version
 def test_a_subagents_header_names_a_parent(version):
     (file,) = (RECORDINGS / "totals" / version / "subagents").iterdir()
-    assert GEMINI.read_header(Path("chats", ID, file.name), file.read_bytes()).parent_id == ID
+    assert GEMINI.log.read_header(Path("chats", ID, file.name), file.read_bytes()).parent_id == ID
 
 
 def test_a_log_with_no_prompt_is_no_conversation():
     file = log("0.72.0/basic-01")
-    assert GEMINI.read_header(file, file.read_bytes()) is None
+    assert GEMINI.log.read_header(file, file.read_bytes()) is None
 
 
 def test_logs_are_sought_by_the_projects_name_and_by_its_digest(home):
@@ -73,7 +72,7 @@ def test_logs_are_sought_by_the_projects_name_and_by_its_digest(home):
         file.parent.mkdir(parents=True)
         file.touch()
     for session_id, expected in ((None, logs[:3]), (ID, logs[:3]), (ID[::-1], [])):
-        found = {path for search in GEMINI.transcripts(home, cwd, session_id) for path in matches(search)}
+        found = {path for search in GEMINI.log.transcripts(home, cwd, session_id) for path in search.paths()}
         assert found == set(map(str, expected))
 
 
@@ -105,5 +104,5 @@ def test_its_task_list_and_its_background_commands(version):
 
 def test_half_an_emoji_does_not_lose_a_record():
     message = {"id": "m", "type": "gemini", "model": "x", "content": "Cut \ud83d", "tokens": {"input": 7, "tool": 2}}
-    usage, answer = GEMINI.read_record(json.dumps(message).encode(), {})
+    usage, answer = GEMINI.log.read_record(json.dumps(message).encode(), {})
     assert (usage.input, answer.text) == (9, "Cut ?")

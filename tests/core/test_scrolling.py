@@ -3,12 +3,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from panewatch.core.facts import Row
-from panewatch.core.scrolling import take_new_rows
+from panewatch.core.scrolling import new_rows
 
 
 def taken(*screens):
-    seen = []
-    return "".join(row.text for screen in screens for row in take_new_rows(seen, [Row(text) for text in screen]))
+    seen, texts = (), []
+    for screen in screens:
+        new, seen = new_rows(seen, [Row(text) for text in screen])
+        texts += (row.text for row in new)
+    return "".join(texts)
 
 
 @pytest.mark.parametrize(

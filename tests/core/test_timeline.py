@@ -1,21 +1,21 @@
 import pytest
 
-from panewatch.core.timeline import Moment, Outlook, Timeline
+from panewatch.core.observation import Moment
+from panewatch.core.timeline import StuckCriteria, Timeline
 from panewatch.core.verdict import Verdict
 from panewatch.model import State
 
-OUTLOOK = Outlook(stuck_after=300, has_background_tasks=False, is_unfinished=False, can_see_progress=True)
+CRITERIA = StuckCriteria(stuck_after=300, has_background_tasks=False, is_unfinished=False, can_see_progress=True)
 
 
 def says(state, reason=None, **fields):
     return Verdict(State(state), reason, (), **fields)
 
 
-def states(*verdicts, step=0.5, outlook=OUTLOOK):
-    timeline, seen = Timeline(), []
-    timeline.begin(verdicts[0], Moment(1000, 0), last_sign=0)
+def states(*verdicts, step=0.5, criteria=CRITERIA):
+    timeline, seen = Timeline().begun(verdicts[0], Moment(1000, 0), last_sign=0), []
     for index, verdict in enumerate(verdicts):
-        timeline.take(verdict, outlook, Moment(1000 + index * step, index * step))
+        timeline, _ = timeline.after(verdict, criteria, Moment(1000 + index * step, index * step))
         seen.append(timeline.state)
     return seen
 
@@ -36,16 +36,16 @@ def test_the_last_state_holds_for_five_seconds_without_evidence():
 
 
 def test_a_command_out_of_sight_is_never_called_stalled_but_a_silent_model_is():
-    blind = OUTLOOK._replace(can_see_progress=False)
+    blind = CRITERIA._replace(can_see_progress=False)
     assert states(says("working"), says("working"), step=301)[-1] == "stuck"
-    assert states(says("working"), says("working"), step=301, outlook=blind)[-1] == "working"
-    assert states(says("thinking"), says("thinking"), step=301, outlook=blind)[-1] == "stuck"
+    assert states(says("working"), says("working"), step=301, criteria=blind)[-1] == "working"
+    assert states(says("thinking"), says("thinking"), step=301, criteria=blind)[-1] == "stuck"
 
 
 def test_a_reset_time_read_from_the_screen_does_not_roll_over_to_the_next_day():
     timeline = Timeline()
     for day in (0, 1):
-        timeline.take(
-            says("error", "rate_limit", limit_reset=5000 + day * 86400), OUTLOOK, Moment(4000 + day * 2000, day)
+        timeline, _ = timeline.after(
+            says("error", "rate_limit", limit_reset=5000 + day * 86400), CRITERIA, Moment(4000 + day * 2000, day)
         )
     assert timeline.held.limit_reset == 5000

@@ -6,6 +6,7 @@ import subprocess
 from collections import defaultdict
 
 from panewatch.model import State
+from tests.support.records import need_kind
 
 SCRAPE_INTERVAL = 15
 NOW = 1_700_002_800
@@ -29,11 +30,12 @@ class History:
         pairs = ",".join(f"{name}={json.dumps(text, ensure_ascii=False)}" for name, text in sorted(labels.items()))
         self._series[f"{metric}{{{pairs}}}"].update({at: value(at) if callable(value) else value for at in times})
 
-    def host(self, job, instance, times, stale=0, **target_labels):
+    def host(self, job, instance, times, stale=0, reports_needs=True, **target_labels):
         labels = {"job": job, "instance": instance, **target_labels}
         self.add("up", labels, times, 1)
         self.add("panewatch_build_info", {**labels, "version": "1.10"}, times, 1)
         self.add("panewatch_stale", labels, times, stale)
+        self.add("panewatch_agents_failed", labels, times if reports_needs else (), 0)
         return Host(self, labels)
 
     def write(self, prometheus):
@@ -54,10 +56,12 @@ class Host:
     def add(self, agent, suffix, times, value, **labels):
         self._history.add(f"panewatch_agent_{suffix}", {**self._labels, "agent": agent, **labels}, times, value)
 
-    def agent(self, name, times, state, reason=None, since=None, **info):
+    def agent(self, name, times, state, reason=None, since=None, need_since=None, **info):
         self.add(name, "info", times, 1, **{"project": "shop", "session": "work", "pane": "%1", **info})
         self.add(name, "state_since_timestamp_seconds", times, since or times[0])
         for each in State:
             self.add(name, "state", times, int(each == state), state=each)
+        if kind := need_kind(state, reason):
+            self.add(name, "need_since_timestamp_seconds", times, need_since or since or times[0], kind=kind)
         if reason:
             self.add(name, "state_reason", times, 1, state=state, reason=reason)

@@ -79,7 +79,9 @@ def check_each_row_against_the_raw_series(page, names):
         assert (row["State"].text, row["State"].colour) == (state, COLOURS[state])
         assert row["Why"].value == "".join(labels["reason"] for labels, _ in series("state_reason"))
         assert [row["Project"].text] == [labels["project"] for labels, _ in series("info")]
-        assert [row["For"].value] == [int(max(page.at - at, 0)) for _, at in series("state_since_timestamp_seconds")]
+        needs = [each for each in series("need_since_timestamp_seconds") if each[0]["kind"] != "review"]
+        began = needs or series("state_since_timestamp_seconds")
+        assert [row["For"].value] == [int(max(page.at - at, 0)) for _, at in began]
         progress = [(labels["source"], ratio) for labels, ratio in series("progress_ratio")]
         assert [(row["From"].value, row["Progress"].value)] == (progress or [(None, None)])
         for heading, suffix in COUNTERS.items():

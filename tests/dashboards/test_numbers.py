@@ -8,17 +8,20 @@ from panewatch.model import REASONS, Agent, Place, State
 from tests.dashboards.grafana import BOARDS, COLOURS, Page, panels
 from tests.dashboards.history import NOW, SCRAPE_INTERVAL, History, minutes_ago, scrapes
 from tests.support.prometheus import Prometheus
+from tests.support.records import completed, need_kind
 
 JUST_NOW = scrapes(0.25)
 VERDICTS = [(state, reason) for state in State for reason in (None, *REASONS.get(state, ()))]
 EVERY_VERDICT = [
-    Agent(
-        name=f"{state}/{reason}",
-        kind="claude",
-        place=Place("/tmux", "work", "", "%1"),
-        state=state,
-        reason=reason,
-        since=NOW - 60 * (1 + index * 7 % len(VERDICTS) + index / 100),
+    completed(
+        Agent(
+            name=f"{state}/{reason}",
+            kind="claude",
+            place=Place("/tmux", "work", "", "%1"),
+            state=state,
+            reason=reason,
+            since=NOW - 60 * (1 + index * 7 % len(VERDICTS) + index / 100),
+        )
     )
     for index, (state, reason) in enumerate(VERDICTS)
 ]
@@ -112,13 +115,28 @@ def lost_time(history):
     host, start = history.host("lost", "desk", scrapes(45)), 45
     # It has a long past, which the range must not take in.
     seconds = {at: dict.fromkeys(State, 90_000) for at in scrapes(45)}
+    in_need = dict.fromkeys(scrapes(45), 90_000)
     for state, reason, minutes in stays:
         host.agent("api", scrapes(start, start - minutes + 0.25 * (start > minutes)), state, reason)
         for at, totals in seconds.items():
-            totals[state] += min(max(at - minutes_ago(start), 0), 60 * minutes)
+            totals[state] += (spent := min(max(at - minutes_ago(start), 0), 60 * minutes))
+            in_need[at] += spent if need_kind(state, reason) else 0
         start -= minutes
+    host.add("api", "need_seconds_total", scrapes(45), in_need.get)
     for state in State:
         host.add("api", "state_seconds_total", scrapes(45), lambda at, state=state: seconds[at][state], state=state)
+
+
+def renames(history):
+    """For 20 minutes two agents each spend $1 a minute and wait all the while. Half way, they swap names."""
+    host, start = history.host("renames", "swap", scrapes(20)), minutes_ago(20)
+    for name, before, after in (("api", 1000, 0), ("web", 0, 1000)):
+        host.agent(name, scrapes(20), State.STUCK, "asked", since=minutes_ago(15), need_since=start)
+        for times, base, read_at in ((scrapes(20, 10.25), before, start), (scrapes(10), after, minutes_ago(10))):
+            host.add(name, "history_read_timestamp_seconds", times, read_at)
+            host.add(name, "cost_dollars_total", times, lambda at, base=base: base + (at - start) / 60, model="opus")
+            host.add(name, "need_seconds_total", times, lambda at, base=base: 60 * base + at - start)
+            host.add(name, "state_seconds_total", times, lambda at, base=base: 60 * base + at - start, state="stuck")
 
 
 def tasks(history):
@@ -139,6 +157,7 @@ def hosts(history):
     history.host("hosts", "stale", scrapes(20), stale=1)
     history.host("hosts", "gone", scrapes(20, 10))
     history.add("up", {"job": "hosts", "instance": "never up"}, scrapes(20), 0)
+    history.host("old", "release", scrapes(20), reports_needs=False)
     history.host("dark", "gone", scrapes(20, 10))
     history.add("up", {"job": "node", "instance": "not ours"}, scrapes(20), 0)
     for job, instance in (("node", "not ours"), ("hosts", "well")):
@@ -162,7 +181,7 @@ def alerts(history):
 @pytest.fixture(scope="module")
 def page(grafana, tmp_path_factory):
     history = History()
-    for scene in (every_verdict, odd_names, namesakes, spend, lost_time, tasks, hosts, alerts):
+    for scene in (every_verdict, odd_names, namesakes, spend, lost_time, renames, tasks, hosts, alerts):
         scene(history)
     prometheus = Prometheus(tmp_path_factory.mktemp("history"))
     history.write(prometheus)
@@ -315,6 +334,24 @@ def test_hours_lost_leave_out_retries_mere_idleness_and_quitting(page):
     assert efficiency.number("Agent-hours at work").text == "0.20 h"
     hours = {name: cell.text for name, cell in efficiency.latest("Time by state").items() if cell.value}
     assert hours == {"waiting": "0.20 h", "error": "0.15 h", "stuck": "0.15 h", "working": "0.20 h", "exited": "0.05 h"}
+
+
+def test_a_new_name_makes_no_jump(page):
+    efficiency = page.open("efficiency", job="renames")
+    # Each loses the one step in which it was renamed.
+    assert efficiency.number("Cost (estimate)").text == "$39.50"
+    assert efficiency.number("Agent-hours lost waiting on a person").text == "0.66 h"
+    assert efficiency.latest("Time by state")["stuck"].text == "0.66 h"
+    assert max(cell.value for cell in efficiency.series("Agents by state")["stuck"]) == pytest.approx(2)
+
+
+def test_a_wait_is_the_needs_and_not_the_states(page):
+    assert [row["For"].value for row in page.open("fleet", job="renames").rows("Needs you now")] == [1200, 1200]
+
+
+def test_a_host_that_is_too_old_to_report_needs_is_not_calm(page):
+    fleet = page.open("fleet", job="old")
+    assert (fleet.number("Need you"), fleet.number("Silent hosts").value) == (None, 1)
 
 
 def test_a_finish_is_projected_only_from_a_pace(page):

@@ -22,9 +22,9 @@ def one_turn(agent):
     agent.answer()
 
 
-def until_exact(exporter, agent, *earlier, name=None):
-    """Waits for the counters of `name` to be what `agent` and the `earlier` holders of the name really did."""
-    truth, seen = true_counts(agent, *earlier), None
+def until_exact(exporter, agent, name=None):
+    """Waits for the counters of `name` to be what `agent` really did."""
+    truth, seen = true_counts(agent), None
 
     def is_exact():
         nonlocal seen

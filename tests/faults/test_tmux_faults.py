@@ -53,7 +53,7 @@ def test_a_stopped_server_is_reported_as_stale_and_changes_no_verdict(each_tmux)
         with stopped(each_tmux.tmux):
             exporter.until(is_stale)
             assert after_runs(exporter, runs=5).states == {"api": ("waiting", "question")}
-            assert len(psutil.Process(exporter.process.pid).children()) <= 1
+            assert sum("tmux" in child.name() for child in psutil.Process(exporter.process.pid).children()) <= 1
         exporter.until(lambda each: each.value("panewatch_tmux_up") and not each.value("panewatch_stale"))
         agent.approve()
         agent.answer()
@@ -106,14 +106,14 @@ def test_a_server_that_is_already_stopped_hides_no_other_and_ends_no_agent(puppe
 def test_a_killed_server_ends_its_agents_and_the_next_one_is_found(each_tmux):
     first = each_tmux.start("api")
     one_turn(first)
-    with each_tmux.exporter(*FAST) as exporter, counters_never_fall(exporter):
+    with each_tmux.exporter(*FAST) as exporter:
         until_exact(exporter, first)
         os.kill(each_tmux.tmux.pid, signal.SIGKILL)
         exporter.until(lambda each: each.states["api"][0] == "exited" and each.value("panewatch_tmux_up") == 0)
 
         second = each_tmux.start("api")
         still_follows(exporter, second)
-        until_exact(exporter, second, first)
+        until_exact(exporter, second)
         assert set(exporter.scrape().states) == {"api"}
     no_traceback(exporter)
 

@@ -15,9 +15,9 @@ from panewatch.clients.registry import load_clients
 from panewatch.config.load import load_settings
 from panewatch.config.supervision import Rule, Supervision
 from panewatch.monitor.look import look_once
+from panewatch.storage.supervisor_store import SupervisorStore, read_audit
 from panewatch.supervisor.dialogs import Dialogs
 from panewatch.supervisor.keys import Keys
-from panewatch.supervisor.ledger import Ledger, read_audit
 from tests.rig.driver import Rig
 from tests.rig.mock_api import reply, text, think, tool
 from tests.supervisor.supervised import Supervised
@@ -195,7 +195,7 @@ def test_a_dialog_that_changes_after_the_decision_is_not_approved(team):
     settings = load_settings({"tmux_socket": [rig.socket], "claude_dir": str(rig.config)}, os.environ)
     snapshot = until(lambda: (seen := look_once(settings)).find("builder").pending and seen)
 
-    class Overtaken(Ledger):
+    class Overtaken(SupervisorStore):
         def record(self, agent, kind, action, subject="", why=""):
             super().record(agent, kind, action, subject, why)
             if (kind, action) == ("key", "1"):
@@ -204,10 +204,10 @@ def test_a_dialog_that_changes_after_the_decision_is_not_approved(team):
                 rig.finish_command()
                 builder.expect(r"(?s)Bash command.*make clean.*❯ 1\. Yes")
 
-    ledger, config = Overtaken(settings.state_dir, "act"), Supervision(allow=(Rule(command="pytest -q"),))
-    dialogs = Dialogs(ledger, Keys(ledger, load_clients()), config, Counter(), lambda: snapshot)
+    store, config = Overtaken(settings.state_dir, "act"), Supervision(allow=(Rule(command="pytest -q"),))
+    dialogs = Dialogs(store, Keys(store, load_clients()), config, Counter(), lambda: snapshot)
     until(lambda: dialogs.attend(snapshot.by_urgency(), time.time()) and read_audit(settings.state_dir, 9))
-    ledger.close()
+    store.close()
     trail = read_audit(settings.state_dir, 9)
     assert [row.action for row in trail] == ["allow", "1", "withheld"] and "dialog changed" in trail[-1].why
     exporter.until_state("builder", "waiting", "permission")

@@ -19,7 +19,7 @@ from tests.support.puppet import Puppets
 ROOT = Path(__file__).parents[2]
 GOLDEN = Path(__file__).with_name("golden.prom")
 MOVING = re.compile(
-    r"(?m)^((?:\w+_timestamp_seconds|panewatch_job_\w+(?<!errors_total)|\w+_state_seconds_total)\{.*\}) .*"
+    r"(?m)^((?:\w+_timestamp_seconds|panewatch_job_\w+(?<!errors_total)|\w+_(?:state|need)_seconds_total)\{.*\}) .*"
 )
 
 
@@ -49,6 +49,8 @@ def test_recorded_agents_give_the_golden_scrape(tmux, home):
     assert_promtool_is_content(text)
     steady = MOVING.sub(r"\1 N", text).replace(tmux.socket, "SOCKET")
     steady = re.sub(r"(?m)^(# \w+ )?process_.*\n|(?<=^panewatch_build_info)\{.*\}", "", steady)
+    # A review expires a day after the recording was made.
+    steady = re.sub(r'(?m)^panewatch_agent_need_since_timestamp_seconds.*"review".*\n', "", steady)
     if os.environ.get("UPDATE_GOLDEN"):
         GOLDEN.write_text(steady)
     assert steady == GOLDEN.read_text()

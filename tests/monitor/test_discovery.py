@@ -129,8 +129,8 @@ def test_a_crash_is_shown_though_the_pane_closed_and_its_name_passes_to_a_new_ag
     client.kill()
     watch.until_state("api", "exited", "crashed")
     successor = watch.client("API").announce()
-    successor.write(prompt(), answer("Hello."))
-    watch.until("api", lambda agent: agent.state == "idle" and agent.counters and agent.counters.turns == 2)
+    successor.write(prompt(), prompt(), prompt(), answer("Hello."))
+    watch.until("api", lambda agent: agent.state == "idle" and agent.counters and agent.counters.turns == 3)
     watch.until_names("API")
 
 
@@ -144,6 +144,7 @@ def test_a_conversation_resumed_in_another_pane_is_the_same_agent(watch):
     second.session_id = first.session_id
     second.announce()
     watch.until_names("new")
+    watch.until("new", lambda agent: agent.counters and agent.counters.turns == 1)
 
 
 def test_a_new_client_in_the_same_pane_continues_the_agent(watch):

@@ -47,14 +47,16 @@ def test_a_grouped_session_does_not_rename_an_agent_at_a_restart(watch, tmux):
     assert [*watch.start().step().agents] == ["work"]
 
 
-def test_two_agents_that_swap_names_leave_each_name_its_time(watch, tmux):
+def test_two_agents_that_swap_names_keep_their_own_time(watch, tmux):
     first, second = watch.client("a").announce("waiting"), watch.client("b").announce("busy")
     watch.until_state("b", "thinking")
     watch.stays("a", lambda agent: agent.state == "waiting", 0.5)
     name = ["set-option", "-p", "-t"]
     tmux(*name, first.pane, "@panewatch-name", "b", ";", *name, second.pane, "@panewatch-name", "a")
-    assert watch.until_state("a", "thinking").state_seconds["waiting"] > 0.4
-    assert watch.until_state("b", "waiting", "dialog").state_seconds["thinking"] > 0.4
+    for name, state, reason in (("a", "thinking", None), ("b", "waiting", "dialog")):
+        spent = watch.until_state(name, state, reason).state_seconds_at(watch.hub.snapshot.clock)
+        assert [each for each, seconds in spent.items() if seconds] == [state]
+        assert spent[state] > 0.4
 
 
 def test_a_resumed_conversation_gets_its_own_name_back(watch):

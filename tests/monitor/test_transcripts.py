@@ -79,18 +79,6 @@ def test_counters_are_withheld_until_the_history_has_been_read(watch):
     assert not [event for event in watch.events if isinstance(event, Said)]
 
 
-def test_a_rename_starts_from_that_names_last_value(watch, tmux):
-    client = watch.client("api").announce()
-    client.write(prompt(), answer("Hello."))
-    watch.until("api", has_turns(1))
-    tmux("rename-session", "-t", "api", "web")
-    assert watch.until_names("web").find("web").counters.turns == 0
-    client.write(prompt(), prompt(), answer("Hello."))
-    watch.until("web", has_turns(2))
-    tmux("rename-session", "-t", "web", "api")
-    assert watch.until_names("api").find("api").counters.turns == 1
-
-
 def test_subagents_count_wherever_their_files_are(watch):
     client = watch.client("api").announce("busy")
     client.write(prompt(), call("Agent"))

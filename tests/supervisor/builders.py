@@ -1,6 +1,7 @@
 from pathlib import Path
 
 from panewatch.model import Action, Agent, Place, Snapshot, State, ToolCall
+from tests.support.records import completed
 
 NOW = 1_800_000_000.0
 PROJECT = "/srv/demo/shop-api"
@@ -9,7 +10,7 @@ RECORDINGS = Path(__file__).parents[1] / "recordings/claude"
 
 def agent(name="builder", state=State.IDLE, **fields):
     defaults = {"kind": "claude", "since": NOW - 1000, "last_activity": NOW - 1000, "cwd": PROJECT, "pid": 7}
-    return Agent(name=name, state=state, place=Place("/none", "team", name, "%1"), **defaults | fields)
+    return completed(Agent(name=name, state=state, place=Place("/none", "team", name, "%1"), **defaults | fields))
 
 
 def snapshot(*agents, **fields):

@@ -3,7 +3,8 @@ import json
 import pytest
 
 from panewatch.clients.claude.input import KEYBOARD
-from panewatch.clients.keyboard import Box, Choice, Dialog, keyboard_for
+from panewatch.clients.keyboard import Box, Choice, Dialog
+from panewatch.clients.registry import keyboard_for
 from panewatch.model import Action, ToolCall
 from tests.supervisor.builders import PROJECT, RECORDINGS, bash, read, screen, write
 

@@ -1,8 +1,9 @@
 import msgspec
 import pytest
+from msgspec.structs import replace
 
 from panewatch.config.supervision import Nudge, Supervision
-from panewatch.model import Counters, State, Transition
+from panewatch.model import Counters, State
 from panewatch.supervisor import chores
 from panewatch.supervisor.rounds import report
 from panewatch.supervisor.routing import Traffic, admit
@@ -79,7 +80,7 @@ def test_cycles_and_bottlenecks():
 
 
 @pytest.mark.parametrize(
-    ("subject", "history", "wanted"),
+    ("subject", "beneath", "wanted"),
     [
         (agent(counters=WORKED), [], True),
         (agent(state=State.STUCK, reason="unfinished", counters=WORKED), [(State.IDLE, None)], True),
@@ -93,16 +94,16 @@ def test_cycles_and_bottlenecks():
         (agent(counters=WORKED, background_tasks=1), [], False),
     ],
 )
-def test_who_may_be_nudged(subject, history, wanted):
-    transitions = [Transition(0, *each) for each in (*history, (subject.state, subject.reason))]
-    assert (chores.wanted_since("nudge", subject, transitions, NOW) is not None) == wanted
+def test_who_may_be_nudged(subject, beneath, wanted):
+    for state, reason in beneath:
+        subject = replace(subject, underlying_state=state, underlying_reason=reason)
+    assert (chores.wanted_since("nudge", subject, NOW) is not None) == wanted
 
 
 @pytest.mark.parametrize(("reset", "since"), [(NOW - 5, NOW - 5), (NOW + 5, None), (None, None)])
 def test_continue_waits_for_a_known_reset(reset, since):
     assert (
-        chores.wanted_since("continue", agent(state=State.ERROR, reason="rate_limit", limit_reset=reset), [], NOW)
-        == since
+        chores.wanted_since("continue", agent(state=State.ERROR, reason="rate_limit", limit_reset=reset), NOW) == since
     )
 
 

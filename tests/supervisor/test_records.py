@@ -7,7 +7,8 @@ import pytest
 from panewatch.config.supervision import Supervision
 from panewatch.errors import UserError
 from panewatch.model import Said, State
-from panewatch.supervisor import escalations, ledger, registry
+from panewatch.storage import supervisor_store as store
+from panewatch.supervisor import escalations, registry
 from panewatch.supervisor.intake import Intake
 from panewatch.supervisor.messages import Messages
 from panewatch.supervisor.patterns import Tally, read_patterns
@@ -20,7 +21,7 @@ FLEET = snapshot(*(agent(name, last_activity=1.0) for name in "abc"), agent("gon
 
 @pytest.fixture
 def book(home):
-    book = ledger.Ledger(home, "act")
+    book = store.SupervisorStore(home, "act")
     yield book
     book.close()
 
@@ -93,7 +94,7 @@ def test_who_waits(say, messages):
 
 def test_a_dry_run_and_a_real_run_keep_their_own_messages(say, home):
     say("@A → @B: real")
-    rehearsal = ledger.Ledger(home, "dry-run")
+    rehearsal = store.SupervisorStore(home, "dry-run")
     assert Messages(rehearsal, Counter()).open() == []
     rehearsal.close()
 
@@ -123,12 +124,12 @@ def test_patterns(say, book, home):
 def test_the_file_is_private_and_bounded(say, book, messages, home):
     say("@A → @B: waiting\n@A → @NOBODY: refused")
     with book.transaction():
-        for _ in range(ledger.MAX_AUDIT_ROWS + 5):
+        for _ in range(store.MAX_AUDIT_ROWS + 5):
             book.record("a", "key", "1", "\udcff")
     book.prune(time.time())
-    assert book.rows("SELECT count(*) FROM audit") == [(ledger.MAX_AUDIT_ROWS,)]
-    book.prune(time.time() + ledger.KEPT_SECONDS + 1)
-    assert ([each.status for each in messages.where("1")], ledger.read_audit(home, 5)) == (["queued"], [])
+    assert book.rows("SELECT count(*) FROM audit") == [(store.MAX_AUDIT_ROWS,)]
+    book.prune(time.time() + store.KEPT_SECONDS + 1)
+    assert ([each.status for each in messages.where("1")], store.read_audit(home, 5)) == (["queued"], [])
     assert {file.stat().st_mode & 0o777 for file in home.glob("supervisor.db*")} == {0o600}
 
 
@@ -136,12 +137,12 @@ def test_a_foreign_file_is_left_as_it_is(home):
     file = home / "supervisor.db"
     file.write_text("not a database" * 100)
     with pytest.raises(UserError, match="move it away"):
-        ledger.read_audit(home, 1)
+        store.read_audit(home, 1)
     assert file.read_text() == "not a database" * 100
     file.unlink()
     sqlite3.connect(file).execute("PRAGMA user_version = 99").connection.close()
     with pytest.raises(UserError, match="newer panewatch"):
-        ledger.read_audit(home, 1)
+        store.read_audit(home, 1)
 
 
 def last(book, name):

@@ -18,10 +18,11 @@ from panewatch.hub import Hub
 from panewatch.model import Agent, Changed, Place, Removed, Snapshot, State
 from panewatch.server import redis_events
 from panewatch.server.runtime import Runtime
-from panewatch.server.web import api, page, socket
+from panewatch.server.web import api, needs, page, socket
 from panewatch.server.web.app import create_app
 from panewatch.server.web.tokens import admin_token
 from tests.support.exporter import Scrape
+from tests.support.records import completed
 from tests.support.waiting import free_port
 
 HOSTILE_NAMES = (
@@ -38,7 +39,9 @@ HOSTILE_NAMES = (
 def agent(name, state="working", reason=None, *, since=None, place=None, **fields):
     place = place or Place("/tmp/no such/tmux.sock", name, "main", "%1")
     since = 1_700_000_000.0 if since is None else since
-    return Agent(name=name, kind="claude", place=place, state=State(state), reason=reason, since=since, **fields)
+    return completed(
+        Agent(name=name, kind="claude", place=place, state=State(state), reason=reason, since=since, **fields)
+    )
 
 
 class Reply(NamedTuple):
@@ -66,10 +69,14 @@ class Served:
         hub, self.hub = self.hub, Hub()
         self.hub.publish(hub.snapshot)
         runtime = Runtime(
-            self.settings, self.hub, lambda: generate_latest(runtime.registry), self.transitions.__getitem__
+            self.settings,
+            self.hub,
+            lambda: generate_latest(runtime.registry),
+            self.transitions.__getitem__,
+            lambda need: None,
         )
         app = create_app(runtime)
-        for part in (api, socket, page, redis_events):
+        for part in (api, needs, socket, page, redis_events):
             part.install(app, runtime)
         app.add_routes(self.routes)
         self._runner, self._loop = web.AppRunner(app), asyncio.new_event_loop()

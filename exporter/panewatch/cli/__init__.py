@@ -15,12 +15,13 @@ _MODULES = {
     "serve": "serve",
     "status": "status",
     "jump": "jump",
+    **dict.fromkeys(("needs", "dismiss"), "needs"),
     "doctor": "doctor",
     "explain": "explain",
     "record": "record",
     "tasks": "tasks",
     **dict.fromkeys(("scan", "send", "approve", "deny", "start", "resume"), "supervise"),
-    **dict.fromkeys(("registry", "audit"), "ledger"),
+    **dict.fromkeys(("registry", "audit"), "audit"),
 }
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from panewatch.cli.options import LOOKING
-from panewatch.cli.present import exporter_for
+from panewatch.cli.present import exporter_for, find_view
 from panewatch.cli.remote import Remote, segment, with_remote
 from panewatch.clients.registry import load_clients
 from panewatch.errors import UserError
@@ -43,7 +43,7 @@ def explain(remote: Remote, targets: tuple[str, ...], as_json: bool) -> None:
 
 
 def _explainer(remote: Remote) -> Callable[[str], dict[str, Any]]:
-    from panewatch.monitor.look import among, look_once, named
+    from panewatch.monitor.look import look_once, named, no_such_agent
     from panewatch.monitor.recording import is_recording, judge_recording
 
     settings = remote.settings
@@ -55,8 +55,9 @@ def _explainer(remote: Remote) -> Callable[[str], dict[str, Any]]:
         if is_recording(Path(target)) or target.startswith(("/", "./", "../")) or target.endswith("/"):
             return explanation(judge_recording(Path(target), clients, settings, prices))
         if present := exporter():
-            name = among([agent.name for agent in present.agents], target)
-            return dict(remote.get(f"/api/agents/{segment(name)}/evidence"))
+            if not (agent := find_view(present.agents, target)):
+                raise no_such_agent(target, [each.name for each in present.agents])
+            return dict(remote.get(f"/api/agents/{segment(agent.name)}/evidence"))
         return explanation(named(snapshot(), target))
 
     return explained
@@ -71,4 +72,10 @@ def _as_text(found: dict[str, Any]) -> str:
     counters |= {f"{kind} tokens": count for kind, count in counters.pop("tokens", {}).items()}
     if counted := ", ".join(f"{name} {value:,}" for name, value in counters.items() if value):
         lines.append(f"  counted: {counted}")
+    if found.get("cost_is_partial"):
+        lines.append("  its cost is partial: it has used a model with no price")
+    if need := found.get("need"):
+        lines.append(f"  need: {need['kind']}")
+    if failure := found.get("read_failure"):
+        lines.append(f"  only partly seen: {failure}")
     return "\n".join(map(printable, lines))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import click
 
 from panewatch.cli.options import LOOKING
-from panewatch.cli.present import find_present
+from panewatch.cli.present import find_present, find_view
 from panewatch.cli.remote import Remote, with_remote
 from panewatch.errors import UserError
 from panewatch.printable import printable
@@ -53,9 +53,8 @@ def jump(remote: Remote, name: str | None, onward: bool, tty: str | None) -> Non
 
 
 def _named(name: str, agents: Sequence[AgentView]) -> AgentView:
-    for agent in agents:
-        if agent.name.casefold() == name.casefold():
-            return agent
+    if agent := find_view(agents, name):
+        return agent
     known = ", ".join(sorted(agent.name for agent in agents)[:30])
     raise UserError(f"No agent is named {name!r}. " + (f"Use one of: {known}." if known else "None is running."))
 

@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -10,7 +11,7 @@ import msgspec
 from panewatch.cli.remote import NoExporter, Remote
 from panewatch.config.settings import Settings
 from panewatch.errors import UserError
-from panewatch.model import Snapshot
+from panewatch.model import Snapshot, State
 from panewatch.server.view import AgentView, Health, health_of, views_of
 
 
@@ -27,6 +28,12 @@ class Present(NamedTuple):
             age = self.health.now - self.health.taken_at
             return f"This may be out of date: the exporter last looked at tmux {age:.0f} s ago. See its log."
         return None
+
+
+def find_view(agents: Sequence[AgentView], name: str) -> AgentView | None:
+    by_name = (agent for agent in agents if agent.name.casefold() == name.casefold())
+    by_alias = sorted((agent for agent in agents if agent.alias == name), key=lambda agent: agent.state is State.EXITED)
+    return next(by_name, None) or next(iter(by_alias), None)
 
 
 def find_present(remote: Remote) -> Present:

@@ -6,7 +6,7 @@ import click
 from msgspec.structs import replace
 
 from panewatch.cli.options import LOOKING
-from panewatch.cli.present import exporter_for
+from panewatch.cli.present import exporter_for, find_view
 from panewatch.cli.remote import Remote, with_remote
 from panewatch.errors import UserError
 from panewatch.model import State
@@ -24,9 +24,7 @@ def record(remote: Remote, name: str, folder: Path) -> None:
 
     # Where names clash, a running exporter knows which pane has which.
     present = exporter_for(remote) if remote.is_local else None
-    known = (
-        next((each for each in present.agents if each.name.casefold() == name.casefold()), None) if present else None
-    )
+    known = find_view(present.agents, name) if present else None
     # It may also watch a server that is not among this user's usual ones.
     settings = replace(remote.settings, tmux_socket=(known.socket,)) if known else remote.settings
     with looking(settings) as (engine, snapshot):
@@ -34,7 +32,7 @@ def record(remote: Remote, name: str, folder: Path) -> None:
         if known and known.state is State.EXITED and not agent:
             raise UserError(f"{known.name} has exited, and only a running client can be recorded. Use `explain`.")
         agent = agent or named(snapshot, name)
-        save_recording(agent, engine.followed(agent.name), folder)
+        save_recording(agent, engine.tracked(agent.name), folder)
     click.echo(
         printable(f"Saved in {folder}. It holds the screen and the whole conversation: read it before you share it.")
     )

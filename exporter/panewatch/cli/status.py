@@ -1,7 +1,6 @@
 """`panewatch status`: the agents, most urgent first."""
 
 import contextlib
-import re
 import sys
 import time
 
@@ -9,16 +8,13 @@ import click
 import msgspec
 
 from panewatch.cli.options import LOOKING
-from panewatch.cli.present import Present, find_present
+from panewatch.cli.present import find_present
 from panewatch.cli.remote import Remote, with_remote
 from panewatch.errors import UserError
-from panewatch.model import BUSY_STATES, State
 from panewatch.printable import printable
-from panewatch.server.view import STATE_COLOURS
+from panewatch.server.status_line import status_line
 
 _WATCH_SECONDS = 1.0
-_NAMES_IN_LINE = 2
-_NAME_LENGTH_IN_LINE = 20
 
 
 @click.command()
@@ -57,7 +53,7 @@ def _print(remote: Remote, as_json: bool, line: bool) -> None:
             click.echo("panewatch: no answer")
         raise
     if line:
-        click.echo(status_line(present))
+        click.echo(status_line(present.agents, present.health.stale))
     elif as_json:
         click.echo(msgspec.json.encode(present.agents))
         if present.warning:
@@ -66,32 +62,3 @@ def _print(remote: Remote, as_json: bool, line: bool) -> None:
         from panewatch.cli.table import print_table
 
         print_table(present)
-
-
-def status_line(present: Present) -> str:
-    """In tmux's markup, such as `2 need you: api, docs | 5 busy | 1 done`."""
-    needing = [agent for agent in present.agents if agent.needs_person]
-    others = [agent.state for agent in present.agents if not agent.needs_person]
-    parts = ["stale"] if present.health.stale else []
-    if needing:
-        names = ", ".join(_tmux_text(_shortened(agent.name)) for agent in needing[:_NAMES_IN_LINE])
-        more = f" +{len(needing) - _NAMES_IN_LINE}" if len(needing) > _NAMES_IN_LINE else ""
-        style = f"#[fg=black,bg={STATE_COLOURS[State.WAITING].lower()}]"
-        parts.append(f"{style} {len(needing)} need{'s' * (len(needing) == 1)} you: {names}{more} #[default]")
-    counts = {
-        "busy": sum(state in BUSY_STATES or state is State.ERROR for state in others),  # that error is being retried
-        "done": others.count(State.COMPLETE),
-        "idle": others.count(State.IDLE) + others.count(State.STUCK),
-        "unknown": others.count(State.UNKNOWN),
-    }
-    parts += [f"{count} {word}" for word, count in counts.items() if count]
-    return " | ".join(parts) or "no agents"
-
-
-def _shortened(name: str) -> str:
-    return printable(name if len(name) <= _NAME_LENGTH_IN_LINE else name[: _NAME_LENGTH_IN_LINE - 1] + "…")
-
-
-def _tmux_text(text: str) -> str:
-    """tmux halves a run of `#` when it expands a job's output, unless `[` follows, and again when it draws it."""
-    return re.sub(r"(#+)(\[?)", lambda found: found[1] * (2 if found[2] else 4) + found[2], text)

@@ -54,6 +54,11 @@ def _report(present: Present, width: int, most_rows: int) -> Group:
     if len(agents) > most_rows:
         summary += f" {len(agents) - most_rows} more do not fit."
     parts.append(Text(f"\n{summary}"))
+    parts += (
+        Text(printable(f"{each.name} is only partly seen: {each.read_failure}."), "yellow")
+        for each in agents
+        if each.read_failure
+    )
     if present.is_single_look:
         parts.append(Text("This is a single look. `panewatch serve` also tells stalls, crashes and how long.", "dim"))
     return Group(*parts)
@@ -85,11 +90,11 @@ def _cells(agent: AgentView, now: float) -> dict[str, Text]:
     texts = (
         agent.name,
         f"{agent.state} ({agent.reason})" if agent.reason else agent.state,
-        _duration(now - agent.since),
+        duration(now - agent.waiting_since),
         _progress(agent),
         _compact(counts.files_written),
         _compact(counts.files_read),
-        _NOT_KNOWN if counts.thinking_time is None else _duration(counts.thinking_time),
+        _NOT_KNOWN if counts.thinking_time is None else duration(counts.thinking_time),
         _compact(sum(agent.tokens.values()) if agent.tokens else None),
         f"{agent.session} {agent.pane}",
     )
@@ -107,7 +112,7 @@ def _progress(agent: AgentView) -> str:
     return f"{agent.progress:4}% {agent.tasks_done}/{agent.tasks_done + agent.tasks_open} {agent.progress_source}"
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
     minutes, seconds = divmod(max(0, int(seconds)), 60)
     hours, minutes = divmod(minutes, 60)
     days, hours = divmod(hours, 24)

@@ -1,18 +1,20 @@
 """The seam between panewatch and an agent client.
 
-A client that has only a rules file is this class as it stands. A package under `agents/` holds a `rules.toml`, and
-names its subclass `CLIENT`; the package's name is the client's kind. It says where its files are and what they mean,
-and never opens one.
+A client that has only a rules file is this class as it stands. A package under `clients/` holds a `rules.toml`, and
+names its subclass `CLIENT`; the package's name is the client's kind. It has up to three parts: the screen, a log source
+and a keyboard.
 """
 
 import re
 from collections.abc import Sequence
 from pathlib import Path, PurePath
-from typing import Any, ClassVar
+from typing import ClassVar
 
+from panewatch.clients.file_log import Search
+from panewatch.clients.keyboard import Keyboard
+from panewatch.clients.log import LogSource
 from panewatch.clients.rules import Rules, screen_lines
-from panewatch.core.entries import Entry
-from panewatch.core.facts import Header, Launch, Row, Screen, Search, Session
+from panewatch.core.facts import Launch, Row, Screen, Session
 
 _INTERPRETER = re.compile(r"(?:node|nodejs|bun|deno|ruby|(?:ba|da|z)?sh|python[\d.]*)", re.IGNORECASE)
 
@@ -24,15 +26,21 @@ class Client:
     folder_in_home: ClassVar[str | None] = None
     # Where in its folder it keeps a `<pid>.json` while it runs.
     sessions_folder: ClassVar[str | None] = None
-    # If so, its open files say exactly which transcript is its own.
-    holds_transcript_open: ClassVar[bool] = False
-    # If so, a new transcript is dated within seconds of the client's launch, however much later it appears.
-    dates_transcript_at_launch: ClassVar[bool] = False
     # If not, its commands may run under a process that other panes share, so a quiet one is never called stalled.
     runs_tools_itself: ClassVar[bool] = True
 
     def __init__(self, kind: str, rules: Rules) -> None:
         self.kind, self.rules = kind, rules
+        self.log = self.make_log_source()
+
+    def make_log_source(self) -> LogSource | None:
+        """None if it is read from its screen alone."""
+        return None
+
+    @property
+    def keyboard(self) -> Keyboard | None:
+        """None unless its input has been tested. The supervisor types into no such client."""
+        return None
 
     def arguments(self, argv: Sequence[str]) -> Sequence[str] | None:
         """What follows the program's name, if `argv` runs this client, directly or as an interpreter's script."""
@@ -58,28 +66,6 @@ class Client:
     def read_session(self, data: bytes) -> Session | None:
         """None if it cannot be understood, as when it is half written."""
         return None
-
-    def transcripts(self, folder: Path, cwd: str, session_id: str | None) -> Sequence[Search]:
-        """Where to find one conversation, likeliest first, or with no id, every one that began in `cwd`."""
-        return ()
-
-    def subagent_transcripts(self, transcript: Path, session_id: str) -> Sequence[Search]:
-        return ()
-
-    def read_header(self, path: Path, head: bytes) -> Header | None:
-        """None if `head`, the file's first 256 KB, holds no conversation yet."""
-        return None
-
-    def began_in(self, header: Header, cwd: str) -> bool:
-        return header.cwd == cwd
-
-    def is_rewritten(self, transcript: Path) -> bool:
-        """True for a file that is saved whole each time. `read_record` then gets all of it, at each change."""
-        return False
-
-    def read_record(self, line: bytes, memo: dict[str, Any]) -> Sequence[Entry]:
-        """Raises `Malformed`. `memo` is the client's own, one per file, kept as JSON beside the read offset."""
-        return ()
 
     def task_files(self, folder: Path, session_id: str) -> Search | None:
         """Where it keeps its task list, if that is one file a task."""

@@ -1,12 +1,8 @@
 """The seam between the supervisor and a client's input.
 
-A client whose input behaviour has been tested has a module `input` in its package, which names its `KEYBOARD`. The
-supervisor types into no other client. Nothing here sends a key: it only says what one would mean.
+Nothing here sends a key: it only says what one would mean.
 """
 
-import functools
-import importlib
-import importlib.util
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import Literal, Protocol
@@ -69,15 +65,3 @@ class Keyboard(Protocol):
 
     def resume_arguments(self, session_id: str) -> Sequence[str] | None:
         """None if this cannot be one of the client's session ids."""
-
-
-@functools.cache
-def keyboard_for(kind: str) -> Keyboard | None:
-    module = f"{__package__}.{kind}.input"
-    try:
-        if not (kind.isidentifier() and importlib.util.find_spec(module)):
-            return None
-    except ModuleNotFoundError:
-        return None
-    keyboard: Keyboard = importlib.import_module(module).KEYBOARD
-    return keyboard

@@ -3,11 +3,13 @@
 import importlib
 import re
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 
 import msgspec
 
 from panewatch.clients.client import Client
+from panewatch.clients.keyboard import Keyboard
 from panewatch.clients.rules import Rules, RulesText
 from panewatch.config.load import explain_invalid, read_toml
 from panewatch.errors import UserError
@@ -38,3 +40,10 @@ def _read(file: Path) -> RulesText:
         return msgspec.convert(read_toml(file), RulesText)
     except msgspec.ValidationError as error:
         raise explain_invalid(error, str(file), RulesText.__struct_fields__) from None
+
+
+@cache
+def keyboard_for(kind: str) -> Keyboard | None:
+    """No rules file can give a client a keyboard, so only the built-in ones are asked."""
+    client = load_clients().get(kind)
+    return client.keyboard if client else None

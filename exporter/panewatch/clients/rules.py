@@ -12,8 +12,9 @@ from panewatch.model import REASONS, State
 
 # These bound what one screen can cost, whatever a pattern does.
 MAX_LINES, MAX_COLUMNS = 400, 1000
-# Stuck, exited and unknown are the tracker's to conclude.
+# Stuck, exited and unknown are the core's to conclude.
 _SHOWN_STATES = tuple(state for state in State if state not in (State.STUCK, State.EXITED, State.UNKNOWN))
+_FRAME = " │─╌▔╭╮╰╯"
 _BLANKS = {"\u00a0": " ", "\t": " ", "\r": "", "\ufe0f": "", "\ufe0e": ""}
 
 
@@ -47,6 +48,11 @@ def screen_lines(text: str) -> list[str]:
     for blank, plain in _BLANKS.items():
         text = text.replace(blank, plain)
     return [line[:MAX_COLUMNS].rstrip() for line in text.rstrip().rsplit("\n", MAX_LINES)[-MAX_LINES:]]
+
+
+def dialog_text(lines: Sequence[str]) -> str:
+    """A dialog's words, without its frames and rules."""
+    return "\n".join(filter(None, (line.strip(_FRAME) for line in lines)))
 
 
 class Rules:

@@ -19,7 +19,10 @@ _BLOCK_MARK = re.compile(r"[\n>|]|[-+*.)][ \t]")
 
 
 def read_spec(path: str | Path, *, deadline: float = DEADLINE_SECONDS) -> TaskCount:
-    text = read_text(path, MAX_SPEC_BYTES)
+    return count_spec(read_text(path, MAX_SPEC_BYTES), deadline=deadline)
+
+
+def count_spec(text: str, *, deadline: float = DEADLINE_SECONDS) -> TaskCount:
     if "[" not in text:
         return TaskCount(0, 0)
     if len(text) <= _MAX_LIGHT_CHARACTERS and len(_BLOCK_MARK.findall(text)) <= _MAX_LIGHT_BLOCKS:

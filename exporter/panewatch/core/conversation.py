@@ -8,12 +8,14 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from panewatch.core import entries
+from panewatch.core.entries import MOST_AT_ONCE
 from panewatch.core.loops import Loops
 from panewatch.model import Action, ToolCall
 from panewatch.text.checkboxes import has_checkbox
 
-_MOST_CALLS = 64
-_MOST_EARLY_RESULTS = 16
+# A call or a result whose other half has not come by the first prompt after this long never will.
+_UNPAIRED_SECONDS = 60.0
+_LONGEST_TITLE = 100
 _LATE_SECONDS = 10.0
 _MOST_DOCUMENTS = 8
 _ANSWER_ENDS = 4000  # characters kept of each end of a long answer
@@ -44,13 +46,19 @@ class Document(Struct):
     ticked_in_turn: int  # the last turn in which it did, or -1
 
 
-class Conversation(Struct, omit_defaults=True):
+class Conversation(Struct):
+    """What a client's log has told so far. `apply` changes it in place, since a log may have millions of entries."""
+
     turn: Turn = Turn.NONE
     turn_number: int = 0
     last_at: float = 0.0  # of its own last entry
     last_any_at: float = 0.0  # subagents' too
     rested_at: float = 0.0  # when nothing at all was last known to run
+    last_result_at: float = 0.0  # of its own calls
+    title: str = ""  # the client's, or else the start of the first prompt
+    given_name: str = ""  # what the person named it
     answer: str = ""
+    answered_at: float = 0.0
     error: entries.ApiError | None = None
     retry_at: float | None = None
     model: str = ""
@@ -87,7 +95,7 @@ class Conversation(Struct, omit_defaults=True):
         elif isinstance(entry, entries.BackgroundStarted) and not side:
             running = self.agents if entry.is_agent else self.shells
             running[entry.id] = entry.at
-            _trim(running, _MOST_CALLS)
+            _trim(running, MOST_AT_ONCE)
         elif isinstance(entry, entries.BackgroundEnded):
             self.agents.pop(entry.id, None)
             self.shells.pop(entry.id, None)
@@ -104,12 +112,14 @@ class Conversation(Struct, omit_defaults=True):
             case entries.Called() | entries.Thought():
                 self._go_on()
             case entries.Result():
+                self.last_result_at = entry.at
                 if entry.outcome != "rejected" and self.turn is Turn.ANSWERED:
                     self._go_on()
             case entries.Answer():
                 self._go_on()
                 is_long = len(entry.text) > 2 * _ANSWER_ENDS
                 self.answer = f"{entry.text[:_ANSWER_ENDS]}\n{entry.text[-_ANSWER_ENDS:]}" if is_long else entry.text
+                self.answered_at = entry.at
                 if entry.final:
                     self._close(Turn.ENDED, entry.at)
                 elif entry.final is None:
@@ -135,6 +145,12 @@ class Conversation(Struct, omit_defaults=True):
             case entries.About():
                 self.model, self.version = entry.model or self.model, entry.version or self.version
                 return
+            case entries.Titled(by_person=True):
+                self.given_name = entry.title[:_LONGEST_TITLE]
+                return
+            case entries.Titled():
+                self.title = entry.title[:_LONGEST_TITLE]
+                return
             case _:
                 return
         self.last_at = entry.at or self.last_at
@@ -146,15 +162,25 @@ class Conversation(Struct, omit_defaults=True):
         if prompt.typed:
             self.turn_number += 1
             self.loops.forget()
+            self._forget_unpaired(prompt.at - _UNPAIRED_SECONDS)
+            if self.turn_number == 1 and not self.title:
+                self.title = prompt.text[: 10 * _LONGEST_TITLE].strip().partition("\n")[0][:_LONGEST_TITLE]
         if not 0 < self.last_at - prompt.at < _LATE_SECONDS:
             self._go_on()
             if prompt.typed:
                 self._abandon_calls()
 
+    def _forget_unpaired(self, before: float) -> None:
+        def is_over(each: Unanswered) -> bool:
+            return each.at < before and (each.abandoned or (each.side and each.at < self.rested_at))
+
+        self.calls = {key: each for key, each in self.calls.items() if not is_over(each)}
+        self.early_results = {key: each for key, each in self.early_results.items() if each.at >= before}
+
     def _turn_ended(self, ended: entries.TurnEnded) -> None:
         if ended.background_agents is not None:
             _trim(self.agents, ended.background_agents)
-            for number in range(len(self.agents), min(ended.background_agents, _MOST_CALLS)):
+            for number in range(len(self.agents), min(ended.background_agents, MOST_AT_ONCE)):
                 self.agents[f"unnamed {number}"] = ended.at
         self._close(self.turn if self.turn in (Turn.FAILED, Turn.INTERRUPTED) else Turn.ENDED, ended.at)
 
@@ -171,12 +197,12 @@ class Conversation(Struct, omit_defaults=True):
     def _called(self, called: entries.Called, side: bool) -> None:
         touches = bool(called.written) and _is_document(called.call) and has_checkbox(called.written)
         self.calls[called.call.id] = Unanswered(called.call, called.at, side, touches)
-        _trim(self.calls, _MOST_CALLS)
+        _trim(self.calls, MOST_AT_ONCE)
 
     def _answered(self, result: entries.Result) -> tuple[ToolCall, entries.Result] | None:
         if not (waiting := self.calls.pop(result.call_id, None)):
             self.early_results[result.call_id] = replace(result, text=result.text[:200])
-            _trim(self.early_results, _MOST_EARLY_RESULTS)
+            _trim(self.early_results, MOST_AT_ONCE)
             return None
         call = waiting.call
         changed_a_file = result.outcome == "ok" and call.action in (Action.WRITE, Action.EDIT)

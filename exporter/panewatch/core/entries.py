@@ -11,6 +11,9 @@ from msgspec import Struct
 
 from panewatch.model import ToolCall
 
+# Far more than any client runs at once. It only bounds what a damaged log can cost.
+MOST_AT_ONCE = 10_000
+
 
 class Entry(Struct, frozen=True, kw_only=True):
     at: float  # 0 if the record has no time
@@ -22,6 +25,11 @@ class About(Entry, frozen=True):
 
     version: str = ""
     model: str = ""
+
+
+class Titled(Entry, frozen=True):
+    title: str
+    by_person: bool = False
 
 
 class Prompt(Entry, frozen=True):
@@ -53,6 +61,8 @@ class Usage(Entry, frozen=True):
     cache_read: int = 0
     cache_write: int = 0
     cache_write_1h: int = 0  # the part of `cache_write` that is kept for an hour, at a higher price
+    tier: str = ""  # the service tier or speed, unless it is the standard one
+    region: str = ""  # where the request was confined to, if anywhere
 
 
 class Called(Entry, frozen=True):

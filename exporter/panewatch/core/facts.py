@@ -1,6 +1,5 @@
-"""What a screen, a session file, a command line or the head of a transcript says."""
+"""What a screen, a session file or a process says."""
 
-from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
@@ -16,7 +15,7 @@ class Row(Struct, frozen=True):
 
 
 class Screen(Struct, frozen=True, kw_only=True):
-    """The live part of a screen. A client reports `idle` at its prompt, and the tracker weighs `answer`."""
+    """The live part of a screen. A client reports `idle` at its prompt, and the core weighs `answer`."""
 
     state: State | None = None  # None if nothing was recognised
     reason: str | None = None
@@ -25,6 +24,7 @@ class Screen(Struct, frozen=True, kw_only=True):
     # The client's own furniture is the last thing in the pane. Behind ssh, this is what makes a pane an agent.
     is_client: bool = False
     lingers: bool = False  # the row that decided stays after its tool has finished, so a transcript knows better
+    dialog: str = ""  # what a dialog asks, without its options
     answer: str = ""  # the last output, if that is an answer
     # Equal for two frames between which nothing advanced: no spinner or timer is in it, but a token count is.
     still: int = 0
@@ -43,6 +43,8 @@ class Session(Struct, frozen=True, kw_only=True):
     status: Literal["idle", "busy", "waiting"] | None = None
     waiting_for: str | None = None  # one of model.REASONS[State.WAITING]
     status_at: float = 0.0
+    title: str = ""
+    given_name: str = ""  # what the person named it
     background_shell: bool = False
     headless: bool = False
 
@@ -54,20 +56,22 @@ class Launch(Struct, frozen=True, kw_only=True):
     session_id: str | None = None  # the conversation that it was told to resume or to create
     resumes: bool = False  # it may take up an old transcript
     headless: bool = False  # it runs one prompt and draws nothing
+    given_name: str = ""  # what the person named it
 
 
-class Header(Struct, frozen=True, kw_only=True):
-    """Whose a transcript is."""
+class ClientProcess(Struct, frozen=True, kw_only=True):
+    """A client that was found in a pane."""
 
-    session_id: str
-    cwd: str = ""
+    kind: str
+    # `hidden` runs on this machine's disk but in a process table that we cannot see. `remote` is behind ssh.
+    where: Literal["local", "hidden", "remote"]
+    pid: int | None = None
+    process_start: str = ""  # with the pid, this names one process for good
     started_at: float = 0.0
-    parent_id: str | None = None  # set for a subagent's
+    cwd: str = ""
+    folder: str = ""  # the client's own, such as ~/.claude
+    launch: Launch = Launch()
 
-
-class Search(Struct, frozen=True):
-    """Files to look for: a glob, which may hold slashes, under a folder that is taken literally."""
-
-    folder: Path
-    pattern: str
-    shared: bool = False  # other conversations' subagents match too, so each file's header must be checked
+    @property
+    def identity(self) -> tuple[str, str, int | None, str]:
+        return self.kind, self.where, self.pid, self.process_start

@@ -16,13 +16,13 @@ _INCIDENTAL = re.compile(r"0x[0-9a-f]+|(?<!\d)\d+(?:[.:]\d+)+|(?<!\d)\d+ ?m?s\b|
 _COMPARED = 2000
 
 
-class Failure(Struct, array_like=True):
+class Failure(Struct):
     way: int
     times: int
     results_since: int = 0
 
 
-class Loops(Struct, omit_defaults=True):
+class Loops(Struct):
     failures: dict[int, Failure] = {}  # by call
 
     @property

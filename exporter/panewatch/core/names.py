@@ -1,21 +1,53 @@
 """What an agent is called."""
 
+import os.path
 from collections.abc import Callable
 from itertools import count
 
+from msgspec import Struct
+
 from panewatch.printable import printable
-from panewatch.system.panes import Pane
 
 _LONGEST = 120
 
 
-def wanted_name(pane: Pane) -> str:
-    window = pane.place.window if pane.window_is_named else ""
-    names = (printable(name).strip()[:_LONGEST].strip() for name in (pane.name_option, window, pane.place.session))
-    return next((name for name in names if name), "agent")
+class NameSources(Struct, frozen=True, kw_only=True):
+    """Where an agent's name can come from. It keeps its name for as long as these stay the same."""
+
+    tmux: str = ""
+    is_option: bool = False  # `tmux` is the pane's @panewatch-name, which stands even if it is a number
+    given: str = ""  # by the person, to the client
+    folder: str = ""  # the one that the client started in
+    is_inherited: bool = False  # from stored format 1, which kept only `tmux`. The rest is yet to be filled in.
+
+    @property
+    def is_numbered(self) -> bool:
+        return self.tmux.isdecimal() and not self.is_option
+
+    @property
+    def wanted(self) -> str:
+        return (self.given or self.folder or self.tmux) if self.is_numbered else self.tmux
+
+    @property
+    def is_chosen(self) -> bool:
+        """Whether a person chose the name, and so means this agent by it."""
+        return not self.is_numbered or bool(self.given)
+
+
+def name_sources(option: str, window: str, session: str, given: str, cwd: str) -> NameSources:
+    """`window` is empty unless a person named it."""
+    in_tmux = next(filter(None, map(_cleaned, (option, window, session))), "agent")
+    sources = NameSources(tmux=in_tmux, is_option=bool(_cleaned(option)) and in_tmux.isdecimal())
+    if not sources.is_numbered:
+        return sources
+    return NameSources(tmux=in_tmux, given=_cleaned(given), folder=_cleaned(os.path.basename(cwd.rstrip("/"))))
 
 
 def free_name(wanted: str, is_taken: Callable[[str], bool]) -> str:
     """`is_taken` is asked about casefolded names."""
     names = (wanted if number == 1 else f"{wanted}-{number}" for number in count(1))
     return next(name for name in names if not is_taken(name.casefold()))
+
+
+def _cleaned(name: str) -> str:
+    return printable(name).strip()[:_LONGEST].strip()

@@ -2,12 +2,13 @@
 
 import os.path
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from panewatch.config.settings import Estimate
+from panewatch.core.conversation import Conversation
+from panewatch.core.facts import Screen
 from panewatch.model import Progress
-from panewatch.system.files import names_in
 from panewatch.text.checkboxes import TaskCount
 
 _USUAL_NAMES = ("tasks.md", "todo.md", "system_improvements.md", "readme.md")
@@ -21,33 +22,46 @@ class Candidate(NamedTuple):
     is_set: bool = False  # a person named it
 
 
-def candidates(name: str, cwd: str, configured: str, edited: Mapping[str, bool]) -> Iterator[Candidate]:
-    """In order. `edited` says of each document that the agent edited, the latest last, whether it touched a box."""
-    if configured and (cwd or os.path.isabs(os.path.expanduser(configured))):
-        yield Candidate(os.path.join(cwd, os.path.expanduser(configured)), own=True, is_set=True)
-    present = names_in(cwd, "*.[mM][dD]") if cwd else ()
-    for file in present:
-        if _words(file[:-3]) == _words(name):
-            yield Candidate(os.path.join(cwd, file), own=True)
-    for path, touched_a_box in reversed([*edited.items()]):
-        if touched_a_box or not _GENERAL.search(os.path.basename(path)):
-            yield Candidate(os.path.join(cwd, path), own=True)
-    for usual in _USUAL_NAMES:
-        for file in present:
-            if file.lower() == usual:
-                yield Candidate(os.path.join(cwd, file), own=False)
+def candidates(
+    names: Sequence[str], cwd: str, present: Sequence[str], configured: str, edited: Mapping[str, bool], has_todo: bool
+) -> Iterator[Candidate]:
+    """The files that may be the spec of an agent with these `names`, best first.
+
+    `present` are the Markdown files in `cwd`. `edited` says of each document that the agent edited, the latest last,
+    whether it touched a box.
+    """
+    if configured and (cwd or os.path.isabs(configured)):
+        yield Candidate(os.path.join(cwd, configured), own=True, is_set=True)
+    own_names = [_words(name) for name in names]
+    named = [file for file in present if _words(file[:-3]) in own_names]
+    touched = [path for path, box in reversed([*edited.items()]) if box or not _GENERAL.search(os.path.basename(path))]
+    usual = [file for name in _USUAL_NAMES for file in present if file.lower() == name]
+    for files, own in ((named, True), (touched, True), (usual, False)):
+        for file in files:
+            if not (has_todo and os.path.basename(file).lower() == "readme.md"):
+                yield Candidate(os.path.join(cwd, file), own)
 
 
-def first_spec(
-    choices: Iterator[Candidate], count: Callable[[Candidate], TaskCount | None], has_todo: bool
-) -> Progress | None:
-    for choice in choices:
-        if has_todo and not choice.is_set and os.path.basename(choice.path).lower() == "readme.md":
-            continue
-        if (tasks := count(choice)) and tasks.total:
-            left = tasks.total - tasks.done
-            return Progress("spec", tasks.done / tasks.total, tasks.done, left, choice.path, choice.own)
-    return None
+def from_spec(choice: Candidate, tasks: TaskCount) -> Progress:
+    return Progress("spec", tasks.done / tasks.total, tasks.done, tasks.total - tasks.done, choice.path, choice.own)
+
+
+def todo_list(files: Sequence[bool], conversation: Conversation | None, screen: Screen | None) -> Sequence[bool]:
+    """Whether each task in the client's own list is done. Its files know best, but it deletes them once all are."""
+    if files:
+        return files
+    if conversation:
+        return [*conversation.tasks.values()]
+    done, total = (screen and screen.tasks) or (0, 0)
+    return [index < done for index in range(total)]
+
+
+def finished_spec(spec: Progress | None, conversation: Conversation | None) -> bool:
+    """Whether the latest turn ticked the spec's last open box."""
+    if not (spec and spec.file and not spec.open and conversation):
+        return False
+    document = conversation.documents.get(os.path.normpath(spec.file))
+    return document is not None and document.ticked_in_turn == conversation.turn_number
 
 
 def from_todo(done: Sequence[bool]) -> Progress | None:

@@ -9,18 +9,16 @@ from panewatch.core.facts import Row
 _REMEMBERED = 400
 
 
-def take_new_rows(seen: list[int], rows: Sequence[Row]) -> Sequence[Row]:
-    """Returns the rows that are not among those in `seen`, and brings `seen` up to date."""
+def new_rows(seen: tuple[int, ...], rows: Sequence[Row]) -> tuple[Sequence[Row], tuple[int, ...]]:
+    """The rows that are not among those in `seen`, and the checksums that are to be `seen` the next time."""
     rows = rows[-_REMEMBERED:]
-    shown = [zlib.crc32(row.text.encode(errors="replace")) for row in rows]
+    shown = tuple(zlib.crc32(row.text.encode(errors="replace")) for row in rows)
     # Someone may have scrolled back to any earlier part.
     if any(seen[start : start + len(shown)] == shown for start in range(len(seen) - len(shown) + 1)):
-        return ()
+        return (), seen
     overlap = next((size for size in range(min(len(seen), len(shown)), 0, -1) if seen[-size:] == shown[:size]), 0)
     new = range(overlap, len(shown)) if overlap else _after_a_redraw(seen, shown)
-    seen += shown[overlap:]
-    del seen[:-_REMEMBERED]
-    return [rows[index] for index in new]
+    return [rows[index] for index in new], (seen + shown[overlap:])[-_REMEMBERED:]
 
 
 def _after_a_redraw(seen: Sequence[int], shown: Sequence[int]) -> Sequence[int]:

@@ -17,7 +17,9 @@ _DIALOG_REASONS = {Action.QUESTION: "question", Action.PLAN: "plan"}
 _QUOTED = 160
 
 
-class Evidence(Struct, kw_only=True):
+class Evidence(Struct, frozen=True, kw_only=True):
+    """The part of an observation that bears on the state."""
+
     screen: Screen
     session: Session | None = None
     conversation: Conversation | None = None
@@ -28,6 +30,8 @@ class Evidence(Struct, kw_only=True):
 
 
 class Verdict(Struct, frozen=True):
+    """The state that one moment's evidence points to, with the reasons in words."""
+
     state: State
     reason: str | None
     why: tuple[str, ...]
@@ -77,21 +81,31 @@ def background_tasks(evidence: Evidence) -> int | None:
     return recorded if shown is None or (session and not shown) else max(shown, _agents_at_work(evidence))
 
 
-def ending(evidence: Evidence, last: State, reason: str | None, had_session_file: bool, pane_lives: bool) -> Verdict:
-    """How a client that is gone ended. `last` and `reason` are how it was last seen."""
+def was_at_work(evidence: Evidence, last: State, reason: str | None) -> bool:
+    """Whether a client that is gone was cut off in mid-turn. `last` and `reason` are how it was last seen."""
+    turn = evidence.conversation.turn if evidence.conversation else None
+    # Answering a question at start-up with "No, exit" is no crash, nor is leaving a picker.
+    was_in_turn = last in BUSY_STATES or reason in ("retrying", "stalled", "looping", "permission", "question", "plan")
+    is_closed = turn in (Turn.ENDED, Turn.INTERRUPTED, Turn.FAILED) or (
+        turn is Turn.ANSWERED and last is State.THINKING
+    )
+    has_agents = bool(_agents_at_work(evidence))
+    return was_in_turn and (has_agents or not (is_closed or (evidence.headless and turn is not Turn.OPEN)))
+
+
+def ending(evidence: Evidence, last: State, cut_off: bool, had_session_file: bool, pane_lives: bool) -> Verdict:
+    """How a client whose process is gone ended."""
     if evidence.session:
         return Verdict(State.EXITED, "crashed", ("process: gone", "session file: left behind"))
     if had_session_file:
         return Verdict(State.EXITED, "quit", ("process: gone", "session file: removed"))
-    turn = evidence.conversation.turn if evidence.conversation else None
-    # Answering a question at start-up with "No, exit" is no crash, nor is leaving a picker.
-    was_at_work = last in BUSY_STATES or reason in ("retrying", "stalled", "looping", "permission", "question", "plan")
-    is_closed = turn in (Turn.ENDED, Turn.INTERRUPTED, Turn.FAILED) or (
-        turn is Turn.ANSWERED and last is State.THINKING
-    )
-    came_to_rest = is_closed or (evidence.headless and turn is not Turn.OPEN)
-    crashed = was_at_work and pane_lives and not came_to_rest
-    return Verdict(State.EXITED, "crashed" if crashed else "quit", ("process: gone", f"last seen: {last}"))
+    reason = "crashed" if cut_off and pane_lives else "quit"
+    return Verdict(State.EXITED, reason, ("process: gone", f"last seen: {last}"))
+
+
+def finished_its_work(evidence: Evidence, now: float) -> bool:
+    """Whether the conversation's last turn was a completion, whatever became of the client afterwards."""
+    return _at_prompt(Screen(), evidence, now, ()).state is State.COMPLETE
 
 
 def _at_dialog(screen: Screen, session: Session | None, conversation: Conversation | None, now: float) -> Verdict:
@@ -183,7 +197,7 @@ def _answered(answer: str, why: tuple[str, ...], source: str, doubtful: bool) ->
     return Verdict(state, reason, (*why, *said) or (f"{source}: the turn has ended",), doubtful)
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def _meaning(answer: str) -> tuple[State, str | None]:
     if claims_completion(answer):
         return State.COMPLETE, None
@@ -195,10 +209,10 @@ _is_test = lru_cache(maxsize=256)(is_test_command)
 
 def _is_part_of(drawn: str, written: str) -> bool:
     """Compares letters and digits alone, since the screen wraps text and renders its Markdown."""
-    return bool(written) and _letters(drawn[-200:])[-30:] in _letters(written)
+    return bool(written) and letters(drawn[-200:])[-30:] in letters(written)
 
 
-def _letters(text: str) -> str:
+def letters(text: str) -> str:
     return re.sub(r"[\W_]+", "", text)
 
 

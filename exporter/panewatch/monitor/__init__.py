@@ -1,1 +1,1 @@
-"""Joins the sources, the clients and the tracker: the one writer of the snapshot."""
+"""Runs the collectors and the core for every agent, saves the result, and is the one writer of the snapshot."""

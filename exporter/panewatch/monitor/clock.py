@@ -2,7 +2,7 @@
 
 import time
 
-from panewatch.core.timeline import Moment
+from panewatch.core.observation import Moment
 
 
 class WatchClock:

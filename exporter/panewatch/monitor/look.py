@@ -22,6 +22,10 @@ def looking(settings: Settings) -> Iterator[tuple[Engine, Snapshot]]:
             engine.read_backlog(time.monotonic() + 1)
         engine.parse_specs()
         engine.poll()
+        while engine.awaits_files:
+            time.sleep(0.05)
+            engine.parse_specs()
+            engine.poll()
         yield engine, hub.snapshot
 
 
@@ -31,11 +35,11 @@ def look_once(settings: Settings) -> Snapshot:
 
 
 def named(snapshot: Snapshot, name: str) -> Agent:
-    return snapshot.agents[among([agent.name for agent in snapshot.agents.values()], name).casefold()]
+    if agent := snapshot.find(name):
+        return agent
+    raise no_such_agent(name, [agent.name for agent in snapshot.agents.values()])
 
 
-def among(known: Sequence[str], name: str) -> str:
-    if name.casefold() in map(str.casefold, known):
-        return name
+def no_such_agent(name: str, known: Sequence[str]) -> UserError:
     others = f"There are: {', '.join(sorted(known))}." if known else "None runs in tmux."
-    raise UserError(f"There is no agent named {name!r}. {others}")
+    return UserError(f"There is no agent named {name!r}. {others}")

@@ -1,98 +1,102 @@
-"""Turns what is known of the agents into saved records, a snapshot and events."""
+"""Turns the result of each step into saved records, a snapshot and events."""
 
-import time
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from panewatch.core import needs
 from panewatch.core.entries import Prompt
-from panewatch.core.timeline import Moment
+from panewatch.core.needs import NeedEvent
+from panewatch.core.observation import Moment
 from panewatch.hub import Hub
-from panewatch.model import Agent, Changed, Event, Removed, Said, Snapshot, Transition
-from panewatch.monitor.dossier import Surroundings
-from panewatch.monitor.followed import Followed
-from panewatch.monitor.history import History
-from panewatch.monitor.roster import Roster
-from panewatch.system.panes import Server
+from panewatch.model import Agent, Changed, Event, NeedEnded, Removed, Said, Snapshot, Transition
+from panewatch.monitor.tracked import OWN_FAULT, TrackedAgent
+from panewatch.monitor.transitions import TransitionLog
+from panewatch.storage.agent_store import AgentStore
+
+
+class _Published(NamedTuple):
+    agent: Agent
+    saved: tuple[object, ...]  # what must be saved again once it differs
 
 
 class Publisher:
-    def __init__(self, hub: Hub, around: Surroundings, roster: Roster, servers: Mapping[str, Server]) -> None:
-        self._hub, self._around, self._roster, self._servers = hub, around, roster, servers
-        self._store = around.store
-        self._agents: dict[str, Agent] = {}
+    def __init__(self, hub: Hub, store: AgentStore) -> None:
+        self._hub, self._store = hub, store
+        self.transitions = TransitionLog(store.transitions())
+        self._published: dict[TrackedAgent, _Published] = {}
+        self._agents: dict[str, Agent] = {}  # by casefolded name
+        self._is_copied = False  # `_agents` is not the one in the snapshot, which other threads may hold
+        self._removed: list[Agent] = []
         self._events: list[Event] = []
-        self.history = History(self._store.transitions())
 
     @property
     def has_news(self) -> bool:
-        return bool(self._events or self._roster.removed)
+        return bool(self._events or self._removed)
 
-    def describe(self, agent: Followed, described: Agent, now: Moment) -> None:
-        previous = agent.shown
-        if described != previous:
-            agent.shown = described
-            self._events.append(Changed(described, previous))
-            agent.needs_saving |= not previous or _saved_parts(described) != _saved_parts(previous)
-        if agent.needs_saving:
-            at = described.since if not previous or described.since != previous.since else now.wall
-            if self.history.add(described.name, transition := Transition(at, described.state, described.reason)):
-                self._store.note_transition(described.name, transition)
-            self._note([agent])
-        said, agent.books.said = agent.books.said, []
-        for each in said:
-            is_prompt = isinstance(each, Prompt)
-            self._events.append(Said(described, "prompt" if is_prompt else "answer", each.text, each.at, each.id))
+    def describe(self, tracked: TrackedAgent, agent: Agent, need_events: Sequence[NeedEvent], now: Moment) -> None:
+        previous, saved = self._published.get(tracked, (None, None))
+        if previous is not None and agent == previous:
+            agent = previous
+        else:
+            self._changing()[agent.name.casefold()] = agent
+            self._events.append(Changed(agent, previous))
+        percent = agent.progress.percent if agent.progress else None
+        self._published[tracked] = _Published(agent, to_save := (tracked.state.checkpoint, percent))
+        if to_save != saved:
+            at = agent.since if not previous or agent.since != previous.since else now.wall
+            if self.transitions.add(agent.id, transition := Transition(at, agent.state, agent.reason)):
+                self._store.note_transition(agent.id, transition)
+            self._store.note_agent(tracked.state, percent)
+        self._tell(tracked, need_events)
+        for said in tracked.conversations.take_said():
+            self._events.append(
+                Said(agent, "prompt" if isinstance(said, Prompt) else "answer", said.text, said.at, said.id)
+            )
 
-    def publish(self, now: Moment, after_a_poll: bool) -> None:
-        """Saves first, so that no scrape shows what a crash could take back. Only a poll makes the snapshot fresh."""
-        removed, events = self._roster.removed, self._events
-        self._roster.removed, self._events = [], []
-        self._apply(removed, [event.agent for event in events if isinstance(event, Changed)])
-        self._save(now)
-        is_named = bool(self._around.settings.tmux_socket)
-        snapshot = Snapshot(
-            taken_at=time.time() if after_a_poll else self._hub.snapshot.taken_at,
-            agents=self._agents,
-            servers={path: each.status for path, each in self._servers.items() if is_named or each.status != "absent"},
-            clock=now.clock,
-            malformed_lines=self._around.malformed_lines,
-            store_up=self._store.is_up,
-        )
-        gone = [Removed(agent) for agent in removed if getattr(snapshot.find(agent.name), "name", None) != agent.name]
-        self._hub.publish(snapshot, [*gone, *events])
+    def describe_failure(self, tracked: TrackedAgent, now: Moment) -> None:
+        """Its last record stands, and says that it is out of date."""
+        if published := self._published.get(tracked):
+            self.describe(tracked, replace(published.agent, read_failure=OWN_FAULT), (), now)
 
-    def save_all(self, now: Moment) -> None:
-        self._note(self._roster.by_pane.values())
-        self._save(now)
+    def withdraw(self, tracked: TrackedAgent, for_good: bool, now: Moment) -> None:
+        """Its present name leaves the snapshot."""
+        if tracked.state.name:
+            self._store.forget_agent(tracked.state.name)
+        if published := self._published.pop(tracked, None):
+            del self._changing()[published.agent.name.casefold()]
+            # A change that nobody has been told of must not bring the name back after its removal.
+            self._events = [
+                each for each in self._events if not (isinstance(each, Changed) and each.agent.id == tracked.state.id)
+            ]
+            self._removed.append(published.agent)
+        if for_good and tracked.state.episode:
+            self._tell(tracked, needs.end(tracked.state.episode, "moved_on", now.wall)[1])
 
-    def forget_the_departed(self) -> None:
-        self.history.keep_only(self._agents)
-        self._store.prune(time.time(), self._agents, [*self._around.transcripts])
+    def note_all(self) -> None:
+        for tracked, (agent, _) in self._published.items():
+            self._store.note_agent(tracked.state, agent.progress.percent if agent.progress else None)
 
-    def _apply(self, removed: Sequence[Agent], changed: Sequence[Agent]) -> None:
-        if removed or changed:
-            # Readers on other threads still hold the old one.
-            self._agents = dict(self._agents)
-            for agent in removed:
-                self._agents.pop(agent.name.casefold(), None)
-            self._agents |= {agent.name.casefold(): agent for agent in changed}
-
-    def _note(self, agents: Iterable[Followed]) -> None:
-        for agent in agents:
-            if agent.shown:
-                self._store.note_agent(agent.shown, agent.dossier)
-                agent.needs_saving = False
-
-    def _save(self, now: Moment) -> None:
-        if self._store.was_replaced:
-            self._store.was_replaced = False
-            self._note(self._roster.by_pane.values())
-            for agent in self._roster.by_pane.values():
-                agent.books.note()
-            for transcript in self._around.transcripts.values():
-                transcript.note()
-        totals = {"clock": now.clock, "saved_at": now.wall, "malformed_lines": self._around.malformed_lines}
+    def publish(self, snapshot: Snapshot, totals: Mapping[str, float], now: Moment) -> None:
+        """Saves first, so that no scrape shows what a crash could take back."""
         self._store.save(now.wall, totals)
+        gone = [
+            Removed(each)
+            for each in self._removed
+            if getattr(self._agents.get(each.name.casefold()), "name", None) != each.name
+        ]
+        events, self._removed, self._events, self._is_copied = [*gone, *self._events], [], [], False
+        self._hub.publish(replace(snapshot, agents=self._agents, store_up=self._store.is_up), events)
 
+    def _tell(self, tracked: TrackedAgent, events: Iterable[NeedEvent]) -> None:
+        for event in events:
+            self._events.append(event)
+            if isinstance(event, NeedEnded):
+                current = tracked.conversations.current
+                self._store.note_ended_need(tracked.state, current.stored.id if current else None, event)
 
-def _saved_parts(agent: Agent) -> tuple[object, ...]:
-    return agent.progress and agent.progress.percent, agent.session_id, agent.transcript
+    def _changing(self) -> dict[str, Agent]:
+        if not self._is_copied:
+            self._agents, self._is_copied = dict(self._agents), True
+        return self._agents

@@ -1,102 +1,63 @@
-"""Recordings: a moment of an agent saved in a folder, and the verdict on such a folder."""
+"""Recordings: an observation of an agent saved in a folder, which goes through the same step as a live one."""
 
 import json
 import os.path
 import shutil
 import time
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec.structs import replace
 
 from panewatch.clients.client import Client
+from panewatch.clients.file_log import FileLog, Search
+from panewatch.clients.log import LogInfo, LogReader, LogSource
 from panewatch.clients.registry import Clients
+from panewatch.collect.session import read_session, read_tasks
 from panewatch.config.settings import Settings
-from panewatch.core.conversation import Conversation, Turn
-from panewatch.core.counting import Account, Tally
-from panewatch.core.facts import Screen, Search
-from panewatch.core.progress import from_todo
-from panewatch.core.timeline import Moment, Outlook, Timeline
-from panewatch.core.verdict import Evidence, background_tasks, ending, judge
+from panewatch.core.conversation import Conversation
+from panewatch.core.facts import ClientProcess, Launch
+from panewatch.core.figures import Figures, Prices, counters_of
+from panewatch.core.observation import Moment, Observation, Presence, Project
+from panewatch.core.state import first_state
+from panewatch.core.step import StepSettings, step
 from panewatch.errors import UserError
-from panewatch.model import Agent, Place, State
-from panewatch.monitor.discovery import read_session, session_path
-from panewatch.monitor.followed import Followed
-from panewatch.monitor.searching import matches, read_tasks, subagent_files
-from panewatch.monitor.transcripts import Transcript
-from panewatch.prices import PriceTable
-from panewatch.storage.database import Store
+from panewatch.model import Agent, Place
+from panewatch.monitor.conversations import ConversationReader
+from panewatch.monitor.tracked import TrackedAgent
+from panewatch.storage.agent_store import AgentStore
 from panewatch.textfile import UnreadableFile, read_text
 
 _MAX_TEXT_BYTES = 16 * 1024 * 1024
 _DEFAULT_KIND = "claude"
+_Kind = TypeVar("_Kind")
+_NOWHERE = Place("", "", "", "")
 
 
 def is_recording(folder: Path) -> bool:
     return any(os.path.exists(folder / name) for name in ("screen.txt", "transcript.jsonl", "transcript.json"))
 
 
-def judge_recording(folder: Path, clients: Clients, settings: Settings, prices: PriceTable) -> Agent:
+def judge_recording(folder: Path, clients: Clients, settings: Settings, prices: Prices) -> Agent:
+    """The agent as it would be shown if it were first seen at that moment."""
     if not is_recording(folder):
         raise UserError(f"{folder} is no recording: it has no screen.txt. Make one with `panewatch record AGENT DIR`.")
-    case, transcript = _case(folder), max(folder.glob("transcript.json*"), default=None)
-    kind = _typed(case, "kind", str) or _DEFAULT_KIND
-    if kind not in clients:
-        raise UserError(
-            f"{folder} is of the client {kind!r}, for which there are no rules. Add {kind}.toml to --rules-dir."
-        )
-    client, account = clients[kind], Account()
-    text = _text(folder / "screen.txt")
-    screen = client.read_screen(text, _typed(case, "pane_title", str) or "") if text else Screen()
-    session = read_session(client, str(folder / "session.json"))
-    conversation = _conversation(client, transcript, account, prices) if transcript else None
-    for name, amount in (count for row in client.rows(text) for count in row.counts if not conversation):
-        account.counts[name] = account.counts.get(name, 0) + amount
-    todo = read_tasks(client, Search(folder / "tasks", "*.json")) or [
-        *(conversation.tasks.values() if conversation else ())
-    ]
-    if screen.tasks and not todo:
-        todo = [index < screen.tasks[0] for index in range(screen.tasks[1])]
-    evidence = Evidence(
-        screen=screen,
-        session=session,
-        conversation=conversation,
-        headless=bool(case.get("headless") or (session and session.headless)),
-        suspended=bool(case.get("suspended")),
-        started_at=session.started_at if session else 0.0,
-    )
-    last_sign = max(
-        max(session.status_at, session.started_at) if session else 0.0, conversation.last_at if conversation else 0.0
-    )
-    captured_at = _typed(case, "captured_at", int | float)
-    now = Moment(captured_at or last_sign or time.time(), 0.0)
-    verdict = judge(evidence, now.wall)
-    if "pid" in case and case["pid"] is None:
-        # The frame that it left behind is how it was last seen.
-        verdict = ending(evidence, screen.state or State.UNKNOWN, screen.reason, False, pane_lives=True)
-    in_background = background_tasks(evidence)
-    is_unfinished = not all(todo) and bool(
-        conversation.turn is not Turn.NONE if conversation else account.counts.get("turns")
-    )
-    timeline = Timeline()
-    timeline.begin(verdict, now, last_sign)
-    timeline.take(verdict, Outlook(settings.stuck_after, bool(in_background), is_unfinished, True), now)
-    return Agent(
-        name=str(folder),
-        kind=kind,
-        place=Place("", "", "", ""),
-        state=timeline.state,
-        reason=timeline.reason,
-        since=timeline.since,
-        evidence=timeline.why,
-        progress=from_todo(todo),
-        counters=account.counters(),
-        context_tokens=conversation.context_tokens if conversation else None,
-        background_tasks=in_background,
-        limit_reset=verdict.limit_reset if verdict else None,
-    )
+    case = _case(folder)
+    seen = _observation(folder, case, clients, prices)
+    session, conversation = seen.session, seen.conversation
+    signs = (session.status_at, session.started_at) if session else ()
+    last_sign = max((*signs, conversation.last_at if conversation else 0.0))
+    now = Moment(_typed(case, "captured_at", float) or last_sign or time.time(), 0.0)
+    state = replace(first_state("", _NOWHERE, seen.process, now), name=_typed(case, "agent", str) or "")
+    agent = step(state, seen, now, StepSettings(stuck_after=settings.stuck_after, estimate=settings.estimate)).agent
+    return replace(agent, name=str(folder))
 
 
-def save_recording(agent: Agent, followed: Followed, folder: Path) -> None:
-    client, sighting, capture = followed.client, followed.dossier.sighting, followed.capture
+def save_recording(agent: Agent, tracked: TrackedAgent, folder: Path) -> None:
+    observer = tracked.observer
+    client, process, capture = observer.client, observer.process, observer.screen.capture
     case: dict[str, Any] = {
         "kind": agent.kind,
         "version": agent.version,
@@ -106,18 +67,20 @@ def save_recording(agent: Agent, followed: Followed, folder: Path) -> None:
         "captured_at": round(time.time(), 3),
         "pane_title": capture.title if capture else "",
         "session_id": agent.session_id,
-        "headless": sighting.launch.headless,
-        "suspended": followed.suspended,
+        "headless": process.launch.headless,
+        "suspended": tracked.presence == "suspended",
+        "agent": agent.name,
+        "process": msgspec.to_builtins(process),
+        "project": msgspec.to_builtins(observer.project.project),
+        **({"pid": agent.pid} if agent.pid else {}),
     }
-    if agent.pid:
-        case["pid"] = agent.pid
-    copies = {"session.json": session_path(client, sighting.folder, sighting.pid) if followed.papers.session else None}
-    if agent.transcript:
+    copies = {"session.json": observer.session_file.path if observer.session_file.session else None}
+    if agent.transcript and isinstance(client.log, FileLog):
         copies[f"transcript{Path(agent.transcript).suffix}"] = agent.transcript
-        searches = tuple(client.subagent_transcripts(Path(agent.transcript), agent.session_id))
-        copies |= {f"subagents/{Path(path).name}": path for path in subagent_files(client, searches, agent.session_id)}
-    if agent.session_id and (tasks := client.task_files(Path(sighting.folder), agent.session_id)):
-        copies |= {f"tasks/{Path(path).name}": path for path in matches(tasks)}
+        subagents = client.log.subagents(agent.transcript, agent.session_id) or ()
+        copies |= {f"subagents/{Path(path).name}": path for path in subagents}
+    if agent.session_id and (tasks := client.task_files(Path(process.folder), agent.session_id)):
+        copies |= {f"tasks/{Path(path).name}": path for path in tasks.paths()}
     try:
         if folder.exists() and any(folder.iterdir()):
             raise UserError(f"{folder} is not empty. Name a new folder.")
@@ -134,16 +97,70 @@ def save_recording(agent: Agent, followed: Followed, folder: Path) -> None:
         ) from None
 
 
-def _conversation(client: Client, file: Path, account: Account, prices: PriceTable) -> Conversation:
-    found = (path for path in (file.parent / "subagents").rglob("*.json*") if not path.name.endswith(".meta.json"))
-    subagents = sorted(map(str, found))
-    store = Store(None)
-    transcript = Transcript(client, str(file), lambda: subagents, store, live_from=float("inf"))
-    tally = Tally(account, {}, store.counted, prices)
-    while not transcript.has_caught_up:
-        transcript.read(tally)
+class _RecordedLog(LogSource):
+    """A client's logs as a recording lays them out: `transcript.jsonl`, with `subagents/` beside it."""
+
+    def __init__(self, own: LogSource) -> None:
+        self._own = own
+
+    def find(self, folder: str, cwd: str, session_id: str, everywhere: bool) -> str | None:
+        return max(map(str, Path(folder).glob("transcript.json*")), default=None)
+
+    def recent(self, folder: str, cwd: str, modified_since: float) -> Sequence[LogInfo]:
+        return ()
+
+    def describe(self, location: str) -> LogInfo | None:
+        return self._own.describe(location)
+
+    def open(self, location: str) -> LogReader:
+        return self._own.open(location)
+
+    def subagents(self, location: str, session_id: str) -> Sequence[str]:
+        found = Path(location).with_name("subagents").rglob("*.json*")
+        return sorted(str(path) for path in found if not path.name.endswith(".meta.json"))
+
+
+def _observation(folder: Path, case: dict[str, Any], clients: Clients, prices: Prices) -> Observation:
+    kind = _typed(case, "kind", str) or _DEFAULT_KIND
+    if not (client := clients.get(kind)):
+        raise UserError(
+            f"{folder} is of the client {kind!r}, for which there are no rules. Add {kind}.toml to --rules-dir."
+        )
+    text, session = _text(folder / "screen.txt"), read_session(client, str(folder / "session.json"))
+    location, conversation, figures = _read_log(client, folder)
+    # Where the process was not recorded, the session file's start divides its own work from history.
+    launch = Launch(resumes=bool(session and location), headless=bool(case.get("headless")))
+    assumed = ClientProcess(kind=kind, where="local", started_at=session.started_at if session else 0.0, launch=launch)
+    presence: Presence = "suspended" if case.get("suspended") else "running"
+    return Observation(
+        process=_typed(case, "process", ClientProcess) or assumed,
+        presence="gone" if "pid" in case and case["pid"] is None else presence,
+        can_see_tools=client.runs_tools_itself,
+        place=_NOWHERE,
+        screen=client.read_screen(text, _typed(case, "pane_title", str) or "") if text else None,
+        rows=None if location else client.rows(text),
+        session=session,
+        session_id=session.id if session else "",
+        log=location,
+        conversation=conversation,
+        tasks=read_tasks(client, Search(folder / "tasks", "*.json")),
+        counters=counters_of(figures, prices),
+        project=_typed(case, "project", Project) or Project(),
+    )
+
+
+def _read_log(client: Client, folder: Path) -> tuple[str | None, Conversation | None, Figures]:
+    figures = Figures()
+    if not client.log or not (location := (source := _RecordedLog(client.log)).find(str(folder), "", "", True)):
+        return None, None, figures
+    store = AgentStore(None)
+    reader = ConversationReader(store, live_from=float("inf"))
+    opened = reader.open(client.kind, source, "", location)
+    while not opened.has_caught_up:
+        if gained := reader.read(opened, thoroughly=True):
+            figures.add(gained.figures)
     store.close()
-    return transcript.conversation
+    return location, opened.stored.conversation, figures
 
 
 def _case(folder: Path) -> dict[str, Any]:
@@ -156,8 +173,12 @@ def _case(folder: Path) -> dict[str, Any]:
     return case
 
 
-def _typed(case: dict[str, Any], key: str, kind: Any) -> Any:
-    return case[key] if isinstance(case.get(key), kind) else None
+def _typed(case: dict[str, Any], key: str, kind: type[_Kind]) -> _Kind | None:
+    """Other tools write these files too, so a value of another type is taken to be missing."""
+    try:
+        return msgspec.convert(case.get(key), kind)
+    except msgspec.ValidationError:
+        return None
 
 
 def _text(file: Path) -> str:

@@ -20,6 +20,12 @@ def explanation(agent: Agent) -> dict[str, Any]:
         "context_tokens": agent.context_tokens,
         "background_tasks": agent.background_tasks,
         "limit_reset_timestamp_seconds": agent.limit_reset,
+        "need": agent.need and {"id": agent.need.id, "kind": agent.need.kind, "since": agent.need.since},
+        "cost_is_partial": agent.counters is not None and agent.counters.is_cost_partial,
+        "title": printable(agent.title) or None,
+        "repository": printable(agent.repository) or None,
+        "branch": printable(agent.branch) or None,
+        "read_failure": agent.read_failure,
     }
 
 

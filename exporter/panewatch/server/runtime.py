@@ -23,6 +23,8 @@ class Runtime:
     render_metrics: Callable[[], bytes]
     # An agent's recent transitions by name, oldest first. Held in memory.
     transitions: Callable[[str], Sequence[Transition]]
+    # Ends the need with that id, in the next poll.
+    dismiss: Callable[[str], None]
     registry: CollectorRegistry = field(default_factory=CollectorRegistry)
     # Called on the event loop with each alert that has newly begun to fire, as Alertmanager sent it.
     alert_listeners: list[Callable[[Mapping[str, Any]], None]] = field(default_factory=list)

@@ -1,11 +1,11 @@
 """What anyone may know of an agent: the record that the API, the WebSocket, Redis and `status` all give.
 
-No screen, command or message text belongs in it.
+No screen, command or message text belongs in it, except where a function says that it is for a holder of the token.
 """
 
 import os.path
 from collections.abc import Iterable, Iterator
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -42,7 +42,15 @@ class Indicators(Struct, frozen=True, rename="camel"):
     task_spec_file: str | None = None
 
 
+class NeedView(Struct, frozen=True):
+    id: str
+    kind: str
+    since: float
+
+
 class AgentView(Struct, frozen=True, rename="camel"):
+    """A command may be asking an exporter that has yet to be restarted, so what a release added has a default."""
+
     name: str
     session: str
     state: State
@@ -67,6 +75,19 @@ class AgentView(Struct, frozen=True, rename="camel"):
     window: str
     pane: str
     jump_command: str
+    alias: str | None = None
+    repository: str | None = None
+    branch: str | None = None
+    need: NeedView | None = None
+    underlying_state: State | None = None
+    underlying_reason: str | None = None
+    cost_is_partial: bool = False
+    priced_dollars: float | None = None
+    read_failure: str | None = None
+
+    @property
+    def waiting_since(self) -> float:
+        return self.need.since if self.need and self.needs_person else self.since
 
 
 class Health(Struct, frozen=True, rename="camel"):
@@ -82,6 +103,8 @@ class Health(Struct, frozen=True, rename="camel"):
 def view_of(agent: Agent) -> AgentView:
     place, progress, counters = agent.place, agent.progress, agent.counters
     spec_file = printable(os.path.basename(progress.file)) if progress and progress.file else None
+    is_partial = counters is not None and counters.is_cost_partial
+    priced = round(sum(counters.dollars.values()), 4) if counters and counters.dollars else None
     return AgentView(
         name=printable(agent.name),
         session=printable(place.session),
@@ -96,7 +119,10 @@ def view_of(agent: Agent) -> AgentView:
         tasks_open=progress.open if progress else None,
         indicators=_indicators(counters, spec_file),
         tokens=_tokens(counters) if counters else None,
-        cost_dollars=_dollars(counters) if counters else None,
+        # A part of the cost must not pass for the whole.
+        cost_dollars=None if is_partial else priced,
+        cost_is_partial=is_partial,
+        priced_dollars=priced,
         context_tokens=agent.context_tokens,
         background_tasks=agent.background_tasks,
         limit_reset=agent.limit_reset,
@@ -107,7 +133,32 @@ def view_of(agent: Agent) -> AgentView:
         window=printable(place.window),
         pane=place.pane,
         jump_command=printable(place.jump_command),
+        alias=agent.alias or None,
+        repository=printable(agent.repository) or None,
+        branch=printable(agent.branch) or None,
+        need=NeedView(agent.need.id, agent.need.kind, agent.need.since) if agent.need else None,
+        underlying_state=agent.underlying_state,
+        underlying_reason=agent.underlying_reason,
+        read_failure=agent.read_failure,
     )
+
+
+def private_view_of(agent: Agent) -> dict[str, object]:
+    """The record as a holder of the token gets it."""
+    return {**msgspec.to_builtins(view_of(agent)), "title": printable(agent.title) or None}
+
+
+def needs_of(snapshot: Snapshot) -> list[dict[str, Any]]:
+    """For a holder of the token. `agent` is the first of `agents`, which are several only if a tmux server died."""
+    return [
+        {
+            **msgspec.to_builtins(NeedView(need.id, need.kind, need.since)),
+            "agent": agents[0].name,
+            "agents": [agent.name for agent in agents],
+            "text": "\n".join(map(printable, need.text.split("\n"))),
+        }
+        for need, agents in snapshot.needs()
+    ]
 
 
 def views_of(snapshot: Snapshot) -> list[AgentView]:
@@ -157,9 +208,3 @@ def _tokens(counters: Counters) -> dict[str, int] | None:
     """None where no use was recorded, since an agent that is counted from its screen does not use 0."""
     by_model = counters.tokens.values()
     return {kind: sum(used[kind] for used in by_model) for kind in TOKEN_TYPES} if by_model else None
-
-
-def _dollars(counters: Counters) -> float | None:
-    """None unless every model that was used has a price: a part of the cost would pass for the whole."""
-    unpriced = any(model not in counters.dollars and any(used.values()) for model, used in counters.tokens.items())
-    return round(sum(counters.dollars.values()), 4) if counters.dollars and not unpriced else None

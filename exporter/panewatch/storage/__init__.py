@@ -1,1 +1,1 @@
-"""What outlives a restart: `agent-state.db`, and the lock on its folder."""
+"""What outlives a restart: the two databases, their formats, and the lock on their folder."""

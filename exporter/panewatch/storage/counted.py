@@ -2,13 +2,13 @@
 
 import sqlite3
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from hashlib import blake2b
 
 _AMOUNTS = struct.Struct("<5q")
 
 
-class Counted:
+class CountedEvents:
     def __init__(self, query: Callable[[str, Sequence[object]], list[sqlite3.Row]]) -> None:
         self._query = query
         self._unsaved: dict[str, tuple[int, int, Sequence[int]]] = {}
@@ -32,9 +32,11 @@ class Counted:
     def remember(self, key: str, amounts: Sequence[int]) -> None:
         self._unsaved[key] = (self._asked[1] if self._asked[0] is key else _digest(key), self.conversation, amounts)
 
-    def unsaved_rows(self) -> Iterator[tuple[int, int, bytes | None]]:
-        for event, conversation, amounts in sorted(self._unsaved.values()):
-            yield event, conversation, _AMOUNTS.pack(*amounts) if amounts else None
+    def unsaved_rows(self) -> list[tuple[int, int, bytes | None]]:
+        rows = sorted(self._unsaved.values())
+        return [
+            (event, conversation, _AMOUNTS.pack(*amounts) if amounts else None) for event, conversation, amounts in rows
+        ]
 
     def mark_saved(self) -> None:
         self._unsaved = {}

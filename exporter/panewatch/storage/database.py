@@ -1,199 +1,137 @@
-"""Saves what changed in one transaction, so that counts, read offsets and what was counted always agree."""
+"""The one way to open a database: it checks the format's version, backs the file up, and migrates it."""
 
-import json
+import contextlib
 import logging
 import os
 import sqlite3
 import time
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import NamedTuple
 
-import msgspec
-
-from panewatch.model import Agent, State, Transition
-from panewatch.printable import printable
-from panewatch.storage.counted import Counted
-from panewatch.storage.opening import is_damage, open_database, set_aside
+from panewatch.errors import UserError
 
 log = logging.getLogger(__name__)
-Record = TypeVar("Record")
 
-# Of names and of conversations that no agent has any more, the latest are kept.
-DEPARTED_KEPT = 2000
-TRANSITION_SECONDS = 2 * 3600
-_MOST_UNSAVED_TRANSITIONS = 10_000
-_RETRY_SECONDS = 2.0
+Migration = Callable[[sqlite3.Connection], None]
 
 
-class Store:
-    """Records are noted as they change, and written as they stand at `save`. Until then they are read from memory."""
+class Format(NamedTuple):
+    """A database's file and its versions. docs/storage.md describes each."""
 
-    def __init__(self, file: Path | None) -> None:
-        self._file, self._database = file, open_database(file)
-        self.counted = Counted(self._query)
-        self.is_up = True
-        self.was_replaced = False  # the file turned out damaged, so whoever holds a record should note it again
-        self._retry_at = 0.0
-        self._agents: dict[str, tuple[Agent, object] | None] = {}
-        self._accounts: dict[str, object] = {}
-        self._conversations: dict[str, tuple[int, object]] = {}
-        self._transitions: list[tuple[str, float, str, str | None]] = []
-        self._last_id: int = self._query("SELECT coalesce(max(id), 0) FROM conversations")[0][0]
+    file_name: str
+    # The first makes version 1 from nothing, the second makes version 2 from that, and so on. A released one is final.
+    migrations: Sequence[Migration]
+    is_synced: bool  # each transaction must survive a loss of power, and not only a kill
 
-    def total(self, name: str) -> float:
-        return next((float(value) for (value,) in self._query("SELECT value FROM totals WHERE name = ?", (name,))), 0.0)
-
-    def agents(self, kind: type[Record]) -> list[Record]:
-        rows = self._query("SELECT record FROM agent_state ORDER BY agent")
-        return [record for (text,) in rows if (record := _decoded(text, kind))]
-
-    def account(self, name: str, kind: type[Record]) -> Record | None:
-        if isinstance(unsaved := self._accounts.get(name), kind):
-            return unsaved
-        return next(
-            (_decoded(text, kind) for (text,) in self._query("SELECT record FROM accounts WHERE name = ?", (name,))),
-            None,
-        )
-
-    def conversation(self, path: str, kind: type[Record]) -> tuple[int, Record | None]:
-        """Its id, which is a new one if the path is."""
-        if (unsaved := self._conversations.get(path)) and isinstance(unsaved[1], kind):
-            return unsaved[0], unsaved[1]
-        for known, text in self._query("SELECT id, record FROM conversations WHERE path = ?", (os.fsencode(path),)):
-            return known, _decoded(text, kind)
-        self._last_id += 1
-        return self._last_id, None
-
-    def transitions(self) -> list[tuple[str, Transition]]:
-        rows = self._query("SELECT name, at, state, reason FROM transitions ORDER BY rowid")
-        return [(name, Transition(at, State(state), reason)) for name, at, state, reason in rows]
-
-    @contextmanager
-    def many_reads(self) -> Iterator[None]:
-        """In one transaction, they lock the file once and not each time."""
-        self._database.execute("BEGIN")
-        try:
-            yield
-        finally:
-            self._database.rollback()
-
-    def note_agent(self, agent: Agent, record: object) -> None:
-        self._agents[agent.name] = (agent, record)
-
-    def forget_agent(self, name: str) -> None:
-        self._agents[name] = None
-
-    def note_account(self, name: str, record: object) -> None:
-        self._accounts[name] = record
-
-    def note_conversation(self, path: str, known_as: int, record: object) -> None:
-        self._conversations[path] = (known_as, record)
-
-    def note_transition(self, name: str, transition: Transition) -> None:
-        if len(self._transitions) < _MOST_UNSAVED_TRANSITIONS:
-            self._transitions.append((name, transition.at, transition.state.value, transition.reason))
-
-    def save(self, now: float, totals: dict[str, float]) -> None:
-        """If it cannot, as on a full disk, everything stays noted for a later try."""
-        if time.monotonic() < self._retry_at:
-            return
-        try:
-            self._database.execute("BEGIN IMMEDIATE")
-            self._write(now, totals)
-            self._database.execute("COMMIT")
-        except sqlite3.Error as error:
-            self._failed(error)
-            return
-        self._agents, self._accounts, self._conversations, self._transitions = {}, {}, {}, []
-        self.counted.mark_saved()
-        if not self.is_up:
-            log.info("%s can be written again.", self._file)
-        self.is_up = True
-
-    def prune(self, now: float, names: Collection[str], paths: Collection[str]) -> None:
-        """Forgets the oldest of what has departed. `names` and `paths` are those in use."""
-        try:
-            self._database.execute("BEGIN IMMEDIATE")
-            self._database.execute("DELETE FROM transitions WHERE at < ?", (now - TRANSITION_SECONDS,))
-            self._prune("accounts", "name", set(names))
-            if self._prune("conversations", "path", {os.fsencode(path) for path in paths}):
-                self._database.execute("DELETE FROM counted WHERE conversation NOT IN (SELECT id FROM conversations)")
-            self._database.execute("COMMIT")
-        except sqlite3.Error as error:
-            self._failed(error)
-
-    def close(self) -> None:
-        self._database.close()
-
-    def _prune(self, table: str, key: str, in_use: set[Any]) -> bool:
-        keys = self._database.execute(f"SELECT {key} FROM {table} ORDER BY used_at DESC")
-        surplus = [(each,) for (each,) in keys if each not in in_use][DEPARTED_KEPT:]
-        # Forgetting events means a pass over all of them, so it waits until there is a good number to forget.
-        if len(surplus) <= DEPARTED_KEPT // 10:
-            return False
-        self._database.executemany(f"DELETE FROM {table} WHERE {key} = ?", surplus)
-        return True
-
-    def _write(self, now: float, totals: dict[str, float]) -> None:
-        write = self._database.executemany
-        write("DELETE FROM agent_state WHERE agent = ?", [(name,) for name, row in self._agents.items() if not row])
-        write(
-            "REPLACE INTO agent_state VALUES (?, ?, ?, ?, ?, ?, ?)",
-            [_agent_row(*row) for row in self._agents.values() if row],
-        )
-        write(
-            "REPLACE INTO accounts VALUES (?, ?, ?)",
-            [(name, now, _encoded(each)) for name, each in self._accounts.items()],
-        )
-        write(
-            "REPLACE INTO conversations VALUES (?, ?, ?, ?)",
-            [(known, os.fsencode(path), now, _encoded(each)) for path, (known, each) in self._conversations.items()],
-        )
-        write("REPLACE INTO counted VALUES (?, ?, ?)", self.counted.unsaved_rows())
-        write("INSERT INTO transitions VALUES (?, ?, ?, ?)", self._transitions)
-        write("REPLACE INTO totals VALUES (?, ?)", totals.items())
-
-    def _query(self, query: str, values: Sequence[Any] = ()) -> list[Any]:
-        try:
-            return self._database.execute(query, values).fetchall()
-        except sqlite3.DatabaseError as error:
-            if not is_damage(error):
-                raise
-            self._failed(error)
-            return self._database.execute(query, values).fetchall()
-
-    def _failed(self, error: sqlite3.Error) -> None:
-        if self._file and is_damage(error):
-            self._database.close()
-            set_aside(self._file, error)
-            self._database, self.was_replaced = open_database(self._file), True
-            return
-        if self._database.in_transaction:
-            self._database.rollback()
-        if self.is_up:
-            log.warning("Cannot write %s (%s). Watching goes on, and all is saved once it can be.", self._file, error)
-        self.is_up, self._retry_at = False, time.monotonic() + _RETRY_SECONDS
+    @property
+    def version(self) -> int:
+        return len(self.migrations)
 
 
-def _agent_row(agent: Agent, record: object) -> tuple[object, ...]:
-    progress = agent.progress.percent if agent.progress else None
-    session = printable(agent.place.session)
-    return agent.name, session, agent.state.value, agent.reason, progress, agent.since, _encoded(record)
+def statements(*sql: str) -> Migration:
+    def migrate(database: sqlite3.Connection) -> None:
+        for statement in sql:
+            database.execute(statement)
+
+    return migrate
 
 
-def _encoded(record: object) -> str:
+def connect(file: Path | None, form: Format, *, check: bool = False, timeout: float = 2.0) -> sqlite3.Connection:
+    """With no file, nothing is kept. `check` reads all of it for damage. Raises sqlite3.Error or OSError."""
+    if file:
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        _create_private(file)
+    database = sqlite3.connect(file or ":memory:", timeout=timeout, isolation_level=None, check_same_thread=False)
     try:
-        return msgspec.json.encode(record).decode()
-    except UnicodeEncodeError:
-        # A path that is not UTF-8.
-        return json.dumps(msgspec.to_builtins(record, str_keys=True))
+        if (version := _version(database)) > form.version:
+            raise UserError(
+                f"{file} is from a newer panewatch (format {version}; this one knows {form.version}). "
+                "Upgrade panewatch, or use another --state-dir."
+            )
+        if check and (finding := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            raise sqlite3.DatabaseError(" ".join(finding.split()))
+        database.execute("PRAGMA journal_mode = WAL")
+        database.execute(f"PRAGMA synchronous = {'FULL' if form.is_synced else 'NORMAL'}")
+        database.execute("PRAGMA journal_size_limit = 4194304")
+        if version < form.version:
+            _migrate(database, file, form)
+    except BaseException:
+        database.close()
+        raise
+    return database
 
 
-def _decoded(text: str, kind: type[Record]) -> Record | None:
+@contextlib.contextmanager
+def transaction(database: sqlite3.Connection) -> Iterator[None]:
+    """All is written or none. Within another transaction, it is a part of that one."""
+    if database.in_transaction:
+        yield
+        return
+    database.execute("BEGIN IMMEDIATE")
+    with database:
+        yield
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    """As opposed to a full disk, a lock or a lack of permission."""
+    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def set_aside(file: Path) -> str:
+    """Returns the name under which it is kept."""
+    kept = f"{file}.damaged-{time.strftime('%Y%m%dT%H%M%S')}-{os.getpid()}"
+    for suffix in ("-wal", "-shm", ""):
+        if os.path.lexists(f"{file}{suffix}"):
+            os.rename(f"{file}{suffix}", f"{kept}{suffix}")
+    return kept
+
+
+def _version(database: sqlite3.Connection) -> int:
+    return int(database.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _create_private(file: Path) -> None:
+    # Only if it is missing: closing any descriptor of the file would drop this process's locks on it.
+    with contextlib.suppress(FileExistsError):
+        os.close(os.open(file, os.O_CREAT | os.O_EXCL, 0o600))
+
+
+def _migrate(database: sqlite3.Connection, file: Path | None, form: Format) -> None:
+    """In one transaction, so that a kill at any point leaves the old version whole."""
+    with transaction(database):
+        # Another process may have done it while this one waited for the lock.
+        if (version := _version(database)) >= form.version:
+            return
+        backup = _back_up(file, version) if file and version else None
+        for migration in form.migrations[version:]:
+            migration(database)
+        database.execute(f"PRAGMA user_version = {form.version}")
+    if backup:
+        log.info("%s is now in format %d. As it was before, it is kept as %s.", file, form.version, backup.name)
+
+
+def _back_up(file: Path, version: int) -> Path:
+    """The copy takes its name only once it is whole and on the disk."""
+    backup, draft = Path(f"{file}.v{version}.backup"), Path(f"{file}.v{version}.draft")
+    for leftover in (draft, Path(f"{draft}-journal")):
+        leftover.unlink(missing_ok=True)
     try:
-        return msgspec.convert(json.loads(text), kind, str_keys=True)
-    except (ValueError, TypeError, RecursionError) as error:
-        log.warning("A saved %s cannot be read (%s), and starts afresh.", kind.__name__, error)
-        return None
+        _create_private(draft)
+        with contextlib.closing(sqlite3.connect(file)) as source, contextlib.closing(sqlite3.connect(draft)) as target:
+            source.backup(target)
+        _sync(draft)
+        draft.replace(backup)
+        _sync(file.parent)
+    finally:
+        draft.unlink(missing_ok=True)
+    return backup
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

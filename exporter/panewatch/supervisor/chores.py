@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Literal
 
 from panewatch.config.supervision import Chore, Supervision
-from panewatch.model import Agent, State, Transition
+from panewatch.model import Agent, State
 from panewatch.supervisor.policy import names
 
 ChoreKind = Literal["nudge", "continue"]
@@ -16,18 +16,15 @@ def configured(config: Supervision) -> dict[ChoreKind, Chore]:
     return {kind: chore for kind, chore in chores.items() if chore}
 
 
-def wanted_since(kind: str, agent: Agent, history: Sequence[Transition], now: float) -> float | None:
+def wanted_since(kind: str, agent: Agent, now: float) -> float | None:
     """Since when the agent's own state has called for this chore. No alert can overrule None."""
     if kind == "continue":
         limited = agent.state is State.ERROR and agent.reason == "rate_limit"
         return agent.limit_reset if limited and agent.limit_reset and agent.limit_reset <= now else None
-    at_rest = (agent.state, agent.reason) in ((State.IDLE, None), (State.STUCK, "idle"), (State.STUCK, "unfinished"))
+    # With a reason, a person has stopped it, or it has asked them something.
+    at_rest = (agent.underlying_state, agent.underlying_reason) == (State.IDLE, None)
     had_work = agent.counters is not None and agent.counters.turns > 0
     if not (at_rest and had_work) or agent.background_tasks:
-        return None
-    # `stuck` no longer says that a person stopped it, or that it asked them something.
-    before = next((each for each in reversed(history) if each.state is not State.STUCK), None)
-    if before and before.state is State.IDLE and before.reason:
         return None
     return agent.since if agent.state is State.IDLE else agent.last_activity or agent.since
 
@@ -36,7 +33,7 @@ def is_due(
     chore: Chore, agent: Agent, since: float, sent: Sequence[float], alerts: Collection[str], now: float
 ) -> bool:
     """`sent` holds the times of this chore for this agent within the cap's day; `alerts` have just fired for it."""
-    if not names(chore.agent, agent.name) or len(sent) >= chore.limit:
+    if not names(chore.agent, *agent.names) or len(sent) >= chore.limit:
         return False
     if chore.alerts:
         return any(name in alerts for name in chore.alerts)

@@ -1,13 +1,12 @@
 """Delivers the queue: paste, see the text, press Enter in a later round, and find the tag in the transcript."""
 
-import os
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from panewatch.clients.registry import Clients
 from panewatch.config.supervision import Supervision
-from panewatch.core.entries import Malformed, Prompt
+from panewatch.core.entries import Prompt
 from panewatch.model import Agent, Said, Snapshot, State
 from panewatch.supervisor import escalations
 from panewatch.supervisor.escalations import Concern
@@ -20,7 +19,6 @@ from panewatch.supervisor.routing import hold_by_state, hold_enter, hold_paste, 
 # An Enter that a client reads together with a paste becomes part of the paste.
 _ENTER_APART_SECONDS = 0.3
 _LOOK_AGAIN_SECONDS = 1.0
-_TAIL_BYTES = 8 * 1024 * 1024
 # A round starts no more deliveries than this, so that each Enter follows its paste closely.
 _PASTES_PER_ROUND = 10
 
@@ -28,7 +26,7 @@ _PASTES_PER_ROUND = 10
 class Courier:
     def __init__(self, messages: Messages, keys: Keys, clients: Clients, config: Supervision) -> None:
         self._messages, self._keys, self._clients, self._config = messages, keys, clients, config
-        self._ledger = messages.ledger
+        self._store = messages.store
         self.holds: dict[int, str] = {}  # why each open message waits
         self._next_look: dict[str, float] = {}
         self._excused_at: dict[int, float] = {}  # when a sent message last had good cause not to show
@@ -40,13 +38,13 @@ class Courier:
             for message in self._messages.where("status IN ('typed', 'entered', 'unconfirmed') AND tag = ?", tag):
                 if message.recipient == said.agent.name.casefold() or message.pid == said.agent.pid:
                     self._messages.move(message, "delivered", "seen in its transcript")
-                    escalations.close(self._ledger, self._undelivered(message, None, "").key)
+                    escalations.close(self._store, self._undelivered(message, None, "").key)
         return bool(tags)
 
     def deliver(self, snapshot: Snapshot, is_still_wanted: Callable[[Message, Agent], bool]) -> None:
         by_recipient: dict[str, list[Message]] = defaultdict(list)
         for message in self._messages.open():
-            agent = snapshot.agents.get(message.recipient)
+            agent = snapshot.find(message.recipient)
             if not self._ends(message, agent, is_still_wanted):
                 by_recipient[message.recipient].append(message)
         waiting = {message.id for queue in by_recipient.values() for message in queue}
@@ -56,7 +54,7 @@ class Courier:
 
         pastes = 0
         for name, queue in by_recipient.items():
-            agent = snapshot.agents.get(name)
+            agent = snapshot.find(name)
             head = next((each for status in ("typed", "queued") for each in queue if each.status == status), None)
             if head is None or (head.status == "queued" and (name in self._next_look or pastes >= _PASTES_PER_ROUND)):
                 continue
@@ -71,7 +69,7 @@ class Courier:
                     pastes += 1
             except (Held, TmuxRefused) as held:
                 if self.holds.get(head.id) != str(held):
-                    self._ledger.record(name, "message", "held", f"#{head.id}", str(held))
+                    self._store.record(name, "message", "held", f"#{head.id}", str(held))
                     self.holds[head.id] = str(held)
 
     def _paste(self, message: Message, agent: Agent, earlier: Sequence[Message]) -> None:
@@ -81,7 +79,7 @@ class Courier:
         _unless(hold_by_state(message, agent, self._config, time.time()))
         check(look := self._keys.look(agent))
         self.holds.pop(message.id, None)
-        if self._ledger.mode != "act":
+        if self._store.mode != "act":
             self._messages.move(message, "dry_run", "it would be typed now")
             return
         message = self._messages.move(message, "typed", pid=agent.pid)
@@ -133,9 +131,9 @@ class Courier:
         return True
 
     def _fail(self, message: Message, agent: Agent | None, status: str, why: str) -> None:
-        with self._ledger.transaction():
+        with self._store.transaction():
             self._messages.move(message, status, why)
-            escalations.escalate(self._ledger, self._undelivered(message, agent, f"{status}: {why}"))
+            escalations.escalate(self._store, self._undelivered(message, agent, f"{status}: {why}"))
 
     def _undelivered(self, message: Message, agent: Agent | None, why: str) -> Concern:
         text = f"Message {message.id} is {why}. {message.text}"
@@ -143,20 +141,9 @@ class Courier:
 
     def _is_in_transcript(self, message: Message, agent: Agent) -> bool:
         """For a prompt that arrived while the exporter was down, of which no event tells."""
-        try:
-            with open(os.open(agent.transcript or "", os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-                file.seek(max(0, os.fstat(file.fileno()).st_size - _TAIL_BYTES))
-                lines = [line for line in file if message.tag.encode() in line]
-        except OSError:
-            return False
-        for line in lines:
-            try:
-                entries = self._clients[agent.kind].read_record(line, {})
-            except Malformed:
-                continue
-            if any(isinstance(entry, Prompt) and message.tag in tags_in(entry.text) for entry in entries):
-                return True
-        return False
+        source = self._clients[agent.kind].log
+        entries = source.latest_mentions(agent.transcript, message.tag) if source and agent.transcript else ()
+        return any(isinstance(entry, Prompt) and message.tag in tags_in(entry.text) for entry in entries)
 
 
 def _as_typed(message: Message, look: Look) -> str:

@@ -13,8 +13,8 @@ from panewatch.clients.keyboard import Choice, Dialog
 from panewatch.config.supervision import Supervision
 from panewatch.errors import UserError
 from panewatch.model import Agent, Snapshot, State, ToolCall
+from panewatch.storage.supervisor_store import SupervisorStore
 from panewatch.supervisor.keys import Keys, TmuxRefused
-from panewatch.supervisor.ledger import Ledger
 from panewatch.supervisor.pane import Held, Look, untypable
 from panewatch.supervisor.policy import Verdict, agreed, judge
 
@@ -38,9 +38,14 @@ class _Case:
 
 class Dialogs:
     def __init__(
-        self, ledger: Ledger, keys: Keys, config: Supervision, decisions: Counter[str], latest: Callable[[], Snapshot]
+        self,
+        store: SupervisorStore,
+        keys: Keys,
+        config: Supervision,
+        decisions: Counter[str],
+        latest: Callable[[], Snapshot],
     ) -> None:
-        self._ledger, self._keys, self._config, self._decisions, self._latest = ledger, keys, config, decisions, latest
+        self._store, self._keys, self._config, self._decisions, self._latest = store, keys, config, decisions, latest
         self._cases: dict[str, _Case] = {}
 
     def attend(self, agents: list[Agent], taken_at: float) -> bool:
@@ -78,7 +83,7 @@ class Dialogs:
         if any(call.id in case.answered for call in calls):
             return
         self._record(agent, case, calls[0] if calls else agent.pending[-1], verdict, shown=bool(calls))
-        if verdict.choice is None or self._ledger.mode != "act":
+        if verdict.choice is None or self._store.mode != "act":
             return
 
         def check(again: Look) -> None:
@@ -110,7 +115,7 @@ class Dialogs:
     def _record(self, agent: Agent, case: _Case, call: ToolCall, verdict: Verdict, *, shown: bool = True) -> None:
         if (key := (call.id, *map(str, verdict))) not in case.recorded:
             decision = _DECISIONS[verdict.choice]
-            self._ledger.record(agent.name, "dialog", decision, subject_of(call) if shown else "", verdict.why)
+            self._store.record(agent.name, "dialog", decision, subject_of(call) if shown else "", verdict.why)
             self._decisions[decision] += 1
             case.recorded.add(key)
 
@@ -134,9 +139,9 @@ class Dialogs:
                 raise Held("its dialog offers no plain yes")
             calls = [call for call in agent.pending if look.keyboard.shows(dialog, call, agent.cwd)]
             subject = subject_of(calls[0]) if calls else " ".join(" ".join(dialog.rows).split())
-            self._ledger.record(agent.name, "dialog", _DECISIONS[choice], subject, "by hand")
+            self._store.record(agent.name, "dialog", _DECISIONS[choice], subject, "by hand")
             self._decisions[_DECISIONS[choice]] += 1
-            if self._ledger.mode == "act":
+            if self._store.mode == "act":
                 self._keys.press(agent, dialog.keys[choice], check, "by hand")
                 self._cases.setdefault(agent.name, _Case()).answered.update(call.id for call in calls[:1])
         except Held as held:

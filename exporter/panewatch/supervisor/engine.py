@@ -16,6 +16,7 @@ from panewatch.errors import UserError
 from panewatch.model import Agent, Said, Snapshot, State
 from panewatch.server.alerts import terminal
 from panewatch.server.runtime import Runtime
+from panewatch.storage.supervisor_store import SupervisorStore, unusable
 from panewatch.supervisor import chores, escalations, registry
 from panewatch.supervisor.courier import Courier
 from panewatch.supervisor.dialogs import Dialogs
@@ -24,7 +25,6 @@ from panewatch.supervisor.forms import wording
 from panewatch.supervisor.intake import Intake
 from panewatch.supervisor.keys import Keys
 from panewatch.supervisor.launcher import Launcher
-from panewatch.supervisor.ledger import Ledger, unusable
 from panewatch.supervisor.messages import Message, Messages
 from panewatch.supervisor.pane import untypable
 from panewatch.supervisor.rounds import in_order
@@ -38,19 +38,19 @@ _PRUNE_SECONDS = 600.0
 _IDENTITY = re.compile(r"^[\s*`]*@(.{1,100}?)[*`]* IDENTITY CONFIRMED", re.MULTILINE)
 
 
-class Desk:
+class Components:
     """The parts that need the database. It is set up anew after that has failed."""
 
     def __init__(self, runtime: Runtime, deliveries: Counter[str], decisions: Counter[str]) -> None:
         settings, config = runtime.settings, runtime.settings.supervision
         clients = load_clients(settings.rules_dir)
-        self.ledger = Ledger(settings.state_dir, settings.supervisor)
-        keys = Keys(self.ledger, clients)
-        self.messages = Messages(self.ledger, deliveries)
+        self.store = SupervisorStore(settings.state_dir, settings.supervisor)
+        keys = Keys(self.store, clients)
+        self.messages = Messages(self.store, deliveries)
         self.intake = Intake(self.messages, config)
         self.courier = Courier(self.messages, keys, clients, config)
-        self.dialogs = Dialogs(self.ledger, keys, config, decisions, lambda: runtime.hub.snapshot)
-        self.launcher = Launcher(self.ledger, keys, clients, settings)
+        self.dialogs = Dialogs(self.store, keys, config, decisions, lambda: runtime.hub.snapshot)
+        self.launcher = Launcher(self.store, keys, clients, settings)
 
 
 class Supervisor:
@@ -63,15 +63,15 @@ class Supervisor:
         self.identified_at: dict[tuple[str, str], float] = {}  # by casefolded name and session id
         self._deliveries: Counter[str] = Counter()
         self._decisions: Counter[str] = Counter()
-        self._desk: Desk | None = None
+        self._components: Components | None = None
         self._registered: dict[str, tuple[str, str, str]] = {}
         self._next_prune, self._last_rung = 0.0, -1
 
     @property
-    def desk(self) -> Desk:
-        if self._desk is None:
-            self._desk, self._next_prune = Desk(self._runtime, self._deliveries, self._decisions), 0.0
-        return self._desk
+    def components(self) -> Components:
+        if self._components is None:
+            self._components, self._next_prune = Components(self._runtime, self._deliveries, self._decisions), 0.0
+        return self._components
 
     def trusted_snapshot(self) -> Snapshot:
         snapshot = self._runtime.hub.snapshot
@@ -80,9 +80,9 @@ class Supervisor:
         return snapshot
 
     def close(self) -> None:
-        if self._desk:
-            self._desk.ledger.close()
-        self._desk = None
+        if self._components:
+            self._components.store.close()
+        self._components = None
 
     def round(self) -> float:
         """Returns how long it may be until the next, if nothing happens."""
@@ -95,7 +95,7 @@ class Supervisor:
         except TmuxHung as hung:
             pause, cause = 1.0, f"The tmux server at {hung} does not answer."
         except sqlite3.Error as error:
-            pause, cause = CALM_SECONDS, str(unusable(self.desk.ledger.path, error))
+            pause, cause = CALM_SECONDS, str(unusable(self.components.store.path, error))
             self.close()
         except Exception:
             pause, cause = CALM_SECONDS, "A round failed. The exporter's log has the cause."
@@ -108,11 +108,11 @@ class Supervisor:
         return pause
 
     def _round(self) -> float:
-        desk, snapshot, now = self.desk, self.trusted_snapshot(), time.time()
+        components, snapshot, now = self.components, self.trusted_snapshot(), time.time()
         if time.monotonic() >= self._next_prune:
             # It also proves that the database can be written.
-            desk.ledger.prune(now)
-            registry.prune(desk.ledger, now)
+            components.store.prune(now)
+            registry.prune(components.store, now)
             self._next_prune = time.monotonic() + _PRUNE_SECONDS
         while self.heard:
             said = self.heard.popleft()
@@ -123,12 +123,12 @@ class Supervisor:
                 raise
         agents = in_order(snapshot, now)
         self._register(agents, now)
-        awaited = desk.messages.where("awaited")
+        awaited = components.messages.where("awaited")
         self._do_chores(agents, {message.sender for message in awaited}, now)
-        has_dialogs = desk.dialogs.attend(agents, snapshot.taken_at)
-        desk.courier.deliver(self.trusted_snapshot(), self._is_still_wanted)
+        has_dialogs = components.dialogs.attend(agents, snapshot.taken_at)
+        components.courier.deliver(self.trusted_snapshot(), self._is_still_wanted)
 
-        queue = desk.messages.open()
+        queue = components.messages.open()
         concerns = [*blockages(blocked(awaited, snapshot, self._config, now), self._config)]
         depth = Counter("confirming" if each.status in ("typed", "entered") else each.status for each in queue)
         self.status = structs.replace(
@@ -136,7 +136,7 @@ class Supervisor:
             last_round=time.time(),
             queue=depth,
             queue_age=max((max(0.0, now - each.created_at) for each in queue), default=0.0),
-            escalations=escalations.settle(desk.ledger, [*concerns, *self._concerns(queue, snapshot)], now),
+            escalations=escalations.settle(components.store, [*concerns, *self._concerns(queue, snapshot)], now),
         )
         self._ring(snapshot)
         if any(each.status == "typed" for each in queue):
@@ -146,11 +146,11 @@ class Supervisor:
     def _hear(self, said: Said, snapshot: Snapshot, now: float) -> None:
         name = said.agent.name.casefold()
         if said.role == "answer":
-            self.desk.intake.hear(said, snapshot, now)
+            self.components.intake.hear(said, snapshot, now)
             if any(found.casefold() == name for found in _IDENTITY.findall(said.text)):
                 self.identified_at[name, said.agent.session_id] = now
-        elif not self.desk.courier.confirm(said):
-            self.desk.messages.stop_waiting(name)  # A person has given it something else to go on.
+        elif not self.components.courier.confirm(said):
+            self.components.messages.stop_waiting(name)  # A person has given it something else to go on.
 
     def _register(self, agents: list[Agent], now: float) -> None:
         # A conversation with no transcript cannot be resumed, so it must not displace one that can.
@@ -160,11 +160,11 @@ class Supervisor:
             if agent.session_id and agent.transcript and agent.state is not State.EXITED
         }
         if news := [agent for agent in agents if seen.get(agent.name) not in (None, self._registered.get(agent.name))]:
-            with self.desk.ledger.transaction():
+            with self.components.store.transaction():
                 for agent in news:
                     session_id, socket, session = seen[agent.name]
                     entry = registry.Entry(now, agent.name, session_id, agent.kind, agent.cwd, socket, session)
-                    registry.record(self.desk.ledger, entry)
+                    registry.record(self.components.store, entry)
         self._registered = seen
 
     def _do_chores(self, agents: list[Agent], waiting_on_others: set[str], now: float) -> None:
@@ -174,26 +174,27 @@ class Supervisor:
             fired[str(labels.get("agent", "")).casefold()].add(str(labels.get("alertname")))
         for kind, chore in chores.configured(self._config).items():
             earlier = defaultdict(list)
-            for message in self.desk.messages.where("created_at > ? AND kind = ?", now - chores.CAP_SECONDS, kind):
+            for message in self.components.messages.where(
+                "created_at > ? AND kind = ?", now - chores.CAP_SECONDS, kind
+            ):
                 earlier[message.recipient].append(message)
             for agent in agents:
                 name = agent.name.casefold()
-                since = chores.wanted_since(kind, agent, self._runtime.transitions(agent.name), now)
+                since = chores.wanted_since(kind, agent, now)
                 if since is None or untypable(agent) or (agent.watched and self._config.leave_watched):
                     continue
                 if (kind == "nudge" and name in waiting_on_others) or any(each.is_open for each in earlier[name]):
                     continue
                 if chores.is_due(chore, agent, since, [each.created_at for each in earlier[name]], fired[name], now):
                     why = f"{len(earlier[name]) + 1} of at most {chore.limit} in 24 hours"
-                    with self.desk.ledger.transaction():
-                        self.desk.ledger.record(agent.name, "chore", kind, chore.prompt, why)
+                    with self.components.store.transaction():
+                        self.components.store.record(agent.name, "chore", kind, chore.prompt, why)
                         text = wording(self._config.name, agent.name, chore.prompt)
-                        self.desk.messages.add(kind, self._config.name, name, text, priority=-2)
+                        self.components.messages.add(kind, self._config.name, name, text, priority=-2)
                     self._decisions[kind] += 1
 
     def _is_still_wanted(self, chore: Message, agent: Agent) -> bool:
-        history = self._runtime.transitions(agent.name)
-        wanted = chores.wanted_since(chore.kind, agent, history, time.time()) is not None
+        wanted = chores.wanted_since(chore.kind, agent, time.time()) is not None
         return wanted and chore.kind in chores.configured(self._config) and agent.last_activity <= chore.created_at
 
     def _concerns(self, queue: list[Message], snapshot: Snapshot) -> Iterator[Concern]:
@@ -205,7 +206,7 @@ class Supervisor:
         for agent in snapshot.agents.values():
             # Waiting out a usage limit needs nobody, and one limit stops a whole fleet.
             passes = agent.limit_reset is not None and agent.limit_reset > time.time()
-            if agent.state is State.ERROR and agent.needs_person and not passes:
+            if agent.need and agent.need.kind in ("error", "limit") and not passes:
                 yield Concern("error", agent.name, [agent.name], f"{agent.name} has an error ({agent.reason}).")
 
     def _ring(self, snapshot: Snapshot) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from panewatch.printable import printable
-from panewatch.supervisor.ledger import Ledger
+from panewatch.storage.supervisor_store import SupervisorStore
 from panewatch.supervisor.status import Escalation
 
 CONDITIONS = ("approval", "cycle", "bottleneck", "error")
@@ -25,30 +25,30 @@ class Concern(NamedTuple):
         return printable(f"{self.reason} {self.about}")
 
 
-def escalate(ledger: Ledger, concern: Concern) -> None:
+def escalate(store: SupervisorStore, concern: Concern) -> None:
     """Nothing happens if it is open already."""
     agents = [printable(name) for name in concern.agents]
-    with ledger.transaction():
+    with store.transaction():
         values = (concern.key, concern.reason, json.dumps(agents), concern.text, time.time())
-        if ledger.run("INSERT OR IGNORE INTO escalations VALUES (NULL, ?, ?, ?, ?, ?, NULL)", *values).rowcount:
-            ledger.record(agents[0] if agents else "", "escalation", concern.reason, concern.text)
+        if store.run("INSERT OR IGNORE INTO escalations VALUES (NULL, ?, ?, ?, ?, ?, NULL)", *values).rowcount:
+            store.record(agents[0] if agents else "", "escalation", concern.reason, concern.text)
 
 
-def close(ledger: Ledger, key: str) -> None:
-    ledger.run("UPDATE escalations SET closed_at = ? WHERE key = ? AND closed_at IS NULL", time.time(), key)
+def close(store: SupervisorStore, key: str) -> None:
+    store.run("UPDATE escalations SET closed_at = ? WHERE key = ? AND closed_at IS NULL", time.time(), key)
 
 
-def open_escalations(ledger: Ledger) -> tuple[Escalation, ...]:
-    rows = ledger.rows("SELECT id, key, reason, agents, text, since FROM escalations WHERE closed_at IS NULL")
+def open_escalations(store: SupervisorStore) -> tuple[Escalation, ...]:
+    rows = store.rows("SELECT id, key, reason, agents, text, since FROM escalations WHERE closed_at IS NULL")
     return tuple(
         Escalation(number, key, reason, tuple(json.loads(agents)), text, since)
         for number, key, reason, agents, text, since in sorted(rows)
     )
 
 
-def settle(ledger: Ledger, conditions: Iterable[Concern], now: float) -> tuple[Escalation, ...]:
+def settle(store: SupervisorStore, conditions: Iterable[Concern], now: float) -> tuple[Escalation, ...]:
     """Opens and closes the conditions, ends old events, and returns what is then open."""
-    lasting, before = {each.key: each for each in conditions}, open_escalations(ledger)
+    lasting, before = {each.key: each for each in conditions}, open_escalations(store)
     events = [each for each in before if each.reason not in CONDITIONS]
     ended = [each for each in before if each.reason in CONDITIONS and each.key not in lasting]
     ended += events[:-_MAX_OPEN_EVENTS] + [each for each in events if now - each.since > _EVENT_SECONDS]
@@ -56,14 +56,14 @@ def settle(ledger: Ledger, conditions: Iterable[Concern], now: float) -> tuple[E
     begun = [concern for key, concern in lasting.items() if key not in known]
     if not (ended or begun):
         return before
-    with ledger.transaction():
+    with store.transaction():
         for escalation in ended:
-            close(ledger, escalation.key)
+            close(store, escalation.key)
         for concern in begun:
-            escalate(ledger, concern)
-    return open_escalations(ledger)
+            escalate(store, concern)
+    return open_escalations(store)
 
 
-def clear(ledger: Ledger, last_seen: int) -> None:
+def clear(store: SupervisorStore, last_seen: int) -> None:
     """Closes the events that a person has been shown, and none that came later."""
-    ledger.run(f"UPDATE escalations SET closed_at = ? WHERE {_OPEN_EVENT} AND id <= ?", time.time(), last_seen)
+    store.run(f"UPDATE escalations SET closed_at = ? WHERE {_OPEN_EVENT} AND id <= ?", time.time(), last_seen)

@@ -20,15 +20,13 @@ class Intake:
 
     def hear(self, said: Said, snapshot: Snapshot, now: float) -> None:
         for number, note in enumerate(notes_in(said.text, said.agent.name)):
-            origin = f"{self._messages.ledger.mode} {said.id} {number} "
+            origin = f"{self._messages.store.mode} {said.id} {number} "
             if number == _MAX_NOTES:
                 text = f"One answer of {note.sender} held over {_MAX_NOTES} messages. The rest were dropped."
-                escalate(self._messages.ledger, Concern("storm", note.sender.casefold(), [note.sender], text))
+                escalate(self._messages.store, Concern("storm", note.sender.casefold(), [note.sender], text))
                 return
             if said.at and now - said.at > self._config.expire_after:
-                self._messages.ledger.record(
-                    note.sender, "message", "ignored", note.body, "it was written too long ago"
-                )
+                self._messages.store.record(note.sender, "message", "ignored", note.body, "it was written too long ago")
             elif not self._messages.where("origin >= ? AND origin < ?", origin, origin + "\U0010ffff"):
                 self._take(note, origin, snapshot, now)
 
@@ -41,7 +39,11 @@ class Intake:
     ) -> list[tuple[Message, str]]:
         if note.sender.upper() == ADMIN and not by_person:  # An agent in a window of that name is not the person.
             return []
-        named = {name.casefold(): name for name in note.recipients}
+        # A message to an alias is queued under the name.
+        recipients = (
+            agent.name if (agent := snapshot.find(name)) and agent.alias == name else name for name in note.recipients
+        )
+        named = {name.casefold(): name for name in recipients}
         everyone = named.pop(EVERYONE.casefold(), None)
         if not by_person:
             named = {key: name for key, name in named.items() if key not in _PLACEHOLDERS or snapshot.find(key)}
@@ -51,8 +53,8 @@ class Intake:
                 named[key], kinds[key] = agent.name, "broadcast"
         named.pop(note.sender.casefold(), None)
 
-        ledger, taken = self._messages.ledger, []
-        with ledger.transaction():
+        store, taken = self._messages.store, []
+        with store.transaction():
             recent = self._messages.where("created_at > ? AND status != 'refused'", now - self._config.rate_window)
             broadcasts = len({(each.origin.rpartition("|")[0]) for each in recent if each.kind == "broadcast"})
             own = [each.recipient for each in recent if each.sender == note.sender.casefold()]
@@ -65,12 +67,12 @@ class Intake:
         return taken
 
     def _add(self, note: Note, to: str, kind: Kind, origin: str, admission: Admission, snapshot: Snapshot) -> Message:
-        ledger, sender = self._messages.ledger, note.sender.casefold()
+        store, sender = self._messages.store, note.sender.casefold()
         goes_on = admission.status in OPEN
         asked = self._messages.where("awaited AND sender = ? AND recipient = ?", to.casefold(), sender)
         answered = [each for each in asked if goes_on and has_arrived(each)]
         for each in answered:
-            ledger.run("UPDATE messages SET awaited = 0 WHERE id = ?", each.id)
+            store.run("UPDATE messages SET awaited = 0 WHERE id = ?", each.id)
         text = wording(note.sender, to, note.body[: self._config.max_length], note.topic, note.priority)
         message = self._messages.add(
             *(kind, sender, to, text),
@@ -85,8 +87,8 @@ class Intake:
         if reason and kind != "person":
             agents = [agent.name for name in (sender, to) if (agent := snapshot.find(name))]
             if reason == "admin_message":
-                escalate(ledger, Concern(reason, str(message.id), agents[:1], text))
+                escalate(store, Concern(reason, str(message.id), agents[:1], text))
             else:
                 about = sender if reason == "storm" else f"{sender} {to.casefold()}"
-                escalate(ledger, Concern(reason, about, agents, f"Not delivered, as {admission.why}: {text}"))
+                escalate(store, Concern(reason, about, agents, f"Not delivered, as {admission.why}: {text}"))
         return message

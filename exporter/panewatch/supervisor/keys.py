@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from panewatch.clients.registry import Clients
 from panewatch.errors import UserError
 from panewatch.model import Agent
-from panewatch.supervisor.ledger import Ledger
+from panewatch.storage.supervisor_store import SupervisorStore
 from panewatch.supervisor.pane import SIGNATURE, Held, Look, look_at
 from panewatch.system.tmux import TmuxHung, run_tmux, tmux_program
 
@@ -20,8 +20,8 @@ _FRESH_SECONDS = 0.5
 
 
 class Keys:
-    def __init__(self, ledger: Ledger, clients: Clients) -> None:
-        self._ledger, self._clients = ledger, clients
+    def __init__(self, store: SupervisorStore, clients: Clients) -> None:
+        self._store, self._clients = store, clients
 
     def look(self, agent: Agent) -> Look:
         return look_at(agent, self._clients[agent.kind])
@@ -45,9 +45,9 @@ class Keys:
             raise
 
     def _record(self, agent: Agent, key: str, why: str) -> None:
-        if self._ledger.mode != "act":
-            raise Held(f"the supervisor is {self._ledger.mode}")
-        self._ledger.record(agent.name, "key", key, agent.place.pane, why)
+        if self._store.mode != "act":
+            raise Held(f"the supervisor is {self._store.mode}")
+        self._store.record(agent.name, "key", key, agent.place.pane, why)
 
     def _send(self, agent: Agent, command: str, check: Check) -> None:
         try:
@@ -56,7 +56,7 @@ class Keys:
             if not send_if_unchanged(agent.place.socket, agent.place.pane, look.signature, look.at, command):
                 raise Held("the pane changed, or tmux was slow, after the last look")
         except Held as held:
-            self._ledger.record(agent.name, "key", "withheld", agent.place.pane, str(held))
+            self._store.record(agent.name, "key", "withheld", agent.place.pane, str(held))
             raise
 
 

@@ -6,27 +6,25 @@ import shutil
 import time
 import uuid
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct, structs
 
 from panewatch.clients.client import Client
-from panewatch.clients.keyboard import Keyboard, keyboard_for
+from panewatch.clients.keyboard import Keyboard
 from panewatch.clients.registry import Clients
+from panewatch.collect.discovery import client_folder
+from panewatch.collect.session import read_session, session_path
 from panewatch.config.settings import Settings
 from panewatch.errors import UserError
 from panewatch.model import Agent, Snapshot, State
-from panewatch.monitor.discovery import client_folder, read_session, session_path
+from panewatch.storage.supervisor_store import SupervisorStore
 from panewatch.supervisor import registry
 from panewatch.supervisor.keys import Keys, TmuxRefused, tmux
-from panewatch.supervisor.ledger import Ledger
 from panewatch.supervisor.pane import Held
-from panewatch.system.files import glob, read_head
 from panewatch.system.tmux import run_tmux
 
 START_SECONDS = 60.0
-_HEAD_BYTES = 256 * 1024
 
 
 class Launch(Struct, frozen=True, kw_only=True):
@@ -41,8 +39,8 @@ class Launch(Struct, frozen=True, kw_only=True):
 
 
 class Launcher:
-    def __init__(self, ledger: Ledger, keys: Keys, clients: Clients, settings: Settings) -> None:
-        self._ledger, self._keys, self._clients, self._settings = ledger, keys, clients, settings
+    def __init__(self, store: SupervisorStore, keys: Keys, clients: Clients, settings: Settings) -> None:
+        self._store, self._keys, self._clients, self._settings = store, keys, clients, settings
         self._opening: dict[str, float] = {}  # until when a name is taken by a client that has yet to show
 
     def start(self, name: str, snapshot: Snapshot) -> Launch:
@@ -65,12 +63,14 @@ class Launcher:
     def resume(self, name: str, session_id: str | None, snapshot: Snapshot) -> Launch:
         if running := self._running(name, snapshot):
             raise UserError(f"{running.agent} is running already. End it first, or see it with: panewatch jump {name}")
-        member, entries = self._settings.supervision.member(name), registry.history(self._ledger, name)
+        member, entries = self._settings.supervision.member(name), registry.history(self._store, name)
         if not (session_id := session_id or (entries[-1].session_id if entries else None)):
             raise UserError(f"The registry has no conversation of {name}. Import one, or name it with --session.")
         known = [each for each in entries if each.session_id == session_id and each.cwd]
         entry = known[-1] if known else registry.Entry(0, entries[-1].agent if entries else name, session_id)
-        kind = entry.kind or (member.kind if member else next(filter(keyboard_for, self._clients), ""))
+        kind = entry.kind or (
+            member.kind if member else next((key for key, each in self._clients.items() if each.keyboard), "")
+        )
         keyboard = self._keyboard(kind)
         if (arguments := keyboard.resume_arguments(session_id)) is None:
             raise UserError(f"{session_id!r} is not a session id of {kind}. See them with: panewatch registry export")
@@ -113,7 +113,7 @@ class Launcher:
     def end(self, launch: Launch, outcome: Literal["started", "failed"], note: str = "") -> Launch:
         self._opening.pop(launch.agent.casefold(), None)
         why = note or f"confirmed by its {launch.confirmed_by}"
-        self._ledger.record(launch.agent, "launch", outcome, launch.session_id, why)
+        self._store.record(launch.agent, "launch", outcome, launch.session_id, why)
         if outcome == "started":
             run_tmux(launch.socket, ["set-option", "-p", "-u", "-t", launch.pane, "remain-on-exit"])
         return structs.replace(launch, outcome=outcome, note=note)
@@ -125,16 +125,15 @@ class Launcher:
         return Launch(agent=name, outcome="running") if opening else None
 
     def _keyboard(self, kind: str) -> Keyboard:
-        if kind not in self._clients or not (keyboard := keyboard_for(kind)):
+        if kind not in self._clients or not (keyboard := self._clients[kind].keyboard):
             raise UserError(f"Starting a {kind} client has not been tested. Start it by hand.")
         return keyboard
 
     def _where_it_began(self, client: Client, session_id: str) -> str:
-        for search in client.transcripts(Path(client_folder(client, self._settings, os.environ)), "", session_id):
-            for path in glob(str(search.folder), search.pattern):
-                if header := client.read_header(Path(path), read_head(path, _HEAD_BYTES)):
-                    return header.cwd
-        return ""
+        if not (source := client.log):
+            return ""
+        location = source.find(client_folder(client, self._settings, os.environ), "", session_id, everywhere=True)
+        return log.header.cwd if location and (log := source.describe(location)) else ""
 
     def _open(self, launch: Launch, command: Sequence[str], last_socket: str, session: str) -> Launch:
         if not os.path.isdir(launch.cwd):
@@ -146,8 +145,8 @@ class Launcher:
         program = os.path.expanduser(command[0])
         if not shutil.which(os.path.join(launch.cwd, program) if "/" in program else program, path=path):
             raise UserError(f"{program} was not found on PATH. Give its full path as `command` in the config.")
-        self._ledger.record(launch.agent, "launch", "opening", " ".join(command), f"in {launch.cwd}")
-        if self._ledger.mode != "act":
+        self._store.record(launch.agent, "launch", "opening", " ".join(command), f"in {launch.cwd}")
+        if self._store.mode != "act":
             return structs.replace(launch, outcome="dry_run", note=f"It would run: {' '.join(command)}")
         self._opening[launch.agent.casefold()] = time.monotonic() + START_SECONDS
         window = ["-d", "-P", "-F", "#{pane_id} #{socket_path}", "-n", _unformatted(launch.agent)]

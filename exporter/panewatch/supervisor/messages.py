@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, structs
 
-from panewatch.supervisor.ledger import Ledger
+from panewatch.storage.supervisor_store import SupervisorStore
 from panewatch.supervisor.status import OUTCOMES
 
 OPEN = ("needs_approval", "queued", "typed", "entered")
@@ -43,13 +43,13 @@ class Message(Struct, frozen=True):
 
 
 class Messages:
-    """Those of the ledger's mode: a dry run neither uses up a real message nor leaves one to be sent."""
+    """Those of the store's mode: a dry run neither uses up a real message nor leaves one to be sent."""
 
-    def __init__(self, ledger: Ledger, outcomes: Counter[str]) -> None:
-        self.ledger, self._outcomes = ledger, outcomes
+    def __init__(self, store: SupervisorStore, outcomes: Counter[str]) -> None:
+        self.store, self._outcomes = store, outcomes
 
     def where(self, condition: str, *values: Any) -> list[Message]:
-        rows = self.ledger.rows(f"SELECT * FROM messages WHERE ({condition}) AND mode = ?", *values, self.ledger.mode)
+        rows = self.store.rows(f"SELECT * FROM messages WHERE ({condition}) AND mode = ?", *values, self.store.mode)
         return [Message(*row) for row in sorted(rows)]
 
     def open(self) -> list[Message]:
@@ -58,7 +58,7 @@ class Messages:
 
     def count_open(self) -> int:
         sql = f"SELECT count(*) FROM messages WHERE status IN {OPEN} AND mode = ?"
-        return int(self.ledger.rows(sql, self.ledger.mode)[0][0])
+        return int(self.store.rows(sql, self.store.mode)[0][0])
 
     def get(self, number: int) -> Message | None:
         return next(iter(self.where("id = ?", min(number, 2**62))), None)
@@ -77,10 +77,10 @@ class Messages:
         awaited: bool = False,
     ) -> Message:
         names, now = (sender.casefold(), recipient.casefold()), time.time()
-        values = (origin or secrets.token_hex(16), self.ledger.mode, kind, *names, text, secrets.token_hex(4), priority)
-        with self.ledger.transaction():
+        values = (origin or secrets.token_hex(16), self.store.mode, kind, *names, text, secrets.token_hex(4), priority)
+        with self.store.transaction():
             sql = f"INSERT INTO messages VALUES (NULL{', ?' * 12}, NULL)"
-            [message] = self.where("id = ?", self.ledger.run(sql, *values, now, status, now, awaited).lastrowid)
+            [message] = self.where("id = ?", self.store.run(sql, *values, now, status, now, awaited).lastrowid)
             self._note(message, why, text)
         return message
 
@@ -88,21 +88,21 @@ class Messages:
         moved = structs.replace(message, status=status, status_at=time.time(), pid=pid or message.pid)
         if status in ("expired", "refused"):
             moved = structs.replace(moved, awaited=0)
-        with self.ledger.transaction():
-            changed = self.ledger.run(
+        with self.store.transaction():
+            changed = self.store.run(
                 """UPDATE messages SET status = ?, status_at = ?, pid = ?, awaited = awaited AND ?
                 WHERE id = ? AND status = ?""",
                 *(status, moved.status_at, moved.pid, moved.awaited, message.id, message.status),
             )
             if not changed.rowcount:
-                raise RuntimeError(f"another supervisor has taken message {message.id} from {self.ledger.path}")
+                raise RuntimeError(f"another supervisor has taken message {message.id} from {self.store.path}")
             self._note(moved, why)
         return moved
 
     def stop_waiting(self, sender: str) -> None:
-        self.ledger.run("UPDATE messages SET awaited = 0 WHERE awaited AND sender = ?", sender.casefold())
+        self.store.run("UPDATE messages SET awaited = 0 WHERE awaited AND sender = ?", sender.casefold())
 
     def _note(self, message: Message, why: str, text: str = "") -> None:
-        self.ledger.record(message.recipient, "message", message.status, f"#{message.id} {text}".strip(), why)
+        self.store.record(message.recipient, "message", message.status, f"#{message.id} {text}".strip(), why)
         if message.status in OUTCOMES:
             self._outcomes[message.status] += 1

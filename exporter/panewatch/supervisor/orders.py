@@ -78,11 +78,11 @@ class Orders:
         if name.upper() != EVERYONE and not self._config.member(name):
             _agent(name, self._runtime.hub.snapshot)
         note = Note(ADMIN, (name,), body.text, priority=body.priority)
-        taken = await self._call(lambda it: it.desk.intake.from_person(note, it.trusted_snapshot(), time.time()))
+        taken = await self._call(lambda it: it.components.intake.from_person(note, it.trusted_snapshot(), time.time()))
 
         def progress(it: Supervisor) -> list[tuple[Message, str]]:
-            holds = it.desk.courier.holds
-            return [(it.desk.messages.get(each.id) or each, holds.get(each.id, why)) for each, why in taken]
+            holds = it.components.courier.holds
+            return [(it.components.messages.get(each.id) or each, holds.get(each.id, why)) for each, why in taken]
 
         deadline = time.monotonic() + body.wait
         latest = taken
@@ -95,33 +95,35 @@ class Orders:
         ]
 
     async def show(self, body: Show) -> Any:
-        dialog, mark = await self._call(lambda it: it.desk.dialogs.show(_agent(body.agent, it.trusted_snapshot())))
+        dialog, mark = await self._call(
+            lambda it: it.components.dialogs.show(_agent(body.agent, it.trusted_snapshot()))
+        )
         return {"rows": [printable(row) for row in (*dialog.rows, f" {dialog.question}")], "mark": mark}
 
     async def answer(self, body: Answer) -> Any:
         choice = Choice(body.choice)
         await self._call(
-            lambda it: it.desk.dialogs.answer(_agent(body.agent, it.trusted_snapshot()), choice, body.mark)
+            lambda it: it.components.dialogs.answer(_agent(body.agent, it.trusted_snapshot()), choice, body.mark)
         )
         return {"mode": self._runtime.settings.supervisor}
 
     async def review(self, body: Review) -> Any:
         def review(it: Supervisor) -> str:
-            message = it.desk.messages.get(body.message)
+            message = it.components.messages.get(body.message)
             if not message or message.status not in ("needs_approval", "queued")[: 1 if body.approve else 2]:
                 found = f"is {message.status}" if message else "does not exist"
                 raise UserError(f"Message {body.message} {found}. `panewatch scan` lists those that await approval.")
-            return it.desk.messages.move(message, "queued" if body.approve else "refused", "by hand").status
+            return it.components.messages.move(message, "queued" if body.approve else "refused", "by hand").status
 
         return {"id": body.message, "status": await self._call(review)}
 
     async def clear(self, body: Clear) -> Any:
         def clear(it: Supervisor) -> None:
-            escalations.clear(it.desk.ledger, body.last_seen)
+            escalations.clear(it.components.store, body.last_seen)
             for escalation in it.status.escalations:
                 if escalation.reason in ("cycle", "bottleneck") and escalation.id <= body.last_seen:
                     for name in escalation.agents[escalation.reason == "bottleneck" :]:
-                        it.desk.messages.stop_waiting(name)
+                        it.components.messages.stop_waiting(name)
             it.round()
 
         await self._call(clear)
@@ -135,7 +137,7 @@ class Orders:
         async def start(name: str) -> Launch:
             try:
                 return await self._follow(
-                    await self._call(lambda it: it.desk.launcher.start(name, it.trusted_snapshot()))
+                    await self._call(lambda it: it.components.launcher.start(name, it.trusted_snapshot()))
                 )
             except UserError as error:
                 return Launch(agent=name, outcome="failed", note=str(error))
@@ -144,7 +146,9 @@ class Orders:
 
     async def resume(self, body: Resume) -> Any:
         name = body.agent.removeprefix("@")
-        opened = await self._call(lambda it: it.desk.launcher.resume(name, body.session_id, it.trusted_snapshot()))
+        opened = await self._call(
+            lambda it: it.components.launcher.resume(name, body.session_id, it.trusted_snapshot())
+        )
         launch = await self._follow(opened)
         return _shown(await self._ask(launch) if body.ask and launch.outcome == "started" else launch)
 
@@ -153,8 +157,8 @@ class Orders:
 
         def follow(it: Supervisor) -> Launch:
             if time.monotonic() < deadline:
-                return it.desk.launcher.follow(launch, self._runtime.hub.snapshot)
-            return it.desk.launcher.end(launch, "failed", f"No client showed in pane {launch.pane}. Look at it.")
+                return it.components.launcher.follow(launch, self._runtime.hub.snapshot)
+            return it.components.launcher.end(launch, "failed", f"No client showed in pane {launch.pane}. Look at it.")
 
         while launch.outcome == "opening":
             await asyncio.sleep(0.5)
@@ -165,14 +169,14 @@ class Orders:
         sender, asked_at, key = self._config.name, time.time(), (launch.agent.casefold(), launch.session_id)
         question = f"You have been resumed. Reply with just this line: `@{launch.agent.upper()} IDENTITY CONFIRMED`"
         text = wording(sender, launch.agent, question)
-        await self._call(lambda it: it.desk.messages.add("identity", sender, launch.agent, text, priority=3))
+        await self._call(lambda it: it.components.messages.add("identity", sender, launch.agent, text, priority=3))
         confirmed = structs.replace(launch, confirmed_by="answer")
         while time.time() - asked_at < _ANSWER_SECONDS:
             await asyncio.sleep(0.5)
             if await self._call(lambda it: it.identified_at.get(key, 0) >= asked_at):
-                return await self._call(lambda it: it.desk.launcher.end(confirmed, "started"))
+                return await self._call(lambda it: it.components.launcher.end(confirmed, "started"))
         note = f"It runs in pane {launch.pane}, but did not confirm its identity in that conversation. Look at it."
-        return await self._call(lambda it: it.desk.launcher.end(launch, "failed", note))
+        return await self._call(lambda it: it.components.launcher.end(launch, "failed", note))
 
 
 def _agent(name: str, snapshot: Snapshot) -> Agent:

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from panewatch.clients.client import Client
-from panewatch.clients.keyboard import Box, Dialog, Keyboard, keyboard_for
+from panewatch.clients.keyboard import Box, Dialog, Keyboard
+from panewatch.clients.registry import keyboard_for
 from panewatch.core.facts import Screen
 from panewatch.model import Agent, State
 from panewatch.system.processes import this_system
@@ -48,7 +49,7 @@ def untypable(agent: Agent) -> str | None:
 
 def look_at(agent: Agent, client: Client) -> Look:
     """Raises `Held` unless keys sent to the pane would reach this client, and only it."""
-    keyboard, pane = keyboard_for(agent.kind), agent.place.pane
+    keyboard, pane = client.keyboard, agent.place.pane
     if keyboard is None or agent.pid is None:
         raise Held(untypable(agent) or "it has exited")
     at = time.time()

@@ -6,7 +6,7 @@ from collections import Counter
 from msgspec import Struct
 
 from panewatch.config.shell import simple_words
-from panewatch.supervisor.ledger import opened
+from panewatch.storage.supervisor_store import opened
 
 _SHOWN, _OFTEN = 10, 3
 
@@ -23,10 +23,10 @@ class Patterns(Struct, frozen=True):
 
 
 def read_patterns(state_dir: str) -> Patterns:
-    with opened(state_dir) as ledger:
-        routes = ledger.rows("SELECT sender, recipient FROM messages WHERE kind IN ('direct', 'person')")
-        blockages = ledger.rows("SELECT key FROM escalations WHERE reason IN ('cycle', 'bottleneck', 'storm')")
-        dialogs = ledger.rows("SELECT action, subject, why FROM audit WHERE kind = 'dialog'")
+    with opened(state_dir) as store:
+        routes = store.rows("SELECT sender, recipient FROM messages WHERE kind IN ('direct', 'person')")
+        blockages = store.rows("SELECT key FROM escalations WHERE reason IN ('cycle', 'bottleneck', 'storm')")
+        dialogs = store.rows("SELECT action, subject, why FROM audit WHERE kind = 'dialog'")
     # What has been denied is no candidate, and what a rule has allowed has one already.
     settled = {subject for action, subject, why in dialogs if action == "deny" or why.startswith("allow ")}
     asked = [subject for _, subject, why in dialogs if why == "no rule matches" and subject not in settled]

@@ -21,18 +21,21 @@ class Verdict(NamedTuple):
     why: str
 
 
-def names(pattern: str, name: str) -> bool:
-    return fnmatchcase(name.casefold(), pattern.removeprefix("@").casefold())
+def names(pattern: str, *known_as: str) -> bool:
+    return any(fnmatchcase(name.casefold(), pattern.removeprefix("@").casefold()) for name in known_as)
 
 
 def judge(call: ToolCall, agent: Agent, config: Supervision, resolve: Resolve) -> Verdict:
+    if agent.read_failure:
+        # Resolving a path on a mount that hangs would stop the supervisor for every agent.
+        return Verdict(None, agent.read_failure)
     if not os.path.isabs(agent.cwd) or _NO_PATH.search(call.target + call.cwd):
         return Verdict(None, "its paths cannot be resolved")
     scene = _Scene(resolve(agent.cwd), call.cwd or agent.cwd, resolve)
-    denials = [rule for rule in config.deny if names(rule.agent, agent.name)]
+    denials = [rule for rule in config.deny if names(rule.agent, *agent.names)]
     if rule := next((rule for rule in denials if scene.denies(rule, call)), None):
         return Verdict(Choice.REFUSE, f"deny {rule}")
-    matching = [rule for rule in config.allow if names(rule.agent, agent.name) and scene.allows(rule, call)]
+    matching = [rule for rule in config.allow if names(rule.agent, *agent.names) and scene.allows(rule, call)]
     if not matching:
         return Verdict(None, "no rule matches")
     if call.action is Action.COMMAND:

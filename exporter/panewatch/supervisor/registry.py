@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 
 from panewatch.errors import UserError
 from panewatch.printable import printable
-from panewatch.supervisor.ledger import KEPT_SECONDS, Ledger
+from panewatch.storage.supervisor_store import KEPT_SECONDS, SupervisorStore
 
 KEPT_PER_AGENT, MAX_ENTRIES = 20, 20_000
 _HEADING = "TIMESTAMP AGENT SESSION_ID"
@@ -71,54 +71,54 @@ def as_text(entries: Iterable[Entry]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def history(ledger: Ledger, agent: str | None = None) -> list[Entry]:
+def history(store: SupervisorStore, agent: str | None = None) -> list[Entry]:
     """Each agent's last entry is the one that counts."""
     where, values = ("WHERE folded = ?", [agent.casefold()]) if agent else ("", [])
-    return [Entry(*row) for row in ledger.rows(f"SELECT {_COLUMNS} FROM registry {where} ORDER BY rank, id", *values)]
+    return [Entry(*row) for row in store.rows(f"SELECT {_COLUMNS} FROM registry {where} ORDER BY rank, id", *values)]
 
 
-def record(ledger: Ledger, entry: Entry) -> None:
+def record(store: SupervisorStore, entry: Entry) -> None:
     """Makes it the agent's last entry, unless that says the same."""
-    last = history(ledger, entry.agent)[-1:]
+    last = history(store, entry.agent)[-1:]
     if last != [structs.replace(entry, at=each.at) for each in last] or not last:
-        highest = ledger.rows("SELECT max(rank) FROM registry WHERE folded = ?", entry.agent.casefold())[0][0]
-        _append(ledger, entry, max(entry.at, highest or 0))
+        highest = store.rows("SELECT max(rank) FROM registry WHERE folded = ?", entry.agent.casefold())[0][0]
+        _append(store, entry, max(entry.at, highest or 0))
 
 
-def merge(ledger: Ledger, entries: Iterable[Entry]) -> int:
+def merge(store: SupervisorStore, entries: Iterable[Entry]) -> int:
     """Returns how many were new. Within a file the last line wins; between it and what is known, the later time."""
     added = 0
     ranks: dict[str, float] = {}
-    with ledger.transaction():
-        known = {(int(each.at), each.agent.casefold(), each.session_id) for each in history(ledger)}
+    with store.transaction():
+        known = {(int(each.at), each.agent.casefold(), each.session_id) for each in history(store)}
         changed = set()
         for entry in entries:
             name = entry.agent.casefold()
             ranks[name] = max(entry.at, ranks.get(name, entry.at))
             if (int(entry.at), name, entry.session_id) not in known:
-                _append(ledger, entry, ranks[name])
+                _append(store, entry, ranks[name])
                 added += 1
                 changed.add(name)
             elif name in changed:
                 # A line that we know follows one that we did not, and must still come after it.
                 sql = """UPDATE registry SET id = (SELECT max(id) + 1 FROM registry), rank = max(rank, ?) WHERE id =
                     (SELECT max(id) FROM registry WHERE folded = ? AND session_id = ? AND CAST(at AS INTEGER) = ?)"""
-                ledger.run(sql, ranks[name], name, entry.session_id, int(entry.at))
+                store.run(sql, ranks[name], name, entry.session_id, int(entry.at))
     return added
 
 
-def prune(ledger: Ledger, now: float) -> None:
+def prune(store: SupervisorStore, now: float) -> None:
     """An agent's last entry is kept whatever its age."""
-    ledger.run(
+    store.run(
         """DELETE FROM registry WHERE id IN (SELECT id FROM (
             SELECT id, rank, row_number() OVER (PARTITION BY folded ORDER BY rank DESC, id DESC) AS back FROM registry
         ) WHERE back > ? OR (back > 1 AND rank < ?))""",
         *(KEPT_PER_AGENT, now - KEPT_SECONDS),
     )
     sql = "DELETE FROM registry WHERE id IN (SELECT id FROM registry ORDER BY rank DESC, id DESC LIMIT -1 OFFSET ?)"
-    ledger.run(sql, MAX_ENTRIES)
+    store.run(sql, MAX_ENTRIES)
 
 
-def _append(ledger: Ledger, entry: Entry, rank: float) -> None:
+def _append(store: SupervisorStore, entry: Entry, rank: float) -> None:
     sql = f"INSERT INTO registry (rank, folded, {_COLUMNS}) VALUES (?{', ?' * 8})"
-    ledger.run(sql, rank, entry.agent.casefold(), *structs.astuple(entry))
+    store.run(sql, rank, entry.agent.casefold(), *structs.astuple(entry))

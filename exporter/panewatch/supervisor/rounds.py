@@ -14,6 +14,7 @@ _GROUPS = ("bell", "last", "silent", "active", "rest")
 _NEEDS = {
     State.WAITING: "waits at a dialog",
     State.ERROR: "has an error",
+    State.IDLE: "is at its prompt",
     State.STUCK: "is stuck",
     State.EXITED: "has exited",
 }
@@ -47,13 +48,19 @@ def report(
     snapshot: Snapshot, escalations: Sequence[Escalation], troubles: Sequence[str], config: Supervision, now: float
 ) -> Report:
     """`troubles` are the supervisor's own. It never says all clear about what it could not see."""
-    visits, needs = [], [*troubles]
+    visits, needs, told = [], [*troubles], set()
     needs += [f"The tmux server at {path} does not answer." for path, how in snapshot.servers.items() if how == "hung"]
+    needs += [
+        f"{each.name} is only partly seen: {each.read_failure}."
+        for each in snapshot.agents.values()
+        if each.read_failure
+    ]
     for agent in in_order(snapshot, now):
         left_alone = agent.watched and config.leave_watched
         visits.append(Visit(printable(agent.name), _group(agent, now), agent.state, agent.reason, left_alone))
-        if agent.needs_person:
-            needs.append(f"{agent.name} {_NEEDS[agent.state]} ({agent.reason}), for {span(now - agent.since)}.")
+        if agent.need and agent.needs_person and agent.need.id not in told:
+            told.add(agent.need.id)
+            needs.append(f"{_described(agent, snapshot)}, for {span(now - agent.need.since)}.")
     needs = [printable(need) for need in (*needs, *(each.text for each in escalations if each.reason != "error"))]
     head = f"@{config.name.upper()} → @{ADMIN}:"
     if needs:
@@ -63,6 +70,13 @@ def report(
         seen = {0: "No agents were found", 1: "1 agent checked"}.get(len(visits), f"{len(visits)} agents checked")
         text = f"{head} All clear. {seen}."
     return Report(visits, needs, text, max((each.id for each in escalations), default=0))
+
+
+def _described(agent: Agent, snapshot: Snapshot) -> str:
+    if not agent.lost_server:
+        return f"{agent.name} {_NEEDS.get(agent.state, 'needs you')} ({agent.reason})"
+    lost = next(agents for need, agents in snapshot.needs() if agent in agents)
+    return f"The tmux server at {agent.place.socket} went away under {', '.join(each.name for each in lost)}"
 
 
 def span(seconds: float) -> str:

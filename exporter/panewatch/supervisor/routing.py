@@ -49,7 +49,8 @@ def admit(
         return Admission("refused", why, "undelivered")
     if traffic.open >= MAX_OPEN:
         return Admission("refused", f"{MAX_OPEN} messages are waiting already", "storm")
-    route = next((each for each in config.routes if names(each.sender, sender) and names(each.to, recipient)), None)
+    senders, recipients = (each.names if (each := snapshot.find(name)) else (name,) for name in (sender, recipient))
+    route = next((each for each in config.routes if names(each.sender, *senders) and names(each.to, *recipients)), None)
     if own or route is None or route.action == "deliver":
         return Admission("queued")
     why = f"the route from {route.sender} to {route.to}"

@@ -72,7 +72,7 @@ class _Readings:
 
     @needs_token
     async def audit(self, request: web.Request) -> web.Response:
-        from panewatch.supervisor.ledger import read_audit
+        from panewatch.storage.supervisor_store import read_audit
 
         limit = request.query.get("limit", "50")
         if not (limit.isascii() and limit.isdigit() and len(limit) < 10):

@@ -12,8 +12,8 @@ from aiohttp import web
 from panewatch.errors import UserError
 from panewatch.model import Agent, Changed, Event, Said
 from panewatch.server.runtime import Runtime
+from panewatch.storage.supervisor_store import unusable
 from panewatch.supervisor.engine import QUICK_SECONDS, Supervisor
-from panewatch.supervisor.ledger import unusable
 from panewatch.system.tmux import TmuxHung
 
 Result = TypeVar("Result")
@@ -47,7 +47,7 @@ class Worker:
         try:
             return work(self.supervisor)
         except sqlite3.Error as error:
-            raise unusable(self.supervisor.desk.ledger.path, error) from None
+            raise unusable(self.supervisor.components.store.path, error) from None
         except TmuxHung as hung:
             raise UserError(
                 f"The tmux server at {hung} does not answer. See `panewatch audit` for what was done."

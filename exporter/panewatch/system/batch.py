@@ -12,6 +12,7 @@ DEADLINE_SECONDS = 3.0
 class Capture(NamedTuple):
     text: str
     title: str
+    size: str = ""
 
 
 class Batch:
@@ -26,7 +27,7 @@ class Batch:
         self._script += (f"display-message -p '{self._marker}{name}'", command)
 
     def add_captures(self, panes: Iterable[str], scrollback: Mapping[str, int]) -> None:
-        about = f"#{{pane_id}}{self.separator}#{{alternate_on}} #{{pane_height}} #{{pane_title}}"
+        about = f"#{{pane_id}}{self.separator}#{{alternate_on}} #{{pane_width}} #{{pane_height}} #{{pane_title}}"
         for pane in panes:
             start = f" -S -{scrollback[pane]}" if scrollback[pane] else ""
             self._script += (
@@ -55,9 +56,9 @@ class Batch:
         for name, text in self._parts.items():
             if name.startswith("%") and text:
                 pane, _, about = name.partition(self.separator)
-                alternate, height, title = about.split(" ", 2)
+                alternate, width, height, title = about.split(" ", 3)
                 if alternate == "1" and text.count("\n") > int(height):
                     # What lies above the alternate screen is the shell's old output.
                     text = "\n".join(text.split("\n")[-int(height) - 1 :])
-                found[pane] = Capture(text, title)
+                found[pane] = Capture(text, title, f"{width}x{height}")
         return found

@@ -4,8 +4,9 @@ import fnmatch
 import os
 import stat
 import time
-from functools import lru_cache
 from typing import NamedTuple
+
+from panewatch.system.cache import RecentCache
 
 # File times are coarse, so a file changed this recently may change again without its time moving.
 _SETTLED_NANOSECONDS = 50_000_000
@@ -41,19 +42,23 @@ def read_head(path: str, limit: int) -> bytes:
         return b""
 
 
+_listings: RecentCache[tuple[str, str], tuple[Stamp, tuple[str, ...]]] = RecentCache()
+
+
 def names_in(folder: str, pattern: str = "*") -> tuple[str, ...]:
     """The same tuple again for as long as the folder stands unchanged."""
     if not (now := stamp(folder)):
         return ()
-    return _listed(folder, pattern, now) if now.is_settled else _listed.__wrapped__(folder, pattern, now)
-
-
-@lru_cache(maxsize=4096)
-def _listed(folder: str, pattern: str, _: Stamp) -> tuple[str, ...]:
+    if (known := _listings.get((folder, pattern))) and known[0] == now:
+        return known[1]
+    is_settled = now.is_settled
     try:
-        return tuple(sorted(fnmatch.filter(os.listdir(folder), pattern)))
+        names = tuple(sorted(fnmatch.filter(os.listdir(folder), pattern)))
     except OSError:
-        return ()
+        names = ()
+    if is_settled:
+        _listings[folder, pattern] = (now, names)
+    return names
 
 
 def glob(folder: str, pattern: str) -> list[str]:

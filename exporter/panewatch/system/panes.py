@@ -60,7 +60,7 @@ class Server:
         self.pid = 0
         self.identity = ""  # differs for a new server on the same socket, whose pane ids start again
         self.panes: dict[str, Pane] = {}
-        self.watched: frozenset[str] = frozenset()
+        self.watched: dict[str, int] = {}  # the panes that a person can see, each with the time of their last key
         self.homes: dict[str, str] = {}  # the session that each pane is taken to be in
         self.wants_commands = False
         self._rows: dict[str, Pane] = {}
@@ -93,6 +93,12 @@ class Server:
         except TmuxHung:
             self._hang()
             return {}
+
+    def is_lost(self, identity: str) -> bool:
+        """Whether the server with that identity has gone, even if no sweep has noticed yet."""
+        if self.status == "hung" and not self.identity:
+            return False
+        return identity != self.identity or not _accepts(self.socket)
 
     def ask_for_details(self) -> None:
         self._detail_due = 0.0
@@ -136,7 +142,7 @@ class Server:
         sweep.active = set(self.panes if now < self._listed_at or self.status != "up" else pids)
         self.status, self._listed_at, self._complaint = "up", now, ""
         watched = _watched(call.part("clients"), now)
-        sweep.altered |= watched ^ self.watched
+        sweep.altered.update(pane for pane, _ in watched.items() ^ self.watched.items())
         self.watched = watched
         sweep.captures = call.captures()
         missed = [pane for pane in sweep.active.union(due) if pane in wanted and pane not in sweep.captures]
@@ -223,7 +229,7 @@ class Server:
                 self.status = "hung"
                 return Sweep()
         sweep = Sweep(altered=set(self.panes))
-        self.status, self.identity, self.panes, self.watched = "absent", "", {}, frozenset()
+        self.status, self.identity, self.panes, self.watched = "absent", "", {}, {}
         return sweep
 
     def _hang(self) -> None:
@@ -240,9 +246,11 @@ class Server:
         return self._probe is not None
 
 
-def _watched(clients: str, now: int) -> frozenset[str]:
-    rows = (line.split() for line in clients.splitlines())
-    return frozenset(pane for row in rows for pane in row[2:] if row[0] == "0" and now - int(row[1]) < WATCHED_SECONDS)
+def _watched(clients: str, now: int) -> dict[str, int]:
+    people = [
+        row for row in map(str.split, clients.splitlines()) if row[0] == "0" and now - int(row[1]) < WATCHED_SECONDS
+    ]
+    return {pane: int(row[1]) for row in sorted(people, key=lambda row: int(row[1])) for pane in row[2:]}
 
 
 def _accepts(path: str) -> bool:

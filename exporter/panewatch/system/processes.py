@@ -149,6 +149,11 @@ class ProcessTable:
             yield pid
             found += (child for child in self.children(pid) if child != root)
 
+    def cpu_seconds(self, root: int, with_root: bool) -> float:
+        """What the descendants of `root` have used."""
+        processes = (self.reread(pid) for pid in [*self.tree(root)] if with_root or pid != root)
+        return sum(process.cpu_seconds for process in processes if process)
+
     def lineage(self, pid: int) -> Iterator[int]:
         """`pid`, its parent, and so on."""
         for _ in range(64):

@@ -5,8 +5,6 @@ import os
 import zlib
 from typing import NamedTuple
 
-from msgspec import Struct
-
 from panewatch.system.files import Stamp, stamp
 
 MAX_LINE_BYTES = 64 * 1024 * 1024
@@ -14,64 +12,66 @@ CHUNK_BYTES = 256 * 1024
 _CHECKED_BYTES = 1024
 
 
-class Position(Struct):
+class Position(NamedTuple):
     offset: int = 0
     checksum: int = 0  # of the bytes just before `offset`
 
 
-class Gain(NamedTuple):
+class Chunk(NamedTuple):
     lines: list[bytes]
+    end: Position
+    has_more: bool = False
     restarted: bool = False  # what was read before is no longer there, so these are the file's first lines
     oversized: int = 0  # lines that were passed over
 
 
 class Tail:
-    def __init__(self, path: str, position: Position, whole: bool = False) -> None:
+    def __init__(self, path: str, whole: bool = False) -> None:
         """A `whole` file is saved anew each time, and all of it is then its one line."""
-        self.path, self.position, self._whole = path, position, whole
-        self.is_behind = False
+        self._path, self._whole = path, whole
         self._read_to_end: Stamp | None = None
 
-    def read(self) -> Gain | None:
-        """The next chunk, or None if there is nothing new. Raises OSError, once for each change of the file."""
-        now = stamp(self.path)
-        self.is_behind = False
-        if not now or now == self._read_to_end or not now.is_file:
+    def read(self, position: Position) -> Chunk | None:
+        """None if there is nothing new. Raises FileNotFoundError, or once for each change of the file, OSError."""
+        if not (now := stamp(self._path)):
+            raise FileNotFoundError(self._path)
+        if now == self._read_to_end or not now.is_file:
             return None
         self._read_to_end = now
-        descriptor = os.open(self.path, os.O_RDONLY | os.O_NONBLOCK)
+        descriptor = os.open(self._path, os.O_RDONLY | os.O_NONBLOCK)
         try:
-            gain = self._all(descriptor, now.size) if self._whole else self._next(descriptor, now.size)
+            chunk = (_all if self._whole else _next)(descriptor, now.size, position)
         finally:
             os.close(descriptor)
-        if self.is_behind:
+        if chunk and chunk.has_more:
             self._read_to_end = None
-        return gain
+        return chunk
 
-    def _all(self, descriptor: int, size: int) -> Gain | None:
-        if size > MAX_LINE_BYTES:
-            return Gain([], oversized=1)
-        data = os.pread(descriptor, size, 0)
-        if not data or (checksum := zlib.crc32(data)) == self.position.checksum:
-            return None
-        self.position.offset, self.position.checksum = len(data), checksum
-        return Gain([data], restarted=True)
 
-    def _next(self, descriptor: int, size: int) -> Gain | None:
-        position = self.position
-        restarted = position.offset > size or _checksum(descriptor, position.offset) != position.checksum
-        start = 0 if restarted else position.offset
-        data = os.pread(descriptor, min(CHUNK_BYTES, size - start), start)
-        # Several times as fast as `split`, for lines as long as these.
-        lines = io.BytesIO(data).readlines()
-        rest = b"" if data.endswith(b"\n") or not lines else lines.pop()
-        end, oversized = start + len(data) - len(rest), 0
-        if not lines and (newline := _next_newline(descriptor, start + len(data), size)) is not None:
-            oversized = newline - start > MAX_LINE_BYTES
-            lines, end = [] if oversized else [os.pread(descriptor, newline - start, start)], newline + 1
-        self.is_behind = start < end < size and start + len(data) < size
-        position.offset, position.checksum = end, _checksum(descriptor, end)
-        return Gain(lines, restarted, oversized) if restarted or end > start else None
+def _all(descriptor: int, size: int, position: Position) -> Chunk | None:
+    if size > MAX_LINE_BYTES:
+        return Chunk([], position, oversized=1)
+    data = os.pread(descriptor, size, 0)
+    if not data or (checksum := zlib.crc32(data)) == position.checksum:
+        return None
+    return Chunk([data], Position(len(data), checksum), restarted=True)
+
+
+def _next(descriptor: int, size: int, position: Position) -> Chunk | None:
+    restarted = position.offset > size or _checksum(descriptor, position.offset) != position.checksum
+    start = 0 if restarted else position.offset
+    data = os.pread(descriptor, min(CHUNK_BYTES, size - start), start)
+    # Several times as fast as `split`, for lines as long as these.
+    lines = io.BytesIO(data).readlines()
+    rest = b"" if data.endswith(b"\n") or not lines else lines.pop()
+    end, oversized = start + len(data) - len(rest), 0
+    if not lines and (newline := _next_newline(descriptor, start + len(data), size)) is not None:
+        oversized = newline - start > MAX_LINE_BYTES
+        lines, end = [] if oversized else [os.pread(descriptor, newline - start, start)], newline + 1
+    if not restarted and end == start:
+        return None
+    has_more = start < end < size and start + len(data) < size
+    return Chunk(lines, Position(end, _checksum(descriptor, end)), has_more, restarted, oversized)
 
 
 def _checksum(descriptor: int, offset: int) -> int:

@@ -200,16 +200,32 @@ spec:
         runbook: docs/alerts.md#usagelimitreached
     - alert: AgentCrashed
       expr: |
-        group by (job, instance, agent) (agent:panewatch_state:last_seen{reason="crashed"})
-        and on (job, instance, agent)
-        (agent:panewatch_unattended:group or ALERTS{alertname="AgentCrashed", alertstate="firing"})
+        (
+          group by (job, instance, agent) (agent:panewatch_state:last_seen{reason="crashed"})
+          and on (job, instance, agent)
+          (agent:panewatch_unattended:group or ALERTS{alertname="AgentCrashed", alertstate="firing"})
+          unless on (job, instance, agent) panewatch_agent_server_lost
+          unless on (job, instance, agent) (
+            panewatch_agent_need_seconds_total
+            unless on (job, instance, agent) panewatch_agent_need_since_timestamp_seconds
+          )
+        )
+        or group by (job, instance) (
+          (panewatch_agent_server_lost and on (job, instance, agent) panewatch_agent_need_since_timestamp_seconds)
+          or (
+            ALERTS{alertname="AgentCrashed", alertstate="firing", agent=""}
+            and on (job, instance) instance:panewatch_blind:group
+          )
+        )
       for: 1m
       keep_firing_for: 1m
       labels:
         severity: critical
       annotations:
-        summary: '{{ $labels.agent }} has crashed'
-        description: Its client ended without shutting down.
+        summary: '{{ if $labels.agent }}{{ $labels.agent }} has crashed {{- else }}A tmux server on {{ $labels.instance }}
+          has died{{ end }}'
+        description: '{{ if $labels.agent }}Its client ended without shutting down. {{- else }}Agents were at work in it.
+          `panewatch needs` names them.{{ end }}'
         reason: crashed
         command: '{{ range printf "agent:panewatch_place:last_seen{job=%q,instance=%q,agent=%q}" $labels.job $labels.instance
           $labels.agent | query -}} {{ $socket := .Labels.socket -}} {{ if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll
@@ -218,7 +234,7 @@ spec:
         runbook: docs/alerts.md#agentcrashed
     - alert: AgentIdle
       expr: |
-        group by (job, instance, agent) (agent:panewatch_state:last_seen{state="stuck", reason=~"idle|asked"})
+        group by (job, instance, agent) (agent:panewatch_state:last_seen{state="stuck", reason=~"idle|asked|blocked"})
         and on (job, instance, agent)
         (agent:panewatch_unattended:group or ALERTS{alertname="AgentIdle", alertstate="firing"})
       for: 1m
@@ -228,8 +244,9 @@ spec:
       annotations:
         summary: '{{ $labels.agent }} is idle'
         description: '{{ range printf "agent:panewatch_state:last_seen{job=%q,instance=%q,agent=%q}" $labels.job $labels.instance
-          $labels.agent | query -}} {{ if eq .Labels.reason "asked" }}Its last answer ends in a question. {{- else }}It is
-          at the prompt, with nothing known to be open.{{ end }}{{ end }}'
+          $labels.agent | query -}} {{ if eq .Labels.reason "asked" }}Its last answer ends in a question. {{- else if eq .Labels.reason
+          "blocked" }}It says that it cannot go on. {{- else }}It is at the prompt, with nothing known to be open.{{ end }}{{
+          end }}'
         reason: '{{ range printf "agent:panewatch_state:last_seen{job=%q,instance=%q,agent=%q}" $labels.job $labels.instance
           $labels.agent | query -}} {{ .Labels.reason }}{{ end }}'
         command: '{{ range printf "agent:panewatch_place:last_seen{job=%q,instance=%q,agent=%q}" $labels.job $labels.instance
@@ -340,7 +357,10 @@ spec:
       expr: |
         group by (job, instance) (
           (
-            (panewatch_tmux_up == 0 or (panewatch_tmux_server_up == 0 and on (job, instance) panewatch_stale == 1))
+            (
+              (panewatch_tmux_up == 0 unless on (job, instance) panewatch_agent_server_lost)
+              or (panewatch_tmux_server_up == 0 and on (job, instance) panewatch_stale == 1)
+            )
             unless on (job, instance) instance:panewatch_down:timestamp
           )
           or ALERTS{alertname="TmuxUnreachable", alertstate="firing"} and on (job, instance) instance:panewatch_down:timestamp

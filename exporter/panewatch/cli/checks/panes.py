@@ -9,10 +9,10 @@ from collections.abc import Iterator, Mapping
 from panewatch.cli.checks import Finding
 from panewatch.cli.present import look_quietly
 from panewatch.clients.registry import load_clients
+from panewatch.collect.discovery import client_folder
 from panewatch.config.load import OPTIONS
 from panewatch.config.settings import Settings
 from panewatch.model import Agent, State
-from panewatch.monitor.discovery import client_folder
 from panewatch.system.tmux import TmuxHung, run_tmux, tmux_program, user_sockets
 
 _OLDEST_TMUX = (3, 3)
@@ -89,6 +89,9 @@ def check_agents(settings: Settings) -> Iterator[Finding]:
     if snapshot.malformed_lines:
         text = f"{snapshot.malformed_lines} transcript lines could not be understood, so counts may be low."
         yield Finding("warn", text, "If the number grows, the client's format has changed: update panewatch.")
+    if snapshot.parser_errors:
+        text = f"panewatch itself failed on {snapshot.parser_errors} transcript records, so counts may be low."
+        yield Finding("warn", text, "Update panewatch, or report the line above.")
     if not snapshot.agents:
         remedy = f"A client of another kind needs a rules file in {settings.rules_dir}."
         yield Finding("note", f"No pane runs one of: {', '.join(load_clients(settings.rules_dir))}.", remedy)
@@ -97,6 +100,8 @@ def check_agents(settings: Settings) -> Iterator[Finding]:
 def _check_agent(agent: Agent) -> Finding:
     """Names the kinds of evidence and never quotes it, since people paste this report into public trackers."""
     who = f"{agent.name} ({' '.join(filter(None, (agent.kind, agent.version)))}, {agent.place.pane})"
+    if agent.read_failure:
+        return Finding("warn", f"{who}: {agent.read_failure}.", "Check the mount and the permissions of its folders.")
     if agent.state is State.UNKNOWN:
         remedy = (
             "`panewatch explain` with its name shows more. Add a screen rule, or `panewatch record` it for a report."

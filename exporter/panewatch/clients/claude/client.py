@@ -1,25 +1,26 @@
-"""Where Claude Code keeps its files, and what its command line says."""
+"""Claude Code's command line and screen, and the other parts that it has."""
 
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from panewatch.clients.claude import session, transcript
+from panewatch.clients.claude import session
 from panewatch.clients.claude.layout import Patterns
+from panewatch.clients.claude.log import ClaudeLog
 from panewatch.clients.claude.rows import settled_rows
 from panewatch.clients.claude.screen import read_screen
 from panewatch.clients.client import Client
+from panewatch.clients.file_log import Search
+from panewatch.clients.keyboard import Keyboard
+from panewatch.clients.log import LogSource
 from panewatch.clients.rules import screen_lines
-from panewatch.core.entries import Entry
-from panewatch.core.facts import Header, Launch, Row, Screen, Search, Session
+from panewatch.core.facts import Launch, Row, Screen, Session
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _SUBCOMMANDS = frozenset(
     ("agents", "auth", "config", "daemon", "doctor", "install", "mcp", "migrate-installer", "plugin", "plugins")
 ) | {"setup-token", "update", "upgrade"}
 _EXITS_AT_ONCE = frozenset(("-h", "--help", "-v", "--version", "--ripgrep", "--chrome-native-host"))
-_LONGEST_FOLDER_NAME = 200
 
 
 class Claude(Client):
@@ -37,6 +38,7 @@ class Claude(Client):
             session_id=named if _UUID.fullmatch(named) else None,
             resumes=not {"--resume", "-r", "--continue", "-c"}.isdisjoint(words),
             headless=not {"--print", "-p"}.isdisjoint(words),
+            given_name=following.get("--name") or following.get("-n") or "",
         )
 
     def read_screen(self, text: str, title: str) -> Screen:
@@ -49,29 +51,15 @@ class Claude(Client):
     def read_session(self, data: bytes) -> Session | None:
         return session.read_session(data)
 
-    def transcripts(self, folder: Path, cwd: str, session_id: str | None) -> Sequence[Search]:
-        projects = folder / "projects"
-        # The client counts in UTF-16 units, so an emoji becomes two dashes.
-        name = re.sub(r"[^A-Za-z0-9]", lambda found: "--" if ord(found[0]) > 0xFFFF else "-", cwd)
-        if len(name) > _LONGEST_FOLDER_NAME:
-            name = name[:_LONGEST_FOLDER_NAME] + "*"
-        if session_id:
-            return Search(projects, f"{name}/{session_id}.jsonl"), Search(projects, f"*/{session_id}.jsonl")
-        return (Search(projects, f"{name}/*.jsonl"),)
+    def make_log_source(self) -> LogSource:
+        return ClaudeLog()
 
-    def subagent_transcripts(self, transcript: Path, session_id: str) -> Sequence[Search]:
-        own = transcript.with_suffix("") / "subagents"
-        return (
-            Search(own, "*.jsonl"),
-            Search(own, "workflows/*/agent-*.jsonl"),
-            Search(transcript.parent, "agent-*.jsonl", shared=True),
-        )
+    @property
+    def keyboard(self) -> Keyboard:
+        # Imported late, since only the supervisor needs it.
+        from panewatch.clients.claude.input import KEYBOARD
 
-    def read_header(self, path: Path, head: bytes) -> Header | None:
-        return transcript.read_header(path, head)
-
-    def read_record(self, line: bytes, memo: dict[str, Any]) -> Sequence[Entry]:
-        return transcript.read_record(line, memo)
+        return KEYBOARD
 
     def task_files(self, folder: Path, session_id: str) -> Search | None:
         return Search(folder / "tasks" / session_id, "[!.]*.json")

@@ -6,6 +6,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from panewatch.clients.claude.layout import Patterns, ends_in_shell, is_hint, kind_of
+from panewatch.clients.rules import dialog_text
 from panewatch.core.facts import Screen
 from panewatch.model import State
 
@@ -41,7 +42,8 @@ def read_dialog(all_lines: Sequence[str], patterns: Patterns) -> Screen | None:
     has_cursor = any(line.lstrip().startswith("❯ ") for line in lines[max(0, choices.first - _OPTION_GAP) :])
     has_keys = top is not None and drawn[top][0] in "─▔" and "·" in lines[choices.last]
     is_own = choices.rule != "panel" and (has_cursor or has_keys)
-    return Screen(state=state, reason=reason, rule=rule, line=line.strip(), is_client=is_live and is_own)
+    asked = dialog_text(lines[top or 0 : choices.first])
+    return Screen(state=state, reason=reason, rule=rule, line=line.strip(), dialog=asked, is_client=is_live and is_own)
 
 
 def _named(lines: Sequence[str], choices: _Choices, patterns: Patterns) -> tuple[State, str, str, str]:

@@ -21,6 +21,9 @@ class Tokens(Struct, gc=False):
     cache_read_input_tokens: int | None = None
     cache_creation_input_tokens: int | None = None
     cache_creation: CacheWrites | None = None
+    service_tier: Any = None
+    speed: Any = None
+    inference_geo: Any = None
 
 
 class Block(Struct, gc=False):
@@ -73,6 +76,8 @@ class Record(Struct, rename="camel", gc=False):
     retry_in_ms: Any = None
     pending_background_agent_count: Any = None
     compact_metadata: Any = None
+    ai_title: Any = None
+    custom_title: Any = None
 
 
 _decode = msgspec.json.Decoder(Record).decode

@@ -22,6 +22,8 @@ def read_session(data: bytes) -> Session | None:
         return None
     status, waiting_for = _text(fields, "status"), _text(fields, "waitingFor")
     reason = next((reason for word, reason in _WAITING_FOR.items() if word in waiting_for), "dialog")
+    # Any other name is made up from the folder's.
+    name, source = _text(fields, "name"), _text(fields, "nameSource")
     return Session(
         id=session_id,
         cwd=_text(fields, "cwd"),
@@ -31,6 +33,8 @@ def read_session(data: bytes) -> Session | None:
         status=_STATUSES.get(status),
         waiting_for=reason if status == "waiting" else None,
         status_at=_seconds(fields, "statusUpdatedAt") or _seconds(fields, "updatedAt"),
+        title=name if source in ("auto", "user") else "",
+        given_name=name if source == "user" else "",
         background_shell=status == "shell",
         headless=_text(fields, "entrypoint").startswith("sdk"),
     )

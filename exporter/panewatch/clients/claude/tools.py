@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from panewatch.clients.claude.records import Block, Record, text_of, value_of
-from panewatch.core.entries import BackgroundEnded, BackgroundStarted, Called, Entry, Result, Tasks
+from panewatch.core.entries import MOST_AT_ONCE, BackgroundEnded, BackgroundStarted, Called, Entry, Result, Tasks
 from panewatch.model import Action, ToolCall
 
 ACTIONS = {
@@ -19,7 +19,6 @@ ACTIONS = {
 _STOPS_TASK = ("KillShell", "KillBash", "TaskStop")
 # Calls whose effect is known only with their result, and so are remembered until then.
 _FOLLOWED = frozenset(("TodoWrite", "TaskCreate", "TaskUpdate", "Agent", "Task", "BashOutput", *_STOPS_TASK))
-_MOST_FOLLOWED = 64
 _UNFOLLOWED: tuple[str, Any] = ("", None)
 _REJECTED = re.compile(r"The user doesn't want to|\[Request interrupted|User rejected|\[Tool call did not complete")
 _SENT_TO_BACKGROUND = re.compile(rb'"backgroundTaskId"')
@@ -34,7 +33,7 @@ def called(block: Block, cwd: str, at: float, side: bool, memo: dict[str, Any]) 
     if tool in _FOLLOWED:
         followed = memo.setdefault("calls", {})
         followed[call_id] = [tool, _effect(tool, arguments)]
-        if len(followed) > _MOST_FOLLOWED:
+        if len(followed) > MOST_AT_ONCE:
             del followed[next(iter(followed))]
     call = ToolCall(call_id, tool, action, target if isinstance(target, str) else "", arguments, cwd)
     return Called(call, _written(arguments) if action in (Action.WRITE, Action.EDIT) else "", at=at, side=side)

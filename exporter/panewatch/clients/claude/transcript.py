@@ -9,6 +9,7 @@ from typing import Any
 
 from panewatch.clients.claude import tools
 from panewatch.clients.claude.records import Block, Message, Record, decode, text_of
+from panewatch.clients.log import Header
 from panewatch.core.entries import (
     About,
     Answer,
@@ -21,10 +22,10 @@ from panewatch.core.entries import (
     Prompt,
     Retrying,
     Thought,
+    Titled,
     TurnEnded,
     Usage,
 )
-from panewatch.core.facts import Header
 from panewatch.text.limits import error_reason, reset_time
 
 # The estimate of a thought's length includes any wait before it, so a laptop's sleep must not pass for one.
@@ -32,6 +33,7 @@ LONGEST_ESTIMATED_THOUGHT = 600.0
 _NOT_FOR_THE_MODEL = ("<command-name>", "<local-command-", "<bash-", "<user-memory-input>")
 _ERROR_KINDS = {"rate_limit": "rate_limit", "authentication_failed": "auth", "billing_error": "billing"}
 _ENDS_TURN = {"end_turn": True, "stop_sequence": True, "refusal": True, "tool_use": False, "pause_turn": False}
+_USUAL_TERMS = frozenset(("standard", "global", "not_available"))
 _NOTIFIED_TASK = re.compile(r"<(?:task|shell|agent)-id>([^<]{1,128})</")
 _NOTIFICATIONS = ("<task-notification>", "<bash-notification>", "<agent-notification>")
 
@@ -72,6 +74,10 @@ def read_record(line: bytes, memo: dict[str, Any]) -> Sequence[Entry]:
         typed = attached.command_mode in (None, "prompt") and not text.startswith(_NOTIFICATIONS)
         prompt = Prompt(record.uuid or str(zlib.crc32(line)), text, typed, at=at, side=bool(record.is_sidechain))
         return [*_ended_in_background(text, at), prompt]
+    if kind == "ai-title" and isinstance(record.ai_title, str):
+        return (Titled(record.ai_title, at=0.0),)
+    if kind == "custom-title" and isinstance(record.custom_title, str):
+        return (Titled(record.custom_title, by_person=True, at=0.0),)
     return ()
 
 
@@ -91,6 +97,8 @@ def _assistant(record: Record, message: Message, uuid: str, at: float, side: boo
                 tokens.cache_read_input_tokens or 0,
                 tokens.cache_creation_input_tokens or 0,
                 (tokens.cache_creation and tokens.cache_creation.ephemeral_1h_input_tokens) or 0,
+                _unusual(tokens.speed) or _unusual(tokens.service_tier),
+                _unusual(tokens.inference_geo),
                 at=at,
                 side=side,
             )
@@ -112,6 +120,11 @@ def _assistant(record: Record, message: Message, uuid: str, at: float, side: boo
             entries.append(Thought(f"{uuid}:{index}", seconds, at=at, side=side))
             thought = True
     return entries
+
+
+def _unusual(term: Any) -> str:
+    """A term of the request that may change its price."""
+    return term[:32] if isinstance(term, str) and term not in _USUAL_TERMS else ""
 
 
 def _thinking_seconds(record: Record, at: float, previous_at: float | None) -> float:

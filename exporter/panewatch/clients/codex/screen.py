@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 
 from msgspec.structs import replace
 
 from panewatch.clients.codex.commands import classify
-from panewatch.clients.rules import Rules
+from panewatch.clients.rules import Rules, dialog_text
 from panewatch.core.facts import Screen
 from panewatch.model import Action, State
 from panewatch.text.commands import is_test_command
@@ -75,8 +76,14 @@ def _dialog(lines: Sequence[str], title: str, patterns: Patterns) -> Screen | No
     if patterns["dialog_hint"].search(hints) or ends_in_options:
         for reason in ("question", "plan", "permission", "trust"):
             if line := next((line for line in body if patterns[reason].search(line)), None):
+                below = takewhile(lambda each: not patterns["option"].match(each), body[body.index(line) :])
                 return Screen(
-                    state=State.WAITING, reason=reason, rule=reason, line=line.strip(), is_client="›" in cursor
+                    state=State.WAITING,
+                    reason=reason,
+                    rule=reason,
+                    line=line.strip(),
+                    dialog=dialog_text([*below]),
+                    is_client="›" in cursor,
                 )
         return Screen(state=State.WAITING, reason="dialog", rule="dialog_hint", line=hints, is_client="›" in cursor)
     if patterns["asking_title"].match(title) and not patterns["footer"].search(hints):

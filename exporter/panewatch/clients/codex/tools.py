@@ -16,7 +16,6 @@ from panewatch.model import Action, ToolCall
 
 Outcome = Literal["ok", "failed", "rejected"]
 
-_MOST_OPEN = 32
 _KEPT = 2000  # characters of a command or a failure
 _SHELL_TOOLS = frozenset(("exec_command", "shell", "shell_command"))
 _WAITING_TOOLS = frozenset(("write_stdin", "wait"))
@@ -66,7 +65,7 @@ def called(item: Fields, at: float, memo: dict[str, Any]) -> Iterator[Entry]:
         yield entries.Called(call, steps[index][2] if steps else "", at=at)
     open_calls = memo.setdefault("open", {})
     open_calls[call_id] = {"counts": counts, "steps": {call.id: [call.action, call.target[:_KEPT]] for call in calls}}
-    if len(open_calls) > _MOST_OPEN:
+    if len(open_calls) > entries.MOST_AT_ONCE:
         del open_calls[next(iter(open_calls))]
 
 
@@ -74,7 +73,7 @@ def _foreseen(script: str, memo: dict[str, Any]) -> list[tuple[Action, str, str]
     bodies = map("".join, _SCRIPTED_COMMAND.findall(script))
     commands = [Fields.within(f'{{"cmd": "{body}"}}').text("cmd") or body for body in bodies]
     if "exec_command(" in script and commands:
-        return [(*classify(command), "") for command in commands[:_MOST_OPEN]]
+        return [(*classify(command), "") for command in commands[: entries.MOST_AT_ONCE]]
     return [_awaited(memo)] if "write_stdin(" in script else []
 
 

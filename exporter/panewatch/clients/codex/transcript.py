@@ -6,9 +6,9 @@ from typing import Any
 
 from panewatch.clients.codex import tools
 from panewatch.clients.fields import Fields
+from panewatch.clients.log import Header
 from panewatch.core import entries
 from panewatch.core.entries import Entry, Malformed
-from panewatch.core.facts import Header
 from panewatch.text.limits import error_reason, reset_time
 
 _COPY_SECONDS = 1.0

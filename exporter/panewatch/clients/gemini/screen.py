@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from panewatch.clients.rules import Rules
+from panewatch.clients.rules import Rules, dialog_text
 from panewatch.core.facts import Screen
 from panewatch.model import State
 from panewatch.text.commands import is_test_command
@@ -91,9 +91,8 @@ def _dialog(lines: Sequence[str], patterns: Patterns) -> Screen | None:
         return None
     for reason in ("question", "plan", "trust", "permission"):
         if found := _first(patterns[reason], frame):
-            return Screen(
-                state=State.WAITING, reason=reason, rule=reason, line=found.string.strip("│ "), is_client=True
-            )
+            line, asked = found.string.strip("│ "), dialog_text(frame[: frame.index(choice.string)])
+            return Screen(state=State.WAITING, reason=reason, rule=reason, line=line, dialog=asked, is_client=True)
     return Screen(state=State.WAITING, reason="dialog", rule="choice", line=choice.string.strip("│ "))
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from panewatch.clients.fields import Fields
+from panewatch.clients.log import Header
 from panewatch.core import entries
 from panewatch.core.entries import Entry
-from panewatch.core.facts import Header
 from panewatch.model import Action, ToolCall
 from panewatch.text.limits import error_reason, reset_time
 
@@ -100,6 +100,8 @@ def _response(message: Fields, is_new: bool, memo: dict[str, Any]) -> Iterator[E
         # The log times the whole response, and not its thoughts.
         yield entries.Thought(message_id, max(at - (memo.get("at") or at), 0.0), at=at)
     calls = message.each("toolCalls")
+    # Each call is remembered twice: as begun, and as ended.
+    memo["room"] = max(memo.get("room", 0), 2 * min(len(calls), entries.MOST_AT_ONCE))
     if is_new and text.strip():
         yield entries.Answer(message_id, text, False if calls else None, at=at)
     for call in calls:
@@ -136,6 +138,6 @@ def _is_new(key: str, memo: dict[str, Any]) -> bool:
     """What is still being repeated stays remembered."""
     seen = memo.setdefault("seen", {})
     is_new, seen[key] = seen.pop(key, True), False
-    if len(seen) > _REMEMBERED:
+    if len(seen) > _REMEMBERED + memo.get("room", 0):
         del seen[next(iter(seen))]
     return bool(is_new)

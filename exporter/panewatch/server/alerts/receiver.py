@@ -17,7 +17,7 @@ from panewatch.server.runtime import Runtime
 from panewatch.server.web.access import needs_webhook_token
 from panewatch.server.web.app import had_first_look
 from panewatch.server.web.replies import json_reply
-from panewatch.storage.opening import FILE_NAME
+from panewatch.storage.formats import AGENT_STATE
 
 log = logging.getLogger(__name__)
 _OUTCOMES = ("firing", "resolved", "repeat")
@@ -30,7 +30,7 @@ class Receiver:
         self.received = dict.fromkeys(_OUTCOMES, 0)
         self.command = AlertCommand(settings.alert_command) if settings.alert_command else None
         self._runtime = runtime
-        self._history = History(Path(settings.state_dir) / FILE_NAME)
+        self._history = History(Path(settings.state_dir) / AGENT_STATE.file_name)
 
     async def lifetime(self, app: web.Application) -> AsyncIterator[None]:
         await self._history.load()

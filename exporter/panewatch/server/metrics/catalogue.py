@@ -21,7 +21,7 @@ def _counted(field: str, help: str) -> Family[Agent]:
 def _info(agent: Agent) -> Reading:
     place = agent.place
     where = (place.socket, place.session, place.window, place.pane, agent.project)
-    return {(agent.kind, *where, agent.model, agent.version, agent.session_id): 1}
+    return {(agent.kind, *where, agent.model, agent.version, agent.session_id, agent.repository, agent.branch): 1}
 
 
 def _tasks(agent: Agent) -> Reading:
@@ -36,7 +36,12 @@ def _tokens(agent: Agent) -> Reading:
     return {(model, kind): count for model, counts in by_model for kind, count in counts.items()}
 
 
-# It moves with the clock alone, so it is read from an agent whose `state_seconds` are brought up to the present.
+# These two move with the clock alone, so they are read from an agent whose times are brought up to the present.
+NEED_SECONDS = _agent(
+    "need_seconds_total",
+    "Seconds in which it needed a person, while it was watched. A `review` is left out, as is sleep.",
+    lambda agent: agent.need_seconds,
+)
 STATE_SECONDS = _agent(
     "state_seconds_total",
     "Seconds spent in each state while it was watched. Sleep is left out.",
@@ -47,9 +52,10 @@ STATE_SECONDS = _agent(
 AGENT_METRICS: tuple[Family[Agent], ...] = (
     _agent(
         "info",
-        "Always 1. The client, the pane, the last part of the directory, and the conversation.",
+        "Always 1. The client, the pane, the last part of the directory, the conversation, and where it is in git.",
         _info,
         *("kind", "socket", "session", "window", "pane", "project", "model", "version", "session_id"),
+        *("repository", "branch"),
     ),
     _agent(
         "state",
@@ -66,6 +72,19 @@ AGENT_METRICS: tuple[Family[Agent], ...] = (
     _agent("state_since_timestamp_seconds", "When the present state began.", lambda agent: agent.since),
     _agent("last_activity_timestamp_seconds", "When anything last advanced.", lambda agent: agent.last_activity),
     STATE_SECONDS,
+    _agent(
+        "need_since_timestamp_seconds",
+        "When its open need began, and there only while it has one. A new need has a new value.",
+        lambda agent: {(agent.need.kind,): agent.need.since} if agent.need else None,
+        "kind",
+    ),
+    NEED_SECONDS,
+    _agent(
+        "server_lost",
+        "1, and there only for an agent that crashed because its tmux server went away.",
+        lambda agent: {(agent.place.socket,): 1} if agent.lost_server else None,
+        "socket",
+    ),
     _agent(
         "progress_ratio",
         "Progress from 0 to 1, by a spec, the client's own todo list, or an estimate.",
@@ -95,8 +114,13 @@ AGENT_METRICS: tuple[Family[Agent], ...] = (
         "model",
     ),
     _agent(
+        "cost_partial",
+        "1 if it has used a model with no price, so that its cost is only a part of the whole.",
+        lambda agent: agent.counters.is_cost_partial if agent.counters else None,
+    ),
+    _agent(
         "history_read_timestamp_seconds",
-        "When the counters last took in a conversation's history. A rise at that time is no fresh work.",
+        "When the counters last took in history, a new name or new prices. A change at that time is no fresh work.",
         lambda agent: agent.history_read_at,
     ),
     _agent(
@@ -153,11 +177,21 @@ EXPORTER_METRICS: tuple[Family[Exporter], ...] = (
     ),
     Family("panewatch_stale", "1 while a tmux server hangs or polling has stopped.", lambda it: it.is_stale),
     _seen("agents", "The agents that are shown, exited ones too.", lambda snapshot: len(snapshot.agents)),
+    _seen(
+        "agents_failed",
+        "Agents that could not be read in the last poll.",
+        lambda snapshot: sum(agent.read_failure is not None for agent in snapshot.agents.values()),
+    ),
     _seen("store_up", "0 while the database cannot be written.", lambda snapshot: snapshot.store_up),
     _seen(
         "transcript_malformed_lines_total",
         "Transcript lines that were skipped as malformed or too long.",
         lambda snapshot: snapshot.malformed_lines,
+    ),
+    _seen(
+        "transcript_parser_errors_total",
+        "Transcript records on which panewatch's own code failed. The log says where.",
+        lambda snapshot: snapshot.parser_errors,
     ),
     _job("duration_seconds", "How long the job's last run took.", lambda job: job.last_duration),
     _job("seconds_total", "How long all its runs took.", lambda job: job.seconds),

@@ -9,15 +9,15 @@ import time
 from functools import lru_cache
 
 from msgspec.structs import replace
-from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
+from prometheus_client import CollectorRegistry, ProcessCollector, disable_created_metrics, generate_latest
 
 from panewatch.hub import Hub
 from panewatch.model import Agent, Snapshot
 from panewatch.printable import printable
-from panewatch.server.metrics.catalogue import AGENT_METRICS, EXPORTER_METRICS, STATE_SECONDS, Exporter
+from panewatch.server.metrics.catalogue import AGENT_METRICS, EXPORTER_METRICS, NEED_SECONDS, STATE_SECONDS, Exporter
 from panewatch.server.metrics.family import Family, FamilyCollector
 
-_MOVING = AGENT_METRICS.index(STATE_SECONDS)
+_MOVING = [AGENT_METRICS.index(family) for family in (STATE_SECONDS, NEED_SECONDS)]
 
 
 class Exposition:
@@ -26,6 +26,7 @@ class Exposition:
         self._rendered: dict[str, tuple[Agent, list[bytes]]] = {}
         self._lock = threading.Lock()
         registry.register(FamilyCollector(EXPORTER_METRICS, self._exporter))
+        disable_created_metrics()  # type: ignore[no-untyped-call]
         ProcessCollector(registry=registry)
 
     def render(self) -> bytes:
@@ -41,8 +42,11 @@ class Exposition:
         for key, agent in sorted(snapshot.agents.items()):
             kept, lines = before.get(key, (None, []))
             if kept is not agent:
-                lines = [b"" if family is STATE_SECONDS else _lines(family, agent) for family in AGENT_METRICS]
-            lines[_MOVING] = _lines(STATE_SECONDS, replace(agent, state_seconds=agent.state_seconds_at(snapshot.clock)))
+                lines = [b"" if place in _MOVING else _lines(each, agent) for place, each in enumerate(AGENT_METRICS)]
+            clock = snapshot.clock
+            now = replace(agent, state_seconds=agent.state_seconds_at(clock), need_seconds=agent.need_seconds_at(clock))
+            for place in _MOVING:
+                lines[place] = _lines(AGENT_METRICS[place], now)
             self._rendered[key] = (agent, lines)
         body: list[bytes] = []
         by_family = zip(*(lines for _, lines in self._rendered.values()), strict=True)

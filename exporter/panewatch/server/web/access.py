@@ -77,7 +77,10 @@ class Access:
 
     def may_view(self, request: web.Request) -> bool:
         has_pass = _same(request.cookies.get(self._cookie, ""), self._viewer_pass)
-        return self._on_loopback or has_pass or _same(_bearer(request), self._token)
+        return self._on_loopback or has_pass or self.has_token(request)
+
+    def has_token(self, request: web.Request) -> bool:
+        return _same(_bearer(request), self._token)
 
     def sign_in(self, token: str, response: web.StreamResponse) -> bool:
         """Gives a browser that knows the token a cookie, with which it may see what is public on loopback."""
@@ -115,7 +118,7 @@ class Access:
             return None
         if needs is _Needs.WEBHOOK_TOKEN:
             return None if _same(_bearer(request), self._webhook_token) else token_wanted(request, WEBHOOK_FILE)
-        return None if _same(_bearer(request), self._token) else token_wanted(request)
+        return None if self.has_token(request) else token_wanted(request)
 
 
 ACCESS = web.AppKey("access", Access)

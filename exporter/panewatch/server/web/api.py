@@ -10,8 +10,9 @@ from panewatch.model import Agent, Transition
 from panewatch.printable import printable
 from panewatch.server.explanation import explanation
 from panewatch.server.runtime import Runtime
-from panewatch.server.view import health_of, view_of, views_of
-from panewatch.server.web.access import needs_token
+from panewatch.server.status_line import status_line
+from panewatch.server.view import health_of, private_view_of, view_of
+from panewatch.server.web.access import ACCESS, needs_token
 from panewatch.server.web.app import had_first_look, not_ready
 from panewatch.server.web.replies import json_reply, refusal
 
@@ -27,11 +28,11 @@ def install(app: web.Application, runtime: Runtime) -> None:
 
         return handle
 
-    def about_one(describe: Callable[[Agent], object]) -> Handler:
+    def about_one(describe: Callable[[web.Request, Agent], object]) -> Handler:
         def answer(request: web.Request) -> web.Response:
             name, snapshot = request.match_info["name"], hub.snapshot
             if agent := snapshot.find(name):
-                return json_reply(describe(agent))
+                return json_reply(describe(request, agent))
             known = sorted(printable(agent.name) for agent in snapshot.agents.values())
             return refusal(404, f"No agent is named {name[:200]!r}. Use one of the names under `known`.", known=known)
 
@@ -46,17 +47,25 @@ def install(app: web.Application, runtime: Runtime) -> None:
     async def health(request: web.Request) -> web.Response:
         return json_reply(health_of(hub.snapshot, time.time(), runtime.settings.poll_interval))
 
-    everyone = once_ready(lambda request: json_reply(views_of(hub.snapshot)))
+    def record(request: web.Request, agent: Agent) -> object:
+        return private_view_of(agent) if request.app[ACCESS].has_token(request) else view_of(agent)
+
+    def line(request: web.Request) -> web.Response:
+        is_stale = hub.snapshot.is_stale(time.time(), runtime.settings.poll_interval)
+        return web.Response(text=status_line(hub.snapshot.by_urgency(), is_stale) + "\n")
+
+    everyone = once_ready(lambda request: json_reply([record(request, each) for each in hub.snapshot.by_urgency()]))
     one = "/api/agents/{name:.+}"  # a name may hold slashes
     app.add_routes(
         [
             web.get("/api/health", health),
             web.get("/api/transitions", once_ready(last_hour)),
+            web.get("/api/status-line", once_ready(line)),
             web.get("/api/agents", everyone),
             web.get("/api/agents/", everyone),
-            web.get(f"{one}/transitions", about_one(lambda agent: list(runtime.transitions(agent.name)))),
-            web.get(f"{one}/evidence", needs_token(about_one(explanation))),
-            web.get(one, about_one(view_of)),
+            web.get(f"{one}/transitions", about_one(lambda _, agent: list(runtime.transitions(agent.name)))),
+            web.get(f"{one}/evidence", needs_token(about_one(lambda _, agent: explanation(agent)))),
+            web.get(one, about_one(record)),
         ]
     )
 

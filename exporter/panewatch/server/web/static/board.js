@@ -2,13 +2,13 @@
 
 import { Row } from "./row.js";
 import { spanFor } from "./strip.js";
-import { fromTemplate, setText } from "./words.js";
+import { fromTemplate, setText, waitingSince } from "./words.js";
 
 const BUSY = new Set(["thinking", "reading", "working", "testing"]);
 const MAX_QUERY_LENGTH = 6000;
 const alphabet = new Intl.Collator([], { numeric: true });
 const byName = (a, b) => alphabet.compare(a.name, b.name);
-const byUrgency = (a, b) => a.urgency - b.urgency || a.since - b.since || byName(a, b);
+const byUrgency = (a, b) => a.urgency - b.urgency || waitingSince(a) - waitingSince(b) || byName(a, b);
 
 // An agent is in the first group that takes it. Busy ones change state all the time, so they hold still by name.
 const GROUPS = [

@@ -1,7 +1,7 @@
 // One agent's row.
 
 import { History } from "./strip.js";
-import { NOT_KNOWN, compact, counted, duration, fromTemplate, setText, why } from "./words.js";
+import { NOT_KNOWN, compact, counted, duration, fromTemplate, setText, waitingSince, why } from "./words.js";
 
 export class Row {
   element = fromTemplate("row");
@@ -35,7 +35,7 @@ export class Row {
     this.element.style.setProperty("--colour", `var(--${agent.state})`);
     const where = [agent.project, agent.model || agent.kind].filter((part) => part && part !== agent.name);
     const background = agent.backgroundTasks ? counted(agent.backgroundTasks, "background task") : null;
-    const details = [agent.reason?.replace("_", " "), background].filter(Boolean);
+    const details = [agent.reason?.replace("_", " "), background, agent.readFailure].filter(Boolean);
     this.#show("name", agent.name, agent.name);
     this.#show("where", where.join(" · "), `${agent.kind} in ${agent.session}:${agent.window}, pane ${agent.pane}`);
     this.#show("state", agent.state);
@@ -48,7 +48,7 @@ export class Row {
   }
 
   drawAge(now) {
-    this.#show("age", duration(now - this.agent.since));
+    this.#show("age", duration(now - waitingSince(this.agent)));
   }
 
   drawStrip(now, span) {
@@ -66,7 +66,7 @@ export class Row {
     this.#show("source", progress === null ? "no task list" : source, progress === null ? "" : hint);
   }
 
-  #drawFigures({ indicators, tokens, costDollars }) {
+  #drawFigures({ indicators, tokens, pricedDollars, costIsPartial }) {
     const { filesWritten, filesEdited, filesRead, thinkingTime } = indicators;
     const byType = Object.entries(tokens ?? {});
     const total = tokens && byType.reduce((sum, [, count]) => sum + count, 0);
@@ -75,7 +75,8 @@ export class Row {
     this.#show("read", compact(filesRead));
     this.#show("thinking", thinkingTime === null ? NOT_KNOWN : duration(thinkingTime));
     this.#show("tokens", compact(total), byType.map(([type, n]) => `${type.replace("_", " ")} ${compact(n)}`).join(", "));
-    this.#show("cost", costDollars === null ? "" : `~$${costDollars.toFixed(2)}`, "An estimate at list prices");
+    const cost = pricedDollars === null ? "" : `${costIsPartial ? "≥" : "~"}$${pricedDollars.toFixed(2)}`;
+    this.#show("cost", cost, `An estimate at list prices${costIsPartial ? ", less a model that has none" : ""}`);
   }
 
   async #copy() {

@@ -11,6 +11,10 @@ const WHY = {
   "waiting plan": "Has a plan for you to approve.",
   "waiting trust": "Asks whether you trust its folder.",
   "waiting dialog": "Has a dialog open.",
+  "idle asked": "Asked you something.",
+  "idle blocked": "Says that it cannot go on.",
+  "stuck blocked": "Said that it cannot go on, and has had no answer.",
+  "error retrying": "The API keeps failing, and it is still retrying.",
   "stuck asked": "Asked you something, and has had no answer.",
   "stuck unfinished": "Stopped with tasks still open.",
   "stuck stalled": "Looks busy, but nothing advances.",
@@ -27,6 +31,11 @@ const WHY = {
 export function why(agent) {
   const sentence = WHY[`${agent.state} ${agent.reason}`] ?? "Needs you.";
   return agent.limitReset ? `${sentence} It resets at ${clock(agent.limitReset)}.` : sentence;
+}
+
+// A need's age goes on through `stuck`, where the state's begins again.
+export function waitingSince(agent) {
+  return agent.needsPerson && agent.need ? agent.need.since : agent.since;
 }
 
 export function clock(seconds) {

@@ -1,0 +1,39 @@
+"""Where Claude Code keeps its conversations."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from panewatch.clients.claude import transcript
+from panewatch.clients.file_log import FileLog, Search
+from panewatch.clients.log import Header
+from panewatch.core.entries import Entry
+
+_LONGEST_FOLDER_NAME = 200
+
+
+class ClaudeLog(FileLog):
+    def transcripts(self, folder: Path, cwd: str, session_id: str | None) -> Sequence[Search]:
+        projects = folder / "projects"
+        # The client counts in UTF-16 units, so an emoji becomes two dashes.
+        name = re.sub(r"[^A-Za-z0-9]", lambda found: "--" if ord(found[0]) > 0xFFFF else "-", cwd)
+        if len(name) > _LONGEST_FOLDER_NAME:
+            name = name[:_LONGEST_FOLDER_NAME] + "*"
+        if session_id:
+            return Search(projects, f"{name}/{session_id}.jsonl"), Search(projects, f"*/{session_id}.jsonl")
+        return (Search(projects, f"{name}/*.jsonl", unless="agent-*"),)
+
+    def subagent_transcripts(self, transcript: Path, session_id: str) -> Sequence[Search]:
+        own = transcript.with_suffix("") / "subagents"
+        return (
+            Search(own, "*.jsonl"),
+            Search(own, "workflows/*/agent-*.jsonl"),
+            Search(transcript.parent, "agent-*.jsonl", shared=True),
+        )
+
+    def read_header(self, path: Path, head: bytes) -> Header | None:
+        return transcript.read_header(path, head)
+
+    def read_record(self, line: bytes, memo: dict[str, Any]) -> Sequence[Entry]:
+        return transcript.read_record(line, memo)

@@ -1,0 +1,50 @@
+"""Where Gemini CLI keeps its conversations."""
+
+import glob
+import hashlib
+import re
+from collections.abc import Sequence
+from pathlib import Path, PurePath
+from typing import Any
+
+from panewatch.clients.file_log import FileLog, Search
+from panewatch.clients.gemini import transcript
+from panewatch.clients.log import Header
+from panewatch.core.entries import Entry
+
+_SUFFIXES = (".jsonl", ".json")
+
+
+class GeminiLog(FileLog):
+    is_dated_at_launch = True
+
+    def transcripts(self, folder: Path, cwd: str, session_id: str | None) -> Sequence[Search]:
+        """A project's folder has its name, numbered on a clash. Before that it had the digest of its path."""
+        name = re.sub(r"[^a-z0-9]+", "-", PurePath(cwd).name.lower()).strip("-") or "project"
+        ending = glob.escape((session_id or "")[:8])
+        return [
+            Search(folder / "tmp", f"{project}/chats/session-*{ending}{suffix}")
+            for project in (f"{name}*", _digest(cwd))
+            for suffix in _SUFFIXES
+        ]
+
+    def subagent_transcripts(self, transcript: Path, session_id: str) -> Sequence[Search]:
+        own = transcript.parent / re.sub(r"[^\w-]", "_", session_id)
+        return [Search(own, f"*{suffix}") for suffix in _SUFFIXES]
+
+    def read_header(self, path: Path, head: bytes) -> Header | None:
+        return transcript.read_header(path, head)
+
+    def began_in(self, header: Header, cwd: str) -> bool:
+        """Its logs hold only a digest of the directory."""
+        return header.cwd == _digest(cwd)
+
+    def is_rewritten(self, transcript: Path) -> bool:
+        return transcript.suffix == ".json"
+
+    def read_record(self, line: bytes, memo: dict[str, Any]) -> Sequence[Entry]:
+        return transcript.read_record(line, memo)
+
+
+def _digest(cwd: str) -> str:
+    return hashlib.sha256(cwd.encode(errors="replace")).hexdigest()

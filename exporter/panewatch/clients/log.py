@@ -1,0 +1,85 @@
+"""The seam between panewatch and wherever a client keeps its conversations: files, a database, or anything else.
+
+A *location* names one log, in any form that its source understands. A *cursor* says how far that log has been read.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from panewatch.core.entries import Entry
+
+# The source's own, and made of JSON's types, since it is saved. An empty one is the start of the log.
+Cursor = dict[str, Any]
+
+
+class Header(Struct, frozen=True, kw_only=True):
+    """Whose a log is."""
+
+    session_id: str
+    cwd: str = ""
+    started_at: float = 0.0
+    parent_id: str | None = None  # set for a subagent's
+
+
+class LogInfo(Struct, frozen=True):
+    location: str
+    modified: float
+    header: Header
+
+
+class Batch(Struct, kw_only=True):
+    """What a log holds after a cursor, up to a size that is quick to read."""
+
+    entries: list[Entry]
+    cursor: Cursor  # where the next batch begins
+    has_more: bool = False
+    restarted: bool = False  # what was read before is no longer there, so these are the log's first entries
+    malformed: int = 0  # records that were passed over, through no fault of ours
+    errors: list[Exception] = []  # one for each record on which our own code failed
+
+
+class LogReader(ABC):
+    """Reads one log again and again. It may remember what makes the answer "nothing new" cheap."""
+
+    @abstractmethod
+    def read(self, cursor: Cursor) -> Batch | None:
+        """None if there is nothing new. Raises FileNotFoundError if the log is gone, and OSError if unreadable."""
+
+
+class LogSource(ABC):
+    """Finds a client's logs and opens them. It never changes or locks one."""
+
+    # If so, the client's open files say exactly which log is its own.
+    is_held_open = False
+    # If so, a new log is dated within seconds of the client's launch, however much later it appears.
+    is_dated_at_launch = False
+
+    @abstractmethod
+    def find(self, folder: str, cwd: str, session_id: str, everywhere: bool) -> str | None:
+        """A conversation's location. Unless told to look `everywhere`, it looks only where that is cheap."""
+
+    @abstractmethod
+    def recent(self, folder: str, cwd: str, modified_since: float) -> Iterable[LogInfo]:
+        """The conversations that began in `cwd` and have changed since then, without their subagents."""
+
+    @abstractmethod
+    def describe(self, location: str) -> LogInfo | None:
+        """None if there is no conversation there, or none yet."""
+
+    @abstractmethod
+    def open(self, location: str) -> LogReader: ...
+
+    def subagents(self, location: str, session_id: str) -> Sequence[str] | None:
+        """The locations of a conversation's subagents' logs. None if it needs to be asked again before it knows."""
+        return ()
+
+    def latest_mentions(self, location: str, word: str) -> Iterable[Entry]:
+        """At least the recent entries whose records hold `word`. Only a client that has a keyboard needs this."""
+        return ()
+
+    def stable_name(self, location: str) -> str:
+        """What tells a log from the others of its conversation, and stays the same if the conversation moves."""
+        return location

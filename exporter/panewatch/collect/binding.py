@@ -1,0 +1,142 @@
+"""Which log is a client's. Where that is not certain, none is."""
+
+import os.path
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from panewatch.clients.client import Client
+from panewatch.clients.log import LogInfo, LogSource
+from panewatch.collect.discovery import ClientFinder
+from panewatch.core.facts import ClientProcess, Session
+from panewatch.core.state import ClientState
+
+# A process's start is known only roughly.
+_SLACK_SECONDS = 2.0
+_LAUNCH_SECONDS = 20.0
+_GUESS_SECONDS = 1.0
+_OUTRUN_SECONDS = 1.0
+_SEARCH_EVERYWHERE_SECONDS = 5.0
+_LONG_AGO = float("-inf")
+
+
+class _Claimant(NamedTuple):
+    """A client with no session file to name its log."""
+
+    process: ClientProcess
+    location: str | None
+    is_seeking: bool  # it has no log, or it works while its log stands closed
+
+
+class LogBinding:
+    def __init__(
+        self, client: Client, known: ClientState, finder: ClientFinder, others: Callable[[], Iterable["LogBinding"]]
+    ) -> None:
+        self._client, self._finder, self._others, self.process = client, finder, others, known.process
+        self.session_id, self.location, self.has_session_file = known.session_id, known.log, known.had_session_file
+        self.cwd = known.process.cwd
+        self.is_running = True
+        self._ever_bound = {known.log} if known.log else set()
+        self._may_have_moved = False
+        self._outrun_since: float | None = None
+        self._is_outrun = False
+        self._guessed_at = self._searched_at = _LONG_AGO
+
+    def follow(self, session: Session) -> None:
+        self.has_session_file = True
+        if session.id != self.session_id:
+            self.session_id, self.location, self._searched_at = session.id, None, _LONG_AGO
+        if session.cwd and session.cwd != self.cwd:
+            self.cwd, self._may_have_moved, self._searched_at = session.cwd, True, _LONG_AGO
+
+    def search(self, clock: float, is_lively: bool, is_missing: bool, is_outrun: bool) -> None:
+        """`is_missing`: its log is no longer there. `is_outrun`: the client is busy while its log stands closed."""
+        self._outrun_since = (self._outrun_since or clock) if is_outrun else None
+        self._is_outrun = clock - (self._outrun_since or clock) > _OUTRUN_SECONDS
+        source, launch = self._client.log, self.process.launch
+        if not source or not self.process.folder:
+            return
+        is_lost = not self.location or is_missing or self._may_have_moved
+        if self.has_session_file:
+            named = self.session_id if is_lost or self._is_outrun else None
+        else:
+            named = self.session_id if is_missing else None if self._ever_bound else launch.session_id
+        found = None
+        if named:
+            # An agent that does nothing writes no log, so only a lively one is searched for again.
+            is_due = clock - self._searched_at > _SEARCH_EVERYWHERE_SECONDS
+            if everywhere := is_due and (is_lively or self._searched_at == _LONG_AGO):
+                self._searched_at = clock
+            found, self._may_have_moved = source.find(self.process.folder, self.cwd, named, everywhere), False
+        is_due = clock - self._guessed_at >= (_GUESS_SECONDS if is_lively else 10 * _GUESS_SECONDS)
+        if not found and not self.has_session_file and is_due:
+            self._guessed_at = clock
+            found = self._guess(source)
+        if found and found != self.location:
+            if not self.has_session_file:
+                described = source.describe(found)
+                self.session_id = described.header.session_id if described else launch.session_id or ""
+            self.location, self._searched_at = found, _LONG_AGO
+            self._ever_bound.add(found)
+
+    def _guess(self, source: LogSource) -> str | None:
+        process = self.process
+        if source.is_held_open and process.pid:
+            root = os.path.realpath(process.folder) + "/"
+            files = (file for file in self._finder.open_files(self._client, process.pid) if file.startswith(root))
+            if held := _latest(log for file in files if (log := source.describe(file)) and not log.header.parent_id):
+                return held
+        nearby = [
+            each
+            for each in self._others()
+            if each is not self and (each.cwd, each.process.kind) == (self.cwd, process.kind)
+        ]
+        taken: set[str] = set()
+        for each in nearby:
+            if each.is_running or not process.launch.resumes:
+                taken |= {*each._ever_bound, each.session_id, each.process.launch.session_id or ""}
+        rivals = [each._as_claimant() for each in nearby if each.is_running and not each.has_session_file]
+        taken -= {self.location}
+        logs = [*source.recent(process.folder, process.cwd, process.started_at - _SLACK_SECONDS)]
+        if not _by_elimination(source, logs, self._as_claimant(), rivals, taken):
+            return None
+        # Only now is it worth asking who else works there outside tmux, as in an editor.
+        known = [pid for each in (self, *nearby) if each.is_running and (pid := each.process.pid)]
+        for outsider, session in self._finder.outsiders(self._client, self.cwd, known):
+            taken.add(session.id if session else "")
+            rivals += [] if session else [_Claimant(outsider, None, is_seeking=True)]
+        return _by_elimination(source, logs, self._as_claimant(), rivals, taken)
+
+    def _as_claimant(self) -> _Claimant:
+        is_named = bool(self.process.launch.session_id)
+        return _Claimant(self.process, self.location, self._is_outrun or not (self.location or is_named))
+
+
+def _by_elimination(
+    source: LogSource, logs: Sequence[LogInfo], me: _Claimant, rivals: Sequence[_Claimant], taken: Collection[str]
+) -> str | None:
+    """`rivals` share its directory. `taken` holds the locations and session ids that are known to be someone else's."""
+    logs = [log for log in logs if log.location not in taken and log.header.session_id not in taken]
+    if own := next((log for log in logs if log.location == me.location), None):
+        # A log that was written beside its own is someone else's. One that began afterwards follows a `/clear`.
+        logs = [log for log in logs if log.header.started_at >= own.modified - _SLACK_SECONDS]
+        logs = [log for log in logs if log.modified > own.modified]
+    if rivals:
+        seekers = [each for each in (me, *rivals) if each.is_seeking]
+        logs = [log for log in logs if _possible_owners(source, log, seekers) == [me]]
+    return _latest(logs)
+
+
+def _possible_owners(source: LogSource, log: LogInfo, seekers: Sequence[_Claimant]) -> list[_Claimant]:
+    def waited(claimant: _Claimant) -> float:
+        return log.header.started_at - claimant.process.started_at
+
+    def resumed_it(claimant: _Claimant) -> bool:
+        return claimant.process.launch.resumes and log.modified >= claimant.process.started_at
+
+    owners = [each for each in seekers if waited(each) >= -_SLACK_SECONDS / 4 or resumed_it(each)]
+    just_launched = [each for each in owners if waited(each) < _LAUNCH_SECONDS]
+    return just_launched if source.is_dated_at_launch and just_launched else owners
+
+
+def _latest(logs: Iterable[LogInfo]) -> str | None:
+    return max(((log.modified, log.location) for log in logs), default=(0.0, None))[1]

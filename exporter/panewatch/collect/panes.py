@@ -1,0 +1,73 @@
+"""Keeps up with the tmux servers and the process table, and says which panes are worth a closer look."""
+
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from panewatch.system.panes import Pane, Server
+from panewatch.system.processes import ProcessTable
+from panewatch.system.tmux import user_sockets
+
+# How many panes have their processes looked at in each search, though nothing points to them.
+_PANES_IN_TURN = 40
+
+
+class PaneKey(NamedTuple):
+    socket: str
+    server: str  # its identity, since a new server on the same socket begins its pane ids again
+    pane: str
+
+
+class TmuxServers:
+    def __init__(self, named_sockets: Sequence[str], environ: Mapping[str, str], table: ProcessTable) -> None:
+        self._named, self._environ, self._table = named_sockets, environ, table
+        self.by_socket: dict[str, Server] = {}
+        self._rota: deque[PaneKey] = deque()
+
+    def find(self) -> None:
+        sockets = self._named or user_sockets(self._environ)
+        for socket in sockets:
+            if socket not in self.by_socket:
+                self.by_socket[socket] = Server(socket)
+        for socket in self.by_socket.keys() - sockets:
+            if self.by_socket[socket].status == "absent":
+                del self.by_socket[socket]
+
+    def pane(self, key: PaneKey) -> Pane | None:
+        server = self.by_socket.get(key.socket)
+        return server.panes.get(key.pane) if server and server.identity == key.server else None
+
+    def panes(self) -> Iterator[tuple[PaneKey, Pane]]:
+        for server in self.by_socket.values():
+            for pane_id, pane in server.panes.items():
+                yield PaneKey(server.socket, server.identity, pane_id), pane
+
+    def panes_to_search(self, touched: set[int]) -> set[PaneKey]:
+        """Those that hold one of these processes, and a few others in turn."""
+        keys: set[PaneKey] = set()
+        if touched or not self._rota:
+            roots = {pane.pid: key for key, pane in self.panes()}
+            keys.update(roots[pid] for each in touched for pid in self._table.lineage(each) if pid in roots)
+            self._rota = self._rota or deque(roots.values())
+            for server in self.by_socket.values():
+                # A new pane that has printed nothing.
+                if any(child in touched and child not in roots for child in self._table.children(server.pid)):
+                    server.ask_for_details()
+        keys.update(self._rota.popleft() for _ in range(min(_PANES_IN_TURN, len(self._rota))))
+        return keys
+
+    def check_process_tables(self) -> bool:
+        """From another PID namespace, a pane's pid means nothing. True if that is newly so for some server."""
+        newly = False
+        for server in self.by_socket.values():
+            process = self._table.get(server.pid) or self._table.reread(server.pid)
+            is_hidden = server.status == "up" and not (process and "tmux" in process.name)
+            newly |= is_hidden and not server.wants_commands
+            if is_hidden:
+                server.ask_for_details()
+            server.wants_commands = is_hidden if server.status == "up" else server.wants_commands
+        return newly
+
+    def close(self) -> None:
+        for server in self.by_socket.values():
+            server.close()

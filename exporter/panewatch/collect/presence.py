@@ -1,0 +1,83 @@
+"""Says which client a pane holds, and what has become of the one that it held before."""
+
+from typing import NamedTuple
+
+from panewatch.clients.registry import Clients
+from panewatch.collect.discovery import ClientFinder
+from panewatch.collect.panes import PaneKey, TmuxServers
+from panewatch.core.facts import ClientProcess
+from panewatch.core.observation import Moment, Presence
+from panewatch.system.batch import Capture
+from panewatch.system.panes import Pane, Server
+from panewatch.system.processes import ProcessTable
+
+# Behind ssh, only the screen tells that a client has gone, and it may be in the middle of a redraw.
+_REMOTE_GONE_SECONDS = 1.0
+
+
+class Occupant(NamedTuple):
+    process: ClientProcess
+    presence: Presence
+
+
+class PresenceCollector:
+    def __init__(self, clients: Clients, servers: TmuxServers, table: ProcessTable, finder: ClientFinder) -> None:
+        self._clients, self._servers, self._table, self._finder = clients, servers, table, finder
+        # The panes that show another machine, with their last screens.
+        self.remote_panes: dict[PaneKey, Capture | None] = {}
+        # Those of them whose client may have gone, with the clock since when.
+        self.doubted: dict[PaneKey, float] = {}
+
+    def occupant(self, key: PaneKey, known: Occupant | None, is_settled: bool, now: Moment) -> Occupant | None:
+        """`known` is the running client that it held. If that `is_settled`, no other is looked for while it runs."""
+        server, pane = self._servers.by_socket.get(key.socket), self._servers.pane(key)
+        if server and server.status == "hung" and not server.identity:
+            return known
+        presence = self._presence(known.process) if known else "gone"
+        if known and is_settled and presence == "running" and pane and not pane.dead:
+            return Occupant(known.process, presence)
+        found = self._search(key, server, pane, known, now) if server and pane and not pane.dead else None
+        if not pane:
+            self._forget(key)
+        if found:
+            process = known.process if known and known.process.identity == found.identity else found
+            return Occupant(process, "suspended" if self._presence(process) == "suspended" else "running")
+        if not known:
+            return None
+        return Occupant(known.process, "detached" if presence != "gone" or self._left_cleanly(key, known) else "gone")
+
+    def _presence(self, client: ClientProcess) -> Presence:
+        process = self._table.reread(client.pid) if client.pid else None
+        if not process or process.start != client.process_start:
+            return "gone"
+        return "suspended" if process.stopped else "running"
+
+    def _left_cleanly(self, key: PaneKey, known: Occupant) -> bool:
+        """A client that is killed leaves its last frame behind."""
+        if key not in self.remote_panes:
+            return False
+        capture = self.remote_panes[key]
+        return not capture or not self._clients[known.process.kind].read_screen(capture.text, capture.title).state
+
+    def _search(
+        self, key: PaneKey, server: Server, pane: Pane, known: Occupant | None, now: Moment
+    ) -> ClientProcess | None:
+        found = self._finder.by_command(pane, now.wall) if server.wants_commands else self._finder.in_processes(pane)
+        if found is not True:
+            self._forget(key)
+            return found or None
+        capture = self.remote_panes[key] = self.remote_panes.get(key) or server.capture({key.pane: 0}).get(key.pane)
+        # Two clients may both take a screen for their own. The one that was there before keeps it.
+        for client in sorted(self._clients.values(), key=lambda each: not known or each.kind != known.process.kind):
+            if capture and client.read_screen(capture.text, capture.title).is_client:
+                self.doubted.pop(key, None)
+                return ClientProcess(kind=client.kind, where="remote")
+        if known and known.process.where == "remote":
+            if now.clock - self.doubted.setdefault(key, now.clock) < _REMOTE_GONE_SECONDS:
+                return known.process
+            del self.doubted[key]
+        return None
+
+    def _forget(self, key: PaneKey) -> None:
+        self.remote_panes.pop(key, None)
+        self.doubted.pop(key, None)

@@ -1,0 +1,69 @@
+"""What the collectors saw of one agent at one moment. A recording is one of these, saved."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from panewatch.core.conversation import Conversation
+from panewatch.core.facts import ClientProcess, Row, Screen, Session
+from panewatch.model import Counters, Place, Progress
+
+# `detached`: the client may live, but its pane has closed or shows it no more.
+Presence = Literal["running", "suspended", "detached", "gone"]
+
+
+class Moment(NamedTuple):
+    wall: float
+    clock: float  # seconds of watching. Durations use it, as it neither steps nor runs during sleep.
+
+
+class Project(Struct, frozen=True, kw_only=True):
+    """What an agent's working directory holds."""
+
+    repository: str = ""
+    branch: str = ""
+    spec: Progress | None = None
+
+
+class Observation(Struct, frozen=True, kw_only=True):
+    # The process, and tmux.
+    process: ClientProcess
+    presence: Presence = "running"
+    can_see_tools: bool = True  # the commands that it runs are among its own processes
+    cpu_seconds: float | None = None  # of those processes, once `AgentState.cpu_sample_due` has come
+    place: Place | None = None  # None if its pane has closed
+    server: Literal["up", "hung", "lost"] = "up"
+    window_flags: frozenset[str] = frozenset()
+    last_input_at: float | None = None  # of the person's tmux client that shows the pane, if one was lately used
+
+    # The screen.
+    screen: Screen | None = None  # None until it has been captured
+    screen_size: str = ""
+    rows: Sequence[Row] | None = None  # given when they may have changed, for an agent that has no log
+
+    # The client's own records.
+    session: Session | None = None
+    session_id: str = ""
+    log: str | None = None  # the location of its conversation's log
+    conversation: Conversation | None = None  # None until that has been read to its end
+    is_catching_up: bool = False
+    tasks: Sequence[bool] = ()  # whether each of the client's task files is done
+
+    # Its share of its conversations' figures.
+    counters: Counters = Counters()
+    counters_before: Counters = Counters()  # as they stood when this client was found
+    counters_jumped: bool = False  # since the last step, they have taken in history or changed with the prices
+
+    project: Project | None = None  # None until it has been read
+    read_failure: str | None = None  # why some of this is out of date
+    unwatched_since: float | None = None  # when the exporter stopped, in the first observation after a restart
+    dismissed: str | None = None  # the id of a need that the person has dismissed
+
+    @property
+    def is_alive(self) -> bool:
+        return self.presence in ("running", "suspended")
+
+    @property
+    def cwd(self) -> str:
+        return (self.session and self.session.cwd) or self.process.cwd

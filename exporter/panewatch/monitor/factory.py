@@ -1,0 +1,84 @@
+"""Builds a tracked agent, with its collectors, from a new or a saved state."""
+
+from collections.abc import Iterator
+
+from panewatch.clients.registry import Clients
+from panewatch.collect.binding import LogBinding
+from panewatch.collect.discovery import ClientFinder
+from panewatch.collect.folders import FolderProbe
+from panewatch.collect.project import ProjectCollector
+from panewatch.collect.specs import SpecCache
+from panewatch.config.settings import Settings
+from panewatch.core.figures import Prices
+from panewatch.core.observation import Moment
+from panewatch.core.state import AgentState, ClientState
+from panewatch.monitor.agent_conversations import AgentConversations
+from panewatch.monitor.conversations import ConversationReader
+from panewatch.monitor.observer import Observer
+from panewatch.monitor.tracked import TrackedAgent
+from panewatch.storage.agent_store import AgentStore
+from panewatch.system.file_helper import FileHelper
+from panewatch.system.processes import ProcessTable
+
+
+class AgentFactory:
+    """It hands each part only what that part needs, so that none has to look anything up."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        clients: Clients,
+        store: AgentStore,
+        reader: ConversationReader,
+        prices: Prices,
+        finder: ClientFinder,
+        table: ProcessTable,
+        helper: FileHelper,
+        probe: FolderProbe,
+        specs: SpecCache,
+    ) -> None:
+        self._settings, self._clients, self._store, self._reader, self._prices = (
+            settings,
+            clients,
+            store,
+            reader,
+            prices,
+        )
+        self._finder, self._table, self._helper, self._probe, self._specs = finder, table, helper, probe, specs
+        self._tracked: dict[str, TrackedAgent] = {}  # by id
+
+    def track(self, state: AgentState, now: Moment) -> TrackedAgent | None:
+        """None if there are no rules for its kind of client any more."""
+        if not (client := self._clients.get(state.client.process.kind)):
+            return None
+        conversations = AgentConversations(
+            state.id, self._store, self._reader, self._prices, self._tracked.__contains__
+        )
+        agent = TrackedAgent(state, self._observer(state.client, conversations), conversations, now)
+        self._tracked[state.id] = agent
+        for stored in self._store.unread_conversations(state.id):
+            if (earlier := self._clients.get(stored.kind)) and earlier.log:
+                conversations.read_to_the_end(self._reader.reopen(stored, earlier.log))
+        conversations.hold(client, state.client.session_id, state.client.log)
+        if state.has_exited:
+            agent.observer.binding.is_running = False
+            conversations.release()
+        return agent
+
+    def replace_client(self, agent: TrackedAgent, known: ClientState) -> None:
+        """A new client in its pane continues it."""
+        agent.observer = self._observer(known, agent.conversations)
+        agent.conversations.hold(agent.observer.client, "", None)
+
+    def untrack(self, agent: TrackedAgent) -> None:
+        agent.conversations.release()
+        self._tracked.pop(agent.state.id, None)
+
+    def _observer(self, known: ClientState, conversations: AgentConversations) -> Observer:
+        client = self._clients[known.process.kind]
+        binding = LogBinding(client, known, self._finder, self._bindings)
+        project = ProjectCollector(self._settings, self._helper, self._specs)
+        return Observer(client, binding, project, conversations, self._probe, self._table)
+
+    def _bindings(self) -> Iterator[LogBinding]:
+        return (agent.observer.binding for agent in self._tracked.values())

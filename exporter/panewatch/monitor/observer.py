@@ -1,0 +1,136 @@
+"""Runs the collectors for one client process, and puts what they found into an observation."""
+
+from panewatch.clients.client import Client
+from panewatch.collect.binding import LogBinding
+from panewatch.collect.folders import FolderProbe
+from panewatch.collect.project import ProjectCollector
+from panewatch.collect.screen import ScreenCollector
+from panewatch.collect.session import SessionFile
+from panewatch.core.conversation import Conversation, Turn
+from panewatch.core.observation import Moment, Observation, Presence
+from panewatch.core.progress import todo_list
+from panewatch.core.state import AgentState
+from panewatch.model import BUSY_STATES
+from panewatch.monitor.agent_conversations import AgentConversations
+from panewatch.system.panes import Pane
+from panewatch.system.processes import ProcessTable
+
+HANGING_PROJECT = "its working directory does not answer"
+HANGING_FOLDER = "its client's folder does not answer"
+
+
+class Observer:
+    def __init__(
+        self,
+        client: Client,
+        binding: LogBinding,
+        project: ProjectCollector,
+        conversations: AgentConversations,
+        probe: FolderProbe,
+        table: ProcessTable,
+    ) -> None:
+        self.client, self.binding, self.project, self.process = client, binding, project, binding.process
+        self._conversations, self._probe, self._table = conversations, probe, table
+        self.session_file, self.screen = SessionFile(client, self.process), ScreenCollector(client)
+        self._counters_before = conversations.counters
+        self._tasks: list[bool] = []
+        self._revision: tuple[int, int] | None = None
+
+    @property
+    def conversation(self) -> Conversation | None:
+        current = self._conversations.current
+        return current.stored.conversation if current and current.has_caught_up else None
+
+    @property
+    def given_name(self) -> str:
+        session, conversation = self.session_file.session, self.conversation
+        return (
+            (session and session.given_name)
+            or (conversation and conversation.given_name)
+            or self.process.launch.given_name
+        )
+
+    @property
+    def is_busy(self) -> bool:
+        """By its session file."""
+        session = self.session_file.session
+        return self.binding.is_running and session is not None and session.status != "idle"
+
+    def read_files(self, now: Moment, is_lively: bool, thoroughly: bool = False) -> bool:
+        """True if any has changed."""
+        if not self._probe.answers(self.process.folder):
+            return False
+        binding, conversations = self.binding, self._conversations
+        has_changed = False
+        if binding.is_running:
+            has_changed = self.session_file.refresh()
+            if session := self.session_file.session:
+                binding.follow(session)
+            self._bind(now, is_lively)
+        has_changed |= conversations.read(self.is_busy, now, thoroughly)
+        if binding.is_running and conversations.current and conversations.current.follower.is_missing:
+            self._bind(now, is_lively)
+            has_changed |= conversations.read(self.is_busy, now, thoroughly)
+        # Another agent in the same conversation may have done the reading.
+        revision = (conversations.current.stored.id, conversations.current.revision) if conversations.current else None
+        has_changed, self._revision = has_changed or revision != self._revision, revision
+        return has_changed
+
+    def observe(self, state: AgentState, presence: Presence, pane: Pane | None, now: Moment) -> Observation:
+        """All but what concerns the tmux server."""
+        binding, conversation, process = self.binding, self.conversation, self.process
+        if self._probe.answers(process.folder):
+            self._tasks = self.session_file.tasks(binding.session_id)
+        has_todo = bool(todo_list(self._tasks, conversation, self.screen.screen))
+        names = (state.name, state.alias) if state.alias else (state.name,)
+        self.project.refresh(names, binding.cwd, pane.spec_option if pane else "", conversation, has_todo, now.clock)
+        self._conversations.note_place(state.repository, state.branch)
+        wants_cpu = process.pid is not None and now.clock >= state.cpu_sample_due
+        return Observation(
+            process=process,
+            presence=presence,
+            can_see_tools=self.client.runs_tools_itself,
+            cpu_seconds=self._table.cpu_seconds(process.pid or 0, process.launch.headless) if wants_cpu else None,
+            place=pane.place if pane else None,
+            window_flags=pane.window_flags if pane else frozenset(),
+            screen=self.screen.screen,
+            screen_size=self.screen.capture.size if self.screen.capture else "",
+            rows=None if binding.location else self.screen.take_rows(),
+            session=self.session_file.session,
+            session_id=binding.session_id,
+            log=binding.location,
+            conversation=conversation,
+            is_catching_up=bool(binding.location) and conversation is None,
+            tasks=self._tasks,
+            counters=self._conversations.counters,
+            counters_before=self._counters_before,
+            counters_jumped=self._conversations.take_jump(),
+            project=self.project.project,
+            read_failure=self.failure,
+        )
+
+    def read_backlog(self, now: Moment) -> bool:
+        """True if there is more, and it can be read now."""
+        return (
+            self._probe.answers(self.process.folder)
+            and self._conversations.read(self.is_busy, now)
+            and self._conversations.is_behind
+        )
+
+    @property
+    def is_late(self) -> bool:
+        return self.project.is_late or not self._probe.answers(self.process.folder)
+
+    @property
+    def failure(self) -> str | None:
+        if self._probe.hangs(self.process.folder):
+            return HANGING_FOLDER
+        current = self._conversations.current
+        return HANGING_PROJECT if self.project.hangs else current.follower.failure if current else None
+
+    def _bind(self, now: Moment, is_lively: bool) -> None:
+        binding, current, screen = self.binding, self._conversations.current, self.screen.screen
+        is_missing = current is not None and current.follower.is_missing
+        is_closed = (conversation := self.conversation) is not None and conversation.turn is not Turn.OPEN
+        binding.search(now.clock, is_lively, is_missing, is_closed and bool(screen and screen.state in BUSY_STATES))
+        self._conversations.hold(self.client, binding.session_id, binding.location)

@@ -1,0 +1,117 @@
+"""One agent as the monitor holds it: its state, what observes it, and when it is next worth looking at."""
+
+import logging
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec.structs import replace
+
+from panewatch.collect.panes import PaneKey
+from panewatch.core.needs import NeedEvent
+from panewatch.core.observation import Moment, Observation, Presence
+from panewatch.core.state import AgentState
+from panewatch.core.step import StepSettings, step
+from panewatch.model import Agent
+from panewatch.monitor.agent_conversations import AgentConversations
+from panewatch.monitor.observer import Observer
+from panewatch.system.batch import Capture
+from panewatch.system.panes import Pane
+
+log = logging.getLogger(__name__)
+
+# A client's files and its screen follow each other by a moment, so both are looked at closely for this long.
+_LIVELY_SECONDS = 3.0
+OWN_FAULT = "panewatch failed on it; the exporter's log has the cause"
+
+
+class TrackedAgent:
+    def __init__(self, state: AgentState, observer: Observer, conversations: AgentConversations, now: Moment) -> None:
+        self.state, self.observer, self.conversations = state, observer, conversations
+        self.key = PaneKey(state.place.socket, state.server, state.place.pane)
+        self.presence: Presence = "gone" if state.has_exited else "running"
+        self.pane: Pane | None = None
+        self.server: Literal["up", "hung", "lost"] = "up"
+        self.last_input_at: float | None = None
+        # What the next observation is to carry, once.
+        self.unwatched_since: float | None = None
+        self.dismissed: str | None = None
+        self.due = 0.0  # the clock at which it is stepped, even if nothing has changed
+        self._changed_clock = now.clock
+        self._failure: str | None = None
+        self._faults: set[str] = set()  # the parts of reading it that last ended in an exception
+
+    @property
+    def is_alive(self) -> bool:
+        return self.presence in ("running", "suspended")
+
+    @property
+    def session_id(self) -> str:
+        return self.observer.binding.session_id or self.observer.process.launch.session_id or ""
+
+    def is_lively(self, now: Moment) -> bool:
+        return now.clock - self._changed_clock < _LIVELY_SECONDS or self.state.timeline.is_busy
+
+    def show(self, capture: Capture, now: Moment) -> bool:
+        """True if the screen has changed."""
+        try:
+            if not self.observer.screen.show(capture, now.clock):
+                return False
+            self._faults.discard("screen")
+        except Exception:
+            self._report("screen")
+        self._changed_clock = now.clock
+        return True
+
+    def read_files(self, now: Moment, thoroughly: bool = False) -> bool:
+        """True if there is anything new to judge."""
+        had_faults = bool(self._faults)
+        try:
+            has_changed = self.observer.read_files(now, thoroughly or self.is_lively(now), thoroughly)
+            self._faults.discard("files")
+        except Exception:
+            self._report("files")
+            has_changed = False
+        if has_changed:
+            self._changed_clock = now.clock
+        return has_changed or had_faults != bool(self._faults) or self.observer.failure != self._failure
+
+    def read_backlog(self, now: Moment) -> bool:
+        """True if there is more."""
+        try:
+            return self.observer.read_backlog(now)
+        except Exception:
+            self._report("files")
+            return False
+
+    def observation(self, now: Moment) -> Observation:
+        seen = self.observer.observe(self.state, self.presence, self.pane, now)
+        return replace(
+            seen,
+            server=self.server,
+            last_input_at=self.last_input_at,
+            unwatched_since=self.unwatched_since,
+            dismissed=self.dismissed,
+            read_failure=seen.read_failure or (OWN_FAULT if self._faults - {"step"} else None),
+        )
+
+    def step(self, now: Moment, settings: StepSettings) -> tuple[Agent, Sequence[NeedEvent]] | None:
+        """None if it failed. One agent's fault spoils nothing for the others."""
+        try:
+            seen = self.observation(now)
+            self.state, agent, events = step(self.state, seen, now, settings)
+        except Exception:
+            self._report("step")
+            self.due = now.clock
+            return None
+        self._faults.discard("step")
+        if (failure := self.observer.failure) and failure != self._failure:
+            log.warning("%s is only partly seen: %s.", self.state.name, failure)
+        self._failure, self.unwatched_since, self.dismissed = failure, None, None
+        self.due = min(self.state.due, self.observer.project.due)
+        return agent, events
+
+    def _report(self, part: str) -> None:
+        """It is logged once, and not at each poll."""
+        level = logging.DEBUG if part in self._faults else logging.ERROR
+        log.log(level, "Cannot follow %s", self.state.name, exc_info=True)
+        self._faults.add(part)

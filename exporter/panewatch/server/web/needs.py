@@ -1,0 +1,53 @@
+"""The routes for needs, and the histogram of how long they stood."""
+
+import asyncio
+from collections.abc import Sequence
+
+from aiohttp import web
+from prometheus_client import Histogram
+
+from panewatch.model import NEED_KINDS, Event, NeedEnded
+from panewatch.server.runtime import Runtime
+from panewatch.server.view import needs_of
+from panewatch.server.web.access import needs_token
+from panewatch.server.web.app import had_first_look, not_ready
+from panewatch.server.web.replies import json_reply, refusal
+
+WAIT_METRIC = "panewatch_need_wait_seconds"
+WAIT_HELP = "A histogram of how long needs stood before they ended."
+_BUCKETS = (5, 15, 30, 60, 120, 300, 600, 1800, 3600, 4 * 3600, 12 * 3600, 86400)
+_CHECK_SECONDS = 0.05
+
+
+def install(app: web.Application, runtime: Runtime) -> None:
+    hub = runtime.hub
+    waits = Histogram(WAIT_METRIC, WAIT_HELP, ["kind"], buckets=_BUCKETS, registry=runtime.registry)
+    for kind in NEED_KINDS:
+        # A series that began at 1 would hide the first wait from `increase`.
+        waits.labels(kind)
+
+    def observe(events: Sequence[Event]) -> None:
+        for ended in (event for event in events if isinstance(event, NeedEnded)):
+            waits.labels(ended.need.kind).observe(ended.at - ended.need.since)
+
+    def is_open(need_id: str) -> bool:
+        return any(agent.need and agent.need.id == need_id for agent in hub.snapshot.agents.values())
+
+    @needs_token
+    async def listed(request: web.Request) -> web.Response:
+        return json_reply(needs_of(hub.snapshot)) if await had_first_look(hub) else not_ready()
+
+    async def dismiss(request: web.Request) -> web.Response:
+        if not await had_first_look(hub):
+            return not_ready()
+        if not is_open(need_id := request.match_info["id"]):
+            return refusal(409, f"The need {need_id[:40]!r} is not open. `panewatch needs` lists those that are.")
+        runtime.dismiss(need_id)
+        for _ in range(int((5 + 2 * runtime.settings.poll_interval) / _CHECK_SECONDS)):
+            await asyncio.sleep(_CHECK_SECONDS)
+            if not is_open(need_id):
+                return json_reply({"id": need_id})
+        return refusal(503, "The exporter is not polling, and will dismiss it once it does. See its log.")
+
+    hub.subscribe(observe)
+    app.add_routes([web.get("/api/needs", listed), web.post("/api/needs/{id}/dismiss", dismiss)])
