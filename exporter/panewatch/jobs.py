@@ -1,9 +1,11 @@
 """Runs the engine's steps as APScheduler jobs, and keeps each one's record."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
@@ -15,6 +17,7 @@ from panewatch.monitor.engine import Engine
 log = logging.getLogger(__name__)
 
 _DISCOVER_SECONDS = 1.0
+_SPECS_SECONDS = 5.0
 _TIDY_SECONDS = 30.0
 _CLOCK_STEP_SECONDS = 0.5
 
@@ -33,6 +36,7 @@ class Jobs:
     def __init__(self, engine: Engine, hub: Hub, poll_interval: float) -> None:
         self._engine, self._hub, self._interval = engine, hub, poll_interval
         self._next_poll = 0.0
+        self._waking, self._is_stopping = threading.Lock(), False
         self._clock_offset = time.time() - time.monotonic()
         # It would log each run, and warn of each that is skipped because the last is still going.
         logging.getLogger("apscheduler").setLevel(logging.ERROR)
@@ -42,28 +46,29 @@ class Jobs:
             job_defaults={"misfire_grace_time": None, "coalesce": True},
             timezone=UTC,
         )
-        steps = {
-            "poll": (self._poll, poll_interval),
-            "discover": (engine.discover, _DISCOVER_SECONDS),
-            "transcripts": (self._read_backlog, poll_interval),
-            "specs": (self._parse_specs, poll_interval),
-            "store": (engine.tidy, _TIDY_SECONDS),
+        # Each run costs the scheduler a little, so `transcripts` follows `poll` in its run, and `specs` is woken.
+        self._scheduled = {
+            "poll": (self._poll_and_catch_up, poll_interval),
+            "discover": (partial(self._run, "discover", engine.discover), _DISCOVER_SECONDS),
+            "specs": (partial(self._run, "specs", self._parse_specs), _SPECS_SECONDS),
+            "store": (partial(self._run, "store", engine.tidy), _TIDY_SECONDS),
         }
         # The keys never change, so each thread may replace its own job's record while a scrape reads them.
-        hub.jobs = self._records = dict.fromkeys(steps, JobRecord())
+        hub.jobs = self._records = dict.fromkeys(("poll", "discover", "transcripts", "specs", "store"), JobRecord())
         first = datetime.now(UTC)
-        for name, (step, seconds) in steps.items():
+        for name, (run, seconds) in self._scheduled.items():
             executor = "specs" if name == "specs" else "default"
-            self._scheduler.add_job(
-                self._run, _Every(seconds), (name, step), id=name, executor=executor, next_run_time=first
-            )
-        # Catching up fills its whole interval. If the next run could not queue behind it, half would be skipped.
-        self._scheduler.modify_job("transcripts", max_instances=2)
+            self._scheduler.add_job(run, _Every(seconds), id=name, executor=executor, next_run_time=first)
+        # Catching up fills the whole interval. If the next poll could not queue behind it, half would be skipped.
+        self._scheduler.modify_job("poll", max_instances=2)
 
     def start(self) -> None:
         self._scheduler.start()
 
     def stop(self) -> None:
+        # The scheduler holds its lock while it waits for the jobs, so none may ask for it from here on.
+        with self._waking:
+            self._is_stopping = True
         self._scheduler.shutdown()
 
     def guard_clock(self) -> None:
@@ -71,12 +76,16 @@ class Jobs:
         offset, self._clock_offset = self._clock_offset, time.time() - time.monotonic()
         if offset - self._clock_offset > _CLOCK_STEP_SECONDS:
             log.info("The clock was set back by %.0f s.", offset - self._clock_offset)
-            for name in self._records:
+            for name in self._scheduled:
                 self._scheduler.modify_job(name, next_run_time=datetime.now(UTC))
 
-    def _poll(self) -> None:
+    def _poll_and_catch_up(self) -> None:
         self._next_poll = time.monotonic() + self._interval
-        self._engine.poll()
+        self._run("poll", self._engine.poll)
+        with self._waking:
+            if self._engine.has_specs_to_parse and not self._is_stopping:
+                self._scheduler.modify_job("specs", next_run_time=datetime.now(UTC))
+        self._run("transcripts", self._read_backlog)
 
     def _read_backlog(self) -> None:
         # It leaves time to save before the next poll, but always gets somewhere.

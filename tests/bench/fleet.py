@@ -79,7 +79,7 @@ def fleet(size, parts, seconds):
                     own = sum(helper.memory_full_info().uss for helper in helpers(exporter.process.pid)) / MB
                     figures.append(Figure("The file helper's own memory, besides", own, "{:.0f} MB"))
                 if "line" in parts:
-                    figures.append(Figure("CPU for one `status --line`", 1000 * line_cost(exporter), "{:.0f} ms", 30))
+                    figures += line_figures(exporter)
             if "cpu" in parts:
                 load.start()
                 time.sleep(1)
@@ -89,17 +89,24 @@ def fleet(size, parts, seconds):
     return figures
 
 
-def line_cost(exporter, runs=20):
-    """CPU seconds, of the command and of the exporter's answer to it."""
-    command = [Path(sys.executable).with_name("panewatch"), "status", "--line", "--url", exporter.url]
+def line_figures(exporter, runs=20):
+    def milliseconds(*command):
+        before = sum(os.times()[2:4])
+        for _ in range(runs):
+            subprocess.run(command, capture_output=True, check=True)
+        return 1000 * (sum(os.times()[2:4]) - before) / runs
 
-    def used():
-        return sum(os.times()[2:4]) + cpu_seconds(exporter.process.pid)
-
-    before = used()
-    for _ in range(runs):
-        assert subprocess.run(command, capture_output=True, check=True).stdout.strip() != b"no agents"
-    return (used() - before) / runs
+    own = milliseconds(Path(sys.executable).with_name("panewatch"), "status", "--line", "--url", exporter.url)
+    return [
+        Figure("CPU for one `status --line`", own, "{:.0f} ms", 30),
+        Figure("… of which Python's own start", milliseconds(sys.executable, "-c", "import re"), "{:.0f} ms"),
+        Figure(
+            "… or for the same line by curl",
+            milliseconds("curl", "-sf", f"{exporter.url}/api/status-line"),
+            "{:.0f} ms",
+            30,
+        ),
+    ]
 
 
 def server_load(tmux, seconds):

@@ -75,7 +75,7 @@ def test_any_text_makes_a_valid_label(text):
     )
     hub = Hub()
     hub.publish(Snapshot(taken_at=1, agents={text: agent}, servers={text: "up"}))
-    body = Exposition(hub, CollectorRegistry(), 0.5).render().decode()
+    body = b"".join(Exposition(hub, CollectorRegistry(), 0.5).render()).decode()
     assert_promtool_is_content(body)
     labels = Scrape(body).select("panewatch_agent_info")[0].labels
     assert labels["agent"] == labels["window"] == text.replace("\n", " ").replace("\udce9", "\ufffd")

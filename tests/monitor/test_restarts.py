@@ -140,3 +140,9 @@ def test_a_pane_is_watched_while_a_person_can_see_it(watch, tmux, home):
         watch.until("api", lambda agent: agent.watched)
         tmux("resize-pane", "-Z", "-t", shell)
         watch.until("api", lambda agent: not agent.watched)
+
+
+def test_a_server_that_is_no_longer_watched_has_not_died(watch, home):
+    watch.client("api").announce("busy")
+    watch.until_state("api", "thinking")
+    assert watch.start(tmux_socket=(str(home / "other.sock"),)).until_state("api", "exited", "quit").need is None

@@ -71,7 +71,7 @@ class Served:
         runtime = Runtime(
             self.settings,
             self.hub,
-            lambda: generate_latest(runtime.registry),
+            lambda: [generate_latest(runtime.registry)],
             self.transitions.__getitem__,
             lambda need: None,
         )

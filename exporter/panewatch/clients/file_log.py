@@ -35,7 +35,9 @@ class Search(Struct, frozen=True):
 
     def paths(self) -> list[str]:
         found = glob(str(self.folder), self.pattern)
-        return [path for path in found if not fnmatchcase(path.rpartition("/")[2], self.unless)]
+        return (
+            [path for path in found if not fnmatchcase(path.rpartition("/")[2], self.unless)] if self.unless else found
+        )
 
 
 class _Children:
@@ -53,6 +55,7 @@ class FileLog(LogSource):
 
     def __init__(self) -> None:
         self._headers: RecentCache[str, tuple[Stamp, Header | None]] = RecentCache()
+        self._searches: RecentCache[tuple[str, str], Sequence[Search]] = RecentCache(5.0)
         self._children: RecentCache[tuple[str, str], _Children] = RecentCache()
 
     @abstractmethod
@@ -115,7 +118,8 @@ class FileLog(LogSource):
         return os.path.basename(location)
 
     def subagents(self, location: str, session_id: str) -> Sequence[str] | None:
-        searches = self.subagent_transcripts(Path(location), session_id)
+        if (searches := self._searches.get((location, session_id))) is None:
+            searches = self._searches[location, session_id] = self.subagent_transcripts(Path(location), session_id)
         found = [path for search in searches if not search.shared for path in search.paths()]
         deadline, indexes = time.monotonic() + _INDEXING_SECONDS, {}
         for search in (each for each in searches if each.shared):

@@ -11,7 +11,7 @@ log = logging.getLogger(__name__)
 OWN = ""  # the name of the conversation's own log among the cursors
 # Most subagents have long finished, so only the lately active ones are looked at every time.
 _LOOK_AT_ALL_SECONDS = 2.0
-_LOOK_AT_ALL_SECONDS_AT_REST = 6.0
+_LOOK_AT_ALL_SECONDS_AT_REST = 30.0
 _LATELY_SECONDS = 60.0
 _LOGS_A_READ = 16
 

@@ -4,12 +4,12 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from panewatch.system.panes import Pane, Server
+from panewatch.system.panes import Pane, Server, accepts
 from panewatch.system.processes import ProcessTable
 from panewatch.system.tmux import user_sockets
 
 # How many panes have their processes looked at in each search, though nothing points to them.
-_PANES_IN_TURN = 40
+_PANES_IN_TURN = 10
 
 
 class PaneKey(NamedTuple):
@@ -37,6 +37,11 @@ class TmuxServers:
         server = self.by_socket.get(key.socket)
         return server.panes.get(key.pane) if server and server.identity == key.server else None
 
+    def is_lost(self, key: PaneKey) -> bool:
+        """Whether that pane's server has gone, even if no poll has noticed. One that is not watched may well live."""
+        server = self.by_socket.get(key.socket)
+        return (server is not None and server.identity not in ("", key.server)) or not accepts(key.socket)
+
     def panes(self) -> Iterator[tuple[PaneKey, Pane]]:
         for server in self.by_socket.values():
             for pane_id, pane in server.panes.items():
@@ -45,14 +50,16 @@ class TmuxServers:
     def panes_to_search(self, touched: set[int]) -> set[PaneKey]:
         """Those that hold one of these processes, and a few others in turn."""
         keys: set[PaneKey] = set()
-        if touched or not self._rota:
-            roots = {pane.pid: key for key, pane in self.panes()}
-            keys.update(roots[pid] for each in touched for pid in self._table.lineage(each) if pid in roots)
-            self._rota = self._rota or deque(roots.values())
-            for server in self.by_socket.values():
-                # A new pane that has printed nothing.
-                if any(child in touched and child not in roots for child in self._table.children(server.pid)):
-                    server.ask_for_details()
+        ancestors = {pid for each in touched for pid in self._table.lineage(each)}
+        for server in self.by_socket.values():
+            panes = (server.by_pid[pid] for pid in ancestors if pid in server.by_pid)
+            keys.update(PaneKey(server.socket, server.identity, pane) for pane in panes)
+            # A new pane that has printed nothing.
+            strays = (self._table.get(pid) for pid in touched if pid not in server.by_pid)
+            parents = (process.parent for process in strays if process)
+            if server.pid in parents:
+                server.ask_for_details()
+        self._rota = self._rota or deque(key for key, _ in self.panes())
         keys.update(self._rota.popleft() for _ in range(min(_PANES_IN_TURN, len(self._rota))))
         return keys
 

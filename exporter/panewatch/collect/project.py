@@ -1,6 +1,7 @@
 """Reads an agent's working directory: its repository, its branch and its task spec."""
 
 import os.path
+import random
 from collections.abc import Sequence
 
 from panewatch.collect.specs import SpecCache, StillParsing
@@ -55,10 +56,12 @@ class ProjectCollector:
         except StillParsing:
             self.is_late, self.hangs, self.due = True, False, clock
             return
-        self.project = Project(repository=repository, branch=branch, spec=spec)
+        is_first, self.project = self.project is None, Project(repository=repository, branch=branch, spec=spec)
         self.is_late = self._is_slow = self.hangs = False
         # Early enough to leave time for a poll and for parsing.
-        self.due = clock + max(self._settings.spec_refresh * 0.9 - 3 * self._settings.poll_interval, 0.0)
+        period = max(self._settings.spec_refresh * 0.9 - 3 * self._settings.poll_interval, 0.0)
+        # Agents that were found together must not all fall due in one poll ever after.
+        self.due = clock + period * (random.random() if is_first else 1.0)
 
     def _spec(
         self,

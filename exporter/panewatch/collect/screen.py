@@ -12,12 +12,10 @@ class ScreenCollector:
         self._client = client
         self.capture: Capture | None = None
         self.screen: Screen | None = None
-        self.captured_clock = 0.0
         self._has_new_rows = False
 
-    def show(self, capture: Capture, clock: float) -> bool:
+    def show(self, capture: Capture) -> bool:
         """True if the screen has changed."""
-        self.captured_clock = clock
         if capture == self.capture:
             return False
         # If the client's code fails on it, nothing is recognised, and the last screen does not stand in.

@@ -6,7 +6,7 @@ from panewatch.clients.client import Client
 from panewatch.clients.file_log import Search
 from panewatch.core.facts import ClientProcess, Session
 from panewatch.system.cache import RecentCache
-from panewatch.system.files import Stamp, names_in, read_head, stamp
+from panewatch.system.files import Stamp, has_changed, names_in, read_head, stamp
 
 _LARGEST_BYTES = 64 * 1024
 _tasks: RecentCache[str, tuple[Stamp | None, bool | None]] = RecentCache()
@@ -18,6 +18,11 @@ class SessionFile:
         self.path = session_path(client, process.folder, process.pid)
         self.session: Session | None = None
         self._stamp: Stamp | None = None
+        self._tasks_of = ""
+        self._tasks: Search | None = None
+
+    def has_changed(self) -> bool:
+        return self.path is not None and has_changed(self.path, self._stamp)
 
     def refresh(self) -> bool:
         """True if it has changed."""
@@ -34,8 +39,9 @@ class SessionFile:
         return self.session != before
 
     def tasks(self, session_id: str) -> list[bool]:
-        search = self._client.task_files(Path(self._process.folder), session_id) if session_id else None
-        return read_tasks(self._client, search) if search else []
+        if session_id != self._tasks_of:
+            self._tasks_of, self._tasks = session_id, self._client.task_files(Path(self._process.folder), session_id)
+        return read_tasks(self._client, self._tasks) if self._tasks and session_id else []
 
 
 def session_path(client: Client, folder: str, pid: int | None) -> str | None:

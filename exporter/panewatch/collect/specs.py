@@ -55,9 +55,15 @@ class SpecCache:
         self._seconds_left -= time.monotonic() - began
         return counted
 
+    def begin_round(self) -> None:
+        self._seconds_left = _SECONDS_AT_ONCE
+
+    @property
+    def has_waiting(self) -> bool:
+        return bool(self._waiting)
+
     def parse_waiting(self) -> None:
         """May run on another thread than `count`."""
-        self._seconds_left = _SECONDS_AT_ONCE
         for path, (stamp, data) in [*self._waiting.items()]:
             try:
                 self._parse(path, stamp, data)

@@ -1,7 +1,9 @@
 """Adds each event of a log to a conversation's figures, once."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from operator import add, sub
 from typing import Protocol
 
 from panewatch.core import entries
@@ -22,6 +24,22 @@ class CountedEvents(Protocol):
 
     def amounts(self, key: str) -> Sequence[int] | None: ...
     def remember(self, key: str, amounts: Sequence[int]) -> None: ...
+
+
+def likely_keys(batch: Iterable[entries.Entry]) -> Iterator[str]:
+    """Most of what counting these entries will ask of `CountedEvents`, for one that can look them up ahead."""
+    for entry in batch:
+        if isinstance(entry, entries.Usage):
+            yield "usage " + entry.id
+        elif isinstance(entry, entries.Result):
+            yield "call " + entry.call_id
+        elif isinstance(entry, entries.Thought):
+            yield "thought " + entry.id
+
+
+@lru_cache(maxsize=256)
+def _terms(model: str, period: int, prompt_above: int, tier: str, region: str) -> Terms:
+    return Terms(printable(model[:200]) or "unknown", period, prompt_above, tier, region)
 
 
 class EventCounter:
@@ -67,7 +85,6 @@ class EventCounter:
         self._counted.remember(key, after)
         size = PROMPT_SIZES[max(bisect_left(PROMPT_SIZES, after[0] + after[2] + after[3]) - 1, 0)]
         period = int(usage.at // PERIOD_SECONDS) * PERIOD_SECONDS
-        terms = Terms(printable(usage.model[:200]) or "unknown", period, size, usage.tier, usage.region)
-        totals = self._figures.tokens.setdefault(terms, [*_NO_TOKENS])
-        for index, amount in enumerate(after):
-            totals[index] += amount - before[index]
+        terms = _terms(usage.model, period, size, usage.tier, usage.region)
+        tokens = self._figures.tokens
+        tokens[terms] = [*map(add, tokens.get(terms, _NO_TOKENS), map(sub, after, before))]

@@ -39,6 +39,7 @@ class Observation(Struct, frozen=True, kw_only=True):
 
     # The screen.
     screen: Screen | None = None  # None until it has been captured
+    screen_is_outdated: bool = False  # its log has grown since the capture
     screen_size: str = ""
     rows: Sequence[Row] | None = None  # given when they may have changed, for an agent that has no log
 

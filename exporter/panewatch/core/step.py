@@ -114,8 +114,9 @@ def _with_counters(state: AgentState, seen: Observation, patience: float, now: M
 
 
 def _evidence(state: AgentState, seen: Observation, finished_own_spec: bool) -> Evidence:
+    screen = seen.screen or Screen()
     return Evidence(
-        screen=seen.screen or Screen(),
+        screen=replace(screen, lingers=True) if seen.screen_is_outdated else screen,
         session=seen.session,
         conversation=seen.conversation,
         headless=seen.process.launch.headless or bool(seen.session and seen.session.headless),
@@ -162,7 +163,10 @@ def _exited(state: AgentState, seen: Observation, evidence: Evidence, now: Momen
         else:
             pane_lives = seen.place is not None
             verdict = ending(evidence, last or State.UNKNOWN, client.was_cut_off, client.had_session_file, pane_lives)
-    is_fresh = verdict is not None or now.clock - timeline.held_clock < _SERVER_LAG_SECONDS
+    elif seen.unwatched_since is not None:
+        # Whatever has become of its server came later.
+        timeline = replace(timeline, held_clock=now.clock - 2 * _SERVER_LAG_SECONDS)
+    is_fresh = verdict is not None or now.clock < timeline.held_clock + _SERVER_LAG_SECONDS
     has_crashed = client.was_cut_off or (verdict.reason if verdict else timeline.reason) == "crashed"
     if seen.server == "lost" and is_fresh and has_crashed and not client.lost_server:
         verdict = Verdict(State.EXITED, "crashed", ("tmux: its server went away",))

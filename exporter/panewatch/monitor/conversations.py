@@ -10,7 +10,7 @@ from msgspec import Struct, field
 from panewatch.clients.log import Batch, LogSource
 from panewatch.collect.logs import OWN, LogFollower
 from panewatch.core.conversation import Conversation, Turn
-from panewatch.core.counting import EventCounter
+from panewatch.core.counting import EventCounter, likely_keys
 from panewatch.core.entries import Answer, Entry, Prompt
 from panewatch.core.figures import Figures
 from panewatch.storage.agent_store import AgentStore, StoredConversation
@@ -79,8 +79,7 @@ class ConversationReader:
             gained = gained or Gained()
             if batch.restarted and name == OWN:
                 opened.stored.conversation = Conversation()
-            with self._store.many_reads():
-                self._take(batch, name != OWN, opened.stored, gained)
+            self._take(batch, name != OWN, opened.stored, gained)
         opened.has_caught_up |= not opened.follower.is_behind
         if gained:
             opened.revision += 1
@@ -88,7 +87,7 @@ class ConversationReader:
         return gained
 
     def _take(self, batch: Batch, is_subagent: bool, stored: StoredConversation, gained: Gained) -> None:
-        self._store.counted.conversation = stored.id
+        self._store.counted.begin_batch(stored.id, likely_keys(batch.entries))
         apply, count = stored.conversation.apply, EventCounter(gained.figures, self._store.counted).count
         errors = batch.errors
         for entry in batch.entries:

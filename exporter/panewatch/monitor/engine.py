@@ -29,8 +29,8 @@ from panewatch.system.file_helper import FileHelper
 from panewatch.system.processes import ProcessTable, this_system
 from panewatch.system.tmux import tmux_program
 
-# How many quiet agents have their files looked at in each poll.
-_FILES_IN_TURN = 25
+# How many quiet agents have their logs looked at in each poll.
+_FILES_IN_TURN = 4
 _PATIENCE_SECONDS = 2.0
 
 
@@ -65,7 +65,7 @@ class Engine:
         collectors = (self._finder, self._table, self._helper, self._probe, self._specs)
         factory = AgentFactory(settings, clients, store, self._reader, self._prices, *collectors)
         self._fleet = Fleet(self._servers, self._presence, factory, self._publisher.withdraw)
-        self._screens = ScreenPoller(self._servers, self._presence, self._fleet.by_pane, settings.capture_lines)
+        self._screens = ScreenPoller(self._servers, self._presence, self._fleet.by_pane, settings)
         self._files_rota: deque[TrackedAgent] = deque()
         self._behind: dict[TrackedAgent, None] = {}
         self._dismissed: deque[str] = deque()
@@ -78,10 +78,15 @@ class Engine:
             self._begin(now)
             return
         agents, was_set_back = self._fleet.by_pane.values(), self._clock.was_set_back()
-        due = {agent for agent in agents if agent.due <= now.clock or was_set_back} | self._take_dismissed()
-        read = {*due, *(agent for agent in agents if agent.is_lively(now)), *self._in_turn()}
+        due, read = self._take_dismissed(), set(self._in_turn())
+        for agent in agents:
+            if agent.due <= now.clock or was_set_back:
+                due.add(agent)
+            elif agent.may_have_written(now):
+                read.add(agent)
+        read |= due
         written = {agent for agent in read if agent.read_files(now)}
-        redrawn, urgent = self._screens.sweep(written, now)
+        redrawn, urgent = self._screens.poll(now)
         reviewed = self._review(urgent | self._presence.doubted.keys(), now)
         self._read_files({*redrawn, *reviewed} - read, now)
         self._step({*due, *written, *redrawn, *reviewed}, now)
@@ -131,6 +136,10 @@ class Engine:
         observers = (agent.observer for agent in self._fleet.by_pane.values())
         return any(each.is_late and not each.failure for each in observers)
 
+    @property
+    def has_specs_to_parse(self) -> bool:
+        return self._specs.has_waiting
+
     def parse_specs(self) -> None:
         self._specs.parse_waiting()
 
@@ -165,6 +174,7 @@ class Engine:
 
     def _begin_round(self) -> Moment:
         self._probe.begin_round()
+        self._specs.begin_round()
         return self._clock.now()
 
     def _begin(self, now: Moment) -> None:
@@ -177,9 +187,9 @@ class Engine:
                 server.homes[state.place.pane] = state.place.session
             if not self._fleet.restore(state, stopped_at, now):
                 self._store.forget_agent(state.name)
-        self._screens.sweep((), now)
+        self._screens.poll(now)
         if self._servers.check_process_tables():
-            self._screens.sweep((), now)
+            self._screens.poll(now)
         self._review({*self._fleet.by_pane, *(key for key, _ in self._servers.panes())}, now)
         self._has_begun = True
         self._read_files(agents := [*self._fleet.by_pane.values()], now)

@@ -98,9 +98,10 @@ class Fleet:
             self._factory.replace_client(agent, ClientState(process=found.process))
         if not agent:
             return None
-        agent.pane, agent.presence = pane, found.presence if found else agent.presence
+        agent.pane = pane
+        agent.set_presence(found.presence if found else agent.presence)
         agent.last_input_at = server.watched.get(key.pane) if server and pane else None
-        is_lost = not agent.is_alive and (not server or server.is_lost(key.server))
+        is_lost = not agent.is_alive and self._servers.is_lost(key)
         agent.server = "lost" if is_lost else "hung" if server and server.status == "hung" else "up"
         if known and not agent.is_alive:
             # What it wrote last tells how it ended.

@@ -1,5 +1,7 @@
 """Runs the collectors for one client process, and puts what they found into an observation."""
 
+import sys
+
 from panewatch.clients.client import Client
 from panewatch.collect.binding import LogBinding
 from panewatch.collect.folders import FolderProbe
@@ -32,6 +34,7 @@ class Observer:
         self.client, self.binding, self.project, self.process = client, binding, project, binding.process
         self._conversations, self._probe, self._table = conversations, probe, table
         self.session_file, self.screen = SessionFile(client, self.process), ScreenCollector(client)
+        self._folder = sys.intern(self.process.folder)
         self._counters_before = conversations.counters
         self._tasks: list[bool] = []
         self._revision: tuple[int, int] | None = None
@@ -56,6 +59,16 @@ class Observer:
         session = self.session_file.session
         return self.binding.is_running and session is not None and session.status != "idle"
 
+    def has_new_session_file(self) -> bool:
+        return not self._probe.answers(self._folder) or (self.binding.is_running and self.session_file.has_changed())
+
+    @property
+    def looks_at_work(self) -> bool:
+        """Its session file, its log and its screen agree that it is busy, and the screen has nothing to add."""
+        session, screen = self.session_file.session, self.screen.screen
+        is_plainly_busy = screen is not None and screen.state in BUSY_STATES and not screen.reason
+        return is_plainly_busy and session is not None and session.status == "busy" and self.conversation is not None
+
     def read_files(self, now: Moment, is_lively: bool, thoroughly: bool = False) -> bool:
         """True if any has changed."""
         if not self._probe.answers(self.process.folder):
@@ -76,14 +89,20 @@ class Observer:
         has_changed, self._revision = has_changed or revision != self._revision, revision
         return has_changed
 
+    def read_project(self, state: AgentState, pane: Pane | None, now: Moment) -> bool:
+        """True if it has changed. It is read only when that is due, or when the agent may have changed it."""
+        project, conversation, before = self.project, self.conversation, (self.project.project, self.project.hangs)
+        has_todo = bool(todo_list(self._tasks, conversation, self.screen.screen))
+        names = (state.name, state.alias) if state.alias else (state.name,)
+        project.refresh(names, self.binding.cwd, pane.spec_option if pane else "", conversation, has_todo, now.clock)
+        return (project.project, project.hangs) != before
+
     def observe(self, state: AgentState, presence: Presence, pane: Pane | None, now: Moment) -> Observation:
         """All but what concerns the tmux server."""
         binding, conversation, process = self.binding, self.conversation, self.process
         if self._probe.answers(process.folder):
             self._tasks = self.session_file.tasks(binding.session_id)
-        has_todo = bool(todo_list(self._tasks, conversation, self.screen.screen))
-        names = (state.name, state.alias) if state.alias else (state.name,)
-        self.project.refresh(names, binding.cwd, pane.spec_option if pane else "", conversation, has_todo, now.clock)
+        self.read_project(state, pane, now)
         self._conversations.note_place(state.repository, state.branch)
         wants_cpu = process.pid is not None and now.clock >= state.cpu_sample_due
         return Observation(

@@ -1,33 +1,46 @@
-"""Decides which panes to capture in a poll, and hands each capture to its agent."""
+"""Decides which panes to capture in a poll, and hands each capture to its agent.
 
-from collections.abc import Collection, Iterable, Mapping
+A call to tmux costs more than all the rest of a poll. An agent whose session file gives its status tells of nearly
+every change through its files, so its pane is captured when those say so, and otherwise only now and then. tmux is
+asked at every poll only while some agent has nothing but its screen to tell by.
+"""
+
+from collections.abc import Iterable, Mapping
 
 from panewatch.collect.panes import PaneKey, TmuxServers
 from panewatch.collect.presence import PresenceCollector
+from panewatch.config.settings import Settings
 from panewatch.core.observation import Moment
 from panewatch.monitor.tracked import TrackedAgent
+from panewatch.system.batch import Capture
 from panewatch.system.panes import Server
+
+_POLLS_A_ROUND = 5
+# On a server of many panes, rounds are further apart.
+_PANES_A_POLL = 100
 
 
 class ScreenPoller:
     def __init__(
-        self, servers: TmuxServers, presence: PresenceCollector, agents: Mapping[PaneKey, TrackedAgent], scrollback: int
+        self,
+        servers: TmuxServers,
+        presence: PresenceCollector,
+        agents: Mapping[PaneKey, TrackedAgent],
+        settings: Settings,
     ) -> None:
-        self._servers, self._presence, self._agents, self._scrollback = servers, presence, agents, scrollback
+        self._servers, self._presence, self._agents, self._settings = servers, presence, agents, settings
         self._active: set[PaneKey] = set()
+        self._round_due: dict[str, float] = {}  # by socket: the clock at which every active pane is captured
 
-    def sweep(self, written: Collection[TrackedAgent], now: Moment) -> tuple[set[TrackedAgent], set[PaneKey]]:
+    def poll(self, now: Moment) -> tuple[set[TrackedAgent], set[PaneKey]]:
         """Returns the agents whose screens have changed, and the panes that must be reviewed at once."""
         redrawn, urgent, remote = set[TrackedAgent](), set[PaneKey](), self._presence.remote_panes
         for server in self._servers.by_socket.values():
             before = (server.identity, server.status)
-            sweep = server.sweep(self._wanted(server))
+            captures = self._captures(server, urgent, now)
             if (server.identity, server.status) != before:
                 urgent.update(key for key in (*self._agents, *remote) if key.socket == server.socket)
-            urgent.update(altered := [PaneKey(server.socket, server.identity, pane) for pane in sweep.altered])
-            # The process table may not yet hold what runs in a new pane.
-            self._active.update(altered, (PaneKey(server.socket, server.identity, pane) for pane in sweep.active))
-            for pane, capture in sweep.captures.items():
+            for pane, capture in captures.items():
                 key = PaneKey(server.socket, server.identity, pane)
                 if key in remote and capture != remote[key]:
                     remote[key] = capture
@@ -49,14 +62,35 @@ class ScreenPoller:
         unseen = [agent for agent in agents if agent.is_alive and agent.pane and not agent.observer.screen.capture]
         for server in self._servers.by_socket.values() if unseen else ():
             here = {agent.key.pane: agent for agent in unseen if agent.key.socket == server.socket}
-            for pane, capture in server.capture(dict.fromkeys(here, self._scrollback)).items():
+            for pane, capture in server.capture(dict.fromkeys(here, self._settings.capture_lines)).items():
                 here[pane].show(capture, now)
 
-    def _wanted(self, server: Server) -> dict[str, int]:
-        """The panes that are worth capturing, each with its lines of scrollback, which serve only to count rows."""
-        place = (server.socket, server.identity)
-        wanted = {key.pane: 0 for key in self._presence.remote_panes if key[:2] == place}
-        for key, agent in self._agents.items():
-            if key[:2] == place and agent.pane and agent.is_alive:
-                wanted[key.pane] = 0 if agent.state.screen_counts.rows is None else self._scrollback
-        return wanted
+    def _captures(self, server: Server, urgent: set[PaneKey], now: Moment) -> dict[str, Capture]:
+        socket, identity = server.socket, server.identity
+        agents = [each for each in self._agents.values() if each.pane and each.key.server == identity and each.is_alive]
+        remote = [key.pane for key in self._presence.remote_panes if key.server == identity]
+        is_round = now.clock >= self._round_due.get(socket, 0.0) or server.status != "up"
+        asked = {
+            each.key.pane: self._lines(each) for each in agents if each.wants_capture or (is_round and each.is_animated)
+        }
+        # The supervisor leaves alone a pane that a person is at, so it must hear of that at once.
+        lists_always = remote or self._settings.supervisor != "off" or not all(each.tells_status for each in agents)
+        if not (is_round or lists_always or server.details_are_asked_for):
+            return server.capture(asked)
+        if is_round:
+            self._round_due[socket] = now.clock + self._round_seconds(server)
+        wanted = {each.key.pane: self._lines(each) for each in agents if not each.is_animated}
+        sweep = server.sweep(dict.fromkeys(remote, 0) | wanted, asked)
+        urgent.update(altered := [PaneKey(socket, server.identity, pane) for pane in sweep.altered])
+        # The process table may not yet hold what runs in a new pane.
+        self._active.update(altered, (PaneKey(socket, server.identity, pane) for pane in sweep.active))
+        return sweep.captures
+
+    def _round_seconds(self, server: Server) -> float:
+        polls = max(_POLLS_A_ROUND, len(server.panes) // _PANES_A_POLL)
+        # A stall is told by a screen that stands still, so several rounds must fit into the time that makes one.
+        return min((polls - 0.5) * self._settings.poll_interval, self._settings.stuck_after / 8)
+
+    def _lines(self, agent: TrackedAgent) -> int:
+        """Scrollback serves only to count rows."""
+        return 0 if agent.state.screen_counts.rows is None else self._settings.capture_lines

@@ -29,6 +29,7 @@ class TrackedAgent:
         self.state, self.observer, self.conversations = state, observer, conversations
         self.key = PaneKey(state.place.socket, state.server, state.place.pane)
         self.presence: Presence = "gone" if state.has_exited else "running"
+        self.is_alive = not state.has_exited
         self.pane: Pane | None = None
         self.server: Literal["up", "hung", "lost"] = "up"
         self.last_input_at: float | None = None
@@ -36,44 +37,67 @@ class TrackedAgent:
         self.unwatched_since: float | None = None
         self.dismissed: str | None = None
         self.due = 0.0  # the clock at which it is stepped, even if nothing has changed
-        self._changed_clock = now.clock
+        self.tells_status = False  # through its session file
+        self.wants_capture = False  # in the next poll, whether or not tmux reports activity
+        self.is_animated = False  # it is busy, and its spinner changes the screen all the time
+        self._is_screen_outdated = False
+        self._changed_clock = self._written_clock = now.clock
+        self._read_due = 0.0  # the clock from which its files are read in each poll
         self._failure: str | None = None
         self._faults: set[str] = set()  # the parts of reading it that last ended in an exception
-
-    @property
-    def is_alive(self) -> bool:
-        return self.presence in ("running", "suspended")
 
     @property
     def session_id(self) -> str:
         return self.observer.binding.session_id or self.observer.process.launch.session_id or ""
 
+    def set_presence(self, presence: Presence) -> None:
+        self.presence, self.is_alive = presence, presence in ("running", "suspended")
+
     def is_lively(self, now: Moment) -> bool:
         return now.clock - self._changed_clock < _LIVELY_SECONDS or self.state.timeline.is_busy
 
+    def may_have_written(self, now: Moment) -> bool:
+        """It is asked of every agent in every poll, so it touches as little as it can."""
+        return now.clock >= self._read_due or self.observer.has_new_session_file()
+
     def show(self, capture: Capture, now: Moment) -> bool:
-        """True if the screen has changed."""
+        """True if there is anything new to judge."""
+        was_at_work, was_outdated = self.observer.looks_at_work, self._is_screen_outdated
         try:
-            if not self.observer.screen.show(capture, now.clock):
-                return False
-            self._faults.discard("screen")
+            if has_changed := self.observer.screen.show(capture):
+                self._faults.discard("screen")
         except Exception:
             self._report("screen")
-        self._changed_clock = now.clock
-        return True
+            has_changed = True
+        self.is_animated = has_changed and was_at_work and self.observer.looks_at_work
+        # The screen may trail the files, so it is followed until it has come to rest.
+        is_settling = (has_changed or was_outdated) and now.clock - self._written_clock < _LIVELY_SECONDS
+        self.wants_capture, self._is_screen_outdated = is_settling and not self.is_animated, False
+        if has_changed:
+            self._changed_clock = self._read_due = now.clock
+        return has_changed or was_outdated
 
     def read_files(self, now: Moment, thoroughly: bool = False) -> bool:
         """True if there is anything new to judge."""
         had_faults = bool(self._faults)
         try:
             has_changed = self.observer.read_files(now, thoroughly or self.is_lively(now), thoroughly)
+            is_due = now.clock >= self.observer.project.due and self.state.name != "" and not has_changed
+            is_project_new = is_due and self.observer.read_project(self.state, self.pane, now)
             self._faults.discard("files")
         except Exception:
             self._report("files")
-            has_changed = False
+            has_changed = is_project_new = False
+        session = self.observer.session_file.session
+        self.tells_status = bool(session and session.status) and not self.observer.failure
+        self.is_animated = self.is_animated and self.tells_status and self.observer.looks_at_work
         if has_changed:
-            self._changed_clock = now.clock
-        return has_changed or had_faults != bool(self._faults) or self.observer.failure != self._failure
+            self._changed_clock = self._written_clock = now.clock
+            self.wants_capture, self._is_screen_outdated = not self.is_animated, True
+        self._schedule_reading(now)
+        return (
+            has_changed or is_project_new or had_faults != bool(self._faults) or self.observer.failure != self._failure
+        )
 
     def read_backlog(self, now: Moment) -> bool:
         """True if there is more."""
@@ -88,6 +112,7 @@ class TrackedAgent:
         return replace(
             seen,
             server=self.server,
+            screen_is_outdated=self.is_animated and self._is_screen_outdated,
             last_input_at=self.last_input_at,
             unwatched_since=self.unwatched_since,
             dismissed=self.dismissed,
@@ -107,8 +132,12 @@ class TrackedAgent:
         if (failure := self.observer.failure) and failure != self._failure:
             log.warning("%s is only partly seen: %s.", self.state.name, failure)
         self._failure, self.unwatched_since, self.dismissed = failure, None, None
-        self.due = min(self.state.due, self.observer.project.due)
+        self.due = self.state.due
+        self._schedule_reading(now)
         return agent, events
+
+    def _schedule_reading(self, now: Moment) -> None:
+        self._read_due = now.clock if self.is_lively(now) or self.observer.is_late else self.observer.project.due
 
     def _report(self, part: str) -> None:
         """It is logged once, and not at each poll."""

@@ -4,7 +4,7 @@ A part is a module with `install(app, runtime)`, which adds its routes, subscrib
 `METRICS`, and ties anything that runs in the background to `app.cleanup_ctx`.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,8 +19,8 @@ from panewatch.model import Transition
 class Runtime:
     settings: Settings
     hub: Hub
-    # The body of /metrics, in Prometheus's text format. It takes CPU, so call it off the event loop.
-    render_metrics: Callable[[], bytes]
+    # The body of /metrics, in Prometheus's text format and in pieces. It takes CPU, so read it off the event loop.
+    render_metrics: Callable[[], Iterable[bytes]]
     # An agent's recent transitions by name, oldest first. Held in memory.
     transitions: Callable[[str], Sequence[Transition]]
     # Ends the need with that id, in the next poll.

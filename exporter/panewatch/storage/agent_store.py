@@ -4,8 +4,7 @@ import logging
 import os
 import sqlite3
 import time
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -113,15 +112,6 @@ class AgentStore:
     def transitions(self) -> list[tuple[str, Transition]]:
         rows = self._query("SELECT agent, at, state, reason FROM transitions ORDER BY rowid")
         return [(agent, Transition(at, State(state), reason)) for agent, at, state, reason in rows]
-
-    @contextmanager
-    def many_reads(self) -> Iterator[None]:
-        """In one transaction, they lock the file once and not each time."""
-        self._database.execute("BEGIN")
-        try:
-            yield
-        finally:
-            self._database.rollback()
 
     def note_agent(self, state: AgentState, percent: int | None) -> None:
         self._agents[state.name] = (state, percent)

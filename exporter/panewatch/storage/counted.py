@@ -1,19 +1,31 @@
 """Which events have been counted, by a 64-bit digest of their ids."""
 
-import sqlite3
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from hashlib import blake2b
+from typing import Any
 
 _AMOUNTS = struct.Struct("<5q")
+# SQLite prepares a statement anew for each number of values, so every query asks about this many.
+_KEYS_A_QUERY = 32
+_LOOK_UP = f"SELECT event, amounts FROM counted WHERE event IN ({', '.join('?' * _KEYS_A_QUERY)})"
 
 
 class CountedEvents:
-    def __init__(self, query: Callable[[str, Sequence[object]], list[sqlite3.Row]]) -> None:
+    def __init__(self, query: Callable[[str, Sequence[object]], list[Any]]) -> None:
         self._query = query
         self._unsaved: dict[str, tuple[int, int, Sequence[int]]] = {}
-        self._asked = ("", 0)  # the last key that was looked up, and its digest
-        self.conversation = 0  # the one being read. Its events are forgotten when it is.
+        self._digests: dict[str, int] = {}  # of the keys that were last looked up
+        self._saved: dict[int, bytes | None] = {}  # those of them that were found
+        self._conversation = 0
+
+    def begin_batch(self, conversation: int, keys: Iterable[str]) -> None:
+        """Looks up the keys that are about to be asked for, which costs far less together than one by one.
+
+        What is remembered from here on is forgotten when that conversation is.
+        """
+        self._conversation, self._digests, self._saved = conversation, {}, {}
+        self._look_up(set(keys).difference(self._unsaved))
 
     def is_new(self, key: str) -> bool:
         if self.amounts(key) is not None:
@@ -24,22 +36,29 @@ class CountedEvents:
     def amounts(self, key: str) -> Sequence[int] | None:
         if unsaved := self._unsaved.get(key):
             return unsaved[2]
-        self._asked = (key, _digest(key))
-        for (packed,) in self._query("SELECT amounts FROM counted WHERE event = ?", self._asked[1:]):
-            return _AMOUNTS.unpack(packed) if packed else ()
-        return None
+        if key not in self._digests:
+            self._look_up([key])
+        if (digest := self._digests[key]) not in self._saved:
+            return None
+        return _AMOUNTS.unpack(packed) if (packed := self._saved[digest]) else ()
 
     def remember(self, key: str, amounts: Sequence[int]) -> None:
-        self._unsaved[key] = (self._asked[1] if self._asked[0] is key else _digest(key), self.conversation, amounts)
+        self._unsaved[key] = (self._digests.get(key) or _digest(key), self._conversation, amounts)
 
     def unsaved_rows(self) -> list[tuple[int, int, bytes | None]]:
         rows = sorted(self._unsaved.values())
-        return [
-            (event, conversation, _AMOUNTS.pack(*amounts) if amounts else None) for event, conversation, amounts in rows
-        ]
+        return [(event, owner, _AMOUNTS.pack(*amounts) if amounts else None) for event, owner, amounts in rows]
 
     def mark_saved(self) -> None:
-        self._unsaved = {}
+        self._unsaved, self._digests, self._saved = {}, {}, {}
+
+    def _look_up(self, keys: Iterable[str]) -> None:
+        digests = {key: _digest(key) for key in keys}
+        self._digests |= digests
+        values = [*digests.values()]
+        for start in range(0, len(values), _KEYS_A_QUERY):
+            some = values[start : start + _KEYS_A_QUERY]
+            self._saved.update(self._query(_LOOK_UP, some + some[:1] * (_KEYS_A_QUERY - len(some))))
 
 
 def _digest(key: str) -> int:

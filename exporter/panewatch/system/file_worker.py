@@ -1,4 +1,4 @@
-"""The process that `FileHelper` starts. Each request has a thread, so one that hangs holds up no other.
+"""The process that `FileHelper` starts. A request that hangs holds up no other.
 
 It imports little, to stay small. A message in either direction is its length in four bytes, then a marshalled tuple.
 """
@@ -7,6 +7,7 @@ import _thread
 import marshal
 import os
 import sys
+from _queue import SimpleQueue
 
 from panewatch.system.git import repository_and_branch
 from panewatch.textfile import UnreadableFile, read_bytes
@@ -15,6 +16,7 @@ TYPE_CHECKING = False  # Importing `typing` would add a tenth to this process's 
 if TYPE_CHECKING:
     from typing import Any
 
+_LOCAL_KINDS = ("btrfs", "ext3", "ext4", "f2fs", "overlay", "tmpfs", "xfs", "zfs")
 _writing = _thread.allocate_lock()
 
 
@@ -22,9 +24,16 @@ def ping() -> None:
     """Answers once the process has started."""
 
 
-def probe(folder: str) -> None:
-    """Answers once the folder's file system does. Unlike a file's attributes, this is never answered from a cache."""
+def probe(folder: str) -> bool:
+    """Answers once the folder's file system does, and says whether that is known to be on a local disk."""
+    # Unlike a file's attributes, this is never answered from a cache.
     os.statvfs(folder)
+    path = os.path.realpath(folder) + "/"
+    with open("/proc/self/mounts", errors="surrogateescape") as table:
+        mounts = [line.split()[1:3] for line in table]
+    kinds = {point.replace("\\040", " ").rstrip("/") + "/": kind for point, kind in mounts}
+    holder = max((point for point in kinds if path.startswith(point)), key=len)
+    return all(kind in _LOCAL_KINDS for point, kind in kinds.items() if point == holder or point.startswith(path))
 
 
 def describe_project(folder: str) -> tuple[list[str], str, str]:
@@ -52,19 +61,39 @@ def framed(message: tuple["Any", ...]) -> bytes:
     return len(data).to_bytes(4) + data
 
 
-def _answer(number: int, operation: str, arguments: tuple[object, ...]) -> None:
-    try:
-        result = globals()[operation](*arguments)
-    except (OSError, ValueError):
-        result = None
-    with _writing:
-        sys.stdout.buffer.write(framed((number, result)))
-        sys.stdout.buffer.flush()
+class _Workers:
+    """There is always a thread to spare, however many hang."""
+
+    def __init__(self) -> None:
+        self._requests: SimpleQueue[tuple[int, str, tuple[object, ...]]] = SimpleQueue()
+        self._lock, self._idle = _thread.allocate_lock(), 0
+
+    def submit(self, request: "Any") -> None:
+        with self._lock:
+            if self._idle:
+                self._idle -= 1
+            else:
+                _thread.start_new_thread(self._work, ())
+        self._requests.put(request)
+
+    def _work(self) -> None:
+        while True:
+            number, operation, arguments = self._requests.get()
+            try:
+                result = globals()[operation](*arguments)
+            except (OSError, ValueError):
+                result = None
+            with self._lock:
+                self._idle += 1
+            with _writing:
+                sys.stdout.buffer.write(framed((number, result)))
+                sys.stdout.buffer.flush()
 
 
 def _serve() -> None:
+    workers = _Workers()
     while length := int.from_bytes(sys.stdin.buffer.read(4)):
-        _thread.start_new_thread(_answer, marshal.loads(sys.stdin.buffer.read(length)))
+        workers.submit(marshal.loads(sys.stdin.buffer.read(length)))
     os._exit(0)
 
 

@@ -32,6 +32,20 @@ def stamp(path: str) -> Stamp | None:
     return Stamp(found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns, stat.S_ISREG(found.st_mode))
 
 
+def has_changed(path: str, known: Stamp | None) -> bool:
+    """Whether `stamp` would differ, at half its cost."""
+    try:
+        found = os.stat(path)
+    except (OSError, ValueError):
+        return known is not None
+    return (
+        known is None
+        or known.changed_ns != found.st_ctime_ns
+        or known.size != found.st_size
+        or known.inode != found.st_ino
+    )
+
+
 def read_head(path: str, limit: int) -> bytes:
     """The start of a file; nothing if it cannot be read."""
     try:

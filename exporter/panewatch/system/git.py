@@ -9,17 +9,22 @@ _BRANCH = "ref: refs/heads/"
 def repository_and_branch(directory: str) -> tuple[str, str]:
     """Both are empty outside a repository, and the branch is while HEAD is detached."""
     while True:
-        git_dir = os.path.join(directory, ".git")
-        # In a worktree or a submodule it is a file that names the real one.
-        if (link := _first_line(git_dir)).startswith("gitdir:"):
-            git_dir = os.path.join(directory, link.removeprefix("gitdir:").strip())
-        if head := _first_line(os.path.join(git_dir, "HEAD")):
+        git_dir = _git_dir(directory)
+        if git_dir and (head := _first_line(f"{git_dir}/HEAD")):
             branch = head.removeprefix(_BRANCH) if head.startswith(_BRANCH) else ""
             # A repository in the reftable format has this in the place of its branch.
             return _name(directory, git_dir), "" if branch == ".invalid" else branch
         if directory == (parent := os.path.dirname(directory)):
             return "", ""
         directory = parent
+
+
+def _git_dir(directory: str) -> str | None:
+    if not os.access(own := f"{directory}/.git", os.F_OK):
+        return None
+    # In a worktree or a submodule it is a file that names the real one.
+    link = _first_line(own)
+    return os.path.join(directory, link.removeprefix("gitdir:").strip()) if link.startswith("gitdir:") else own
 
 
 def _name(checkout: str, git_dir: str) -> str:

@@ -5,7 +5,7 @@ import socket as sockets
 import subprocess
 import time
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -20,10 +20,10 @@ log = logging.getLogger(__name__)
 # A person's keys wait while the server works through a batch. But a call costs it more than its captures do.
 CAPTURES_PER_CALL = 125
 # Names and flags are listed this often, and less so on a server of many panes.
-DETAIL_SECONDS = 2.0
+DETAIL_SECONDS = 1.9
 _DETAIL_SECONDS_A_PANE = 0.006
 # A few changes, such as `send-keys -R`, do not count as activity. So every screen is read again this often.
-RECAPTURE_SECONDS = 30.0
+RECAPTURE_SECONDS = 60.0
 WATCHED_SECONDS = 120
 _FLAGS = {"*": "active", "!": "bell", "-": "last", "~": "silence"}
 _DETAIL = (
@@ -60,6 +60,7 @@ class Server:
         self.pid = 0
         self.identity = ""  # differs for a new server on the same socket, whose pane ids start again
         self.panes: dict[str, Pane] = {}
+        self.by_pid: dict[int, str] = {}  # each pane's id, by its first process
         self.watched: dict[str, int] = {}  # the panes that a person can see, each with the time of their last key
         self.homes: dict[str, str] = {}  # the session that each pane is taken to be in
         self.wants_commands = False
@@ -73,16 +74,19 @@ class Server:
         self._bytes_read: int | None = None
         self._complaint = ""
 
-    def sweep(self, wanted: Mapping[str, int]) -> Sweep:
-        """Lists the panes, and captures those of `wanted` that may have changed, each with so much scrollback."""
+    def sweep(self, wanted: Mapping[str, int], asked: Mapping[str, int] = {}) -> Sweep:
+        """Lists the panes. It captures all of `asked`, and those of `wanted` that may have changed.
+
+        Both give each pane's lines of scrollback.
+        """
         if self._still_hung():
             return Sweep()
-        if self.status == "absent" and not _accepts(self.socket):
+        if self.status == "absent" and not accepts(self.socket):
             return Sweep()
-        if self._is_untouched():
+        if self._is_untouched() and not asked:
             return Sweep()
         try:
-            return self._sweep(wanted)
+            return self._sweep({**wanted, **asked}, asked)
         except TmuxHung:
             self._hang()
             return Sweep()
@@ -94,14 +98,12 @@ class Server:
             self._hang()
             return {}
 
-    def is_lost(self, identity: str) -> bool:
-        """Whether the server with that identity has gone, even if no sweep has noticed yet."""
-        if self.status == "hung" and not self.identity:
-            return False
-        return identity != self.identity or not _accepts(self.socket)
-
     def ask_for_details(self) -> None:
         self._detail_due = 0.0
+
+    @property
+    def details_are_asked_for(self) -> bool:
+        return not self._detail_due
 
     def close(self) -> None:
         if self._probe:
@@ -109,9 +111,9 @@ class Server:
             self._probe.wait()
             self._probe = None
 
-    def _sweep(self, wanted: Mapping[str, int]) -> Sweep:
+    def _sweep(self, wanted: Mapping[str, int], asked: Iterable[str]) -> Sweep:
         # What was active last time most likely still is, so one call usually does for the listing and the captures.
-        due = self._due_again(wanted)
+        due = [*asked, *self._due_again(wanted)]
         guessed = [pane for pane in dict.fromkeys([*self._expected, *due]) if pane in wanted][:CAPTURES_PER_CALL]
         call = Batch(self.socket)
         call.add("server", "display-message -p '#{pid} #{start_time} %s'")
@@ -195,6 +197,7 @@ class Server:
                 panes[pane.place.pane] = pane
         altered = {pane for pane in panes.keys() | self.panes.keys() if panes.get(pane) is not self.panes.get(pane)}
         self.panes, self.homes = panes, {pane_id: pane.place.session for pane_id, pane in panes.items()}
+        self.by_pid = {pane.pid: pane_id for pane_id, pane in panes.items()}
         return altered
 
     def _find_named_windows(self, rows: Sequence[Sequence[str]]) -> None:
@@ -220,7 +223,7 @@ class Server:
         )
 
     def _lost(self, error: str) -> Sweep:
-        if _accepts(self.socket):
+        if accepts(self.socket):
             if error != self._complaint and error != "no current target":
                 log.warning("tmux at %s gave no listing (%s). Is the server newer than this tmux?", self.socket, error)
             self._complaint = error
@@ -230,6 +233,7 @@ class Server:
                 return Sweep()
         sweep = Sweep(altered=set(self.panes))
         self.status, self.identity, self.panes, self.watched = "absent", "", {}, {}
+        self.by_pid = {}
         return sweep
 
     def _hang(self) -> None:
@@ -253,7 +257,7 @@ def _watched(clients: str, now: int) -> dict[str, int]:
     return {pane: int(row[1]) for row in sorted(people, key=lambda row: int(row[1])) for pane in row[2:]}
 
 
-def _accepts(path: str) -> bool:
+def accepts(path: str) -> bool:
     """Whether a server listens there. Asking costs far less than running tmux."""
     with sockets.socket(sockets.AF_UNIX) as probe:
         probe.setblocking(False)

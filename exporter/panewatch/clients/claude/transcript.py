@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from panewatch.clients.claude import tools
-from panewatch.clients.claude.records import Block, Message, Record, decode, text_of
+from panewatch.clients.claude.records import Block, Message, Record, Tokens, decode, text_of
 from panewatch.clients.log import Header
 from panewatch.core.entries import (
     About,
@@ -33,6 +33,7 @@ LONGEST_ESTIMATED_THOUGHT = 600.0
 _NOT_FOR_THE_MODEL = ("<command-name>", "<local-command-", "<bash-", "<user-memory-input>")
 _ERROR_KINDS = {"rate_limit": "rate_limit", "authentication_failed": "auth", "billing_error": "billing"}
 _ENDS_TURN = {"end_turn": True, "stop_sequence": True, "refusal": True, "tool_use": False, "pause_turn": False}
+_BULKY_AND_UNUSED = (b'{"type":"api-request', b'{"type":"file-history-')
 _USUAL_TERMS = frozenset(("standard", "global", "not_available"))
 _NOTIFIED_TASK = re.compile(r"<(?:task|shell|agent)-id>([^<]{1,128})</")
 _NOTIFICATIONS = ("<task-notification>", "<bash-notification>", "<agent-notification>")
@@ -51,6 +52,8 @@ def read_header(path: Path, head: bytes) -> Header | None:
 
 
 def read_record(line: bytes, memo: dict[str, Any]) -> Sequence[Entry]:
+    if line.startswith(_BULKY_AND_UNUSED):
+        return ()
     record = decode(line)
     kind = record.type
     if kind == "assistant" or kind == "user":
@@ -88,21 +91,18 @@ def _assistant(record: Record, message: Message, uuid: str, at: float, side: boo
         return []
     entries: list[Entry] = []
     if tokens := message.usage:
-        entries.append(
-            Usage(
-                message.id or uuid,
-                message.model or "",
-                tokens.input_tokens or 0,
-                tokens.output_tokens or 0,
-                tokens.cache_read_input_tokens or 0,
-                tokens.cache_creation_input_tokens or 0,
-                (tokens.cache_creation and tokens.cache_creation.ephemeral_1h_input_tokens) or 0,
-                _unusual(tokens.speed) or _unusual(tokens.service_tier),
-                _unusual(tokens.inference_geo),
-                at=at,
-                side=side,
-            )
-        )
+        reported = [
+            message.id or uuid,
+            tokens.input_tokens or 0,
+            tokens.output_tokens or 0,
+            tokens.cache_read_input_tokens or 0,
+            tokens.cache_creation_input_tokens or 0,
+            (tokens.cache_creation and tokens.cache_creation.ephemeral_1h_input_tokens) or 0,
+        ]
+        # Each block of a message is a line, and each of those repeats the usage.
+        if reported != memo.get("usage"):
+            memo["usage"] = reported
+            entries.append(_usage(reported, message.model or "", tokens, at, side))
     content = message.content
     thought = False
     for index, block in enumerate([Block("text", content)] if isinstance(content, str) else content or ()):
@@ -120,6 +120,12 @@ def _assistant(record: Record, message: Message, uuid: str, at: float, side: boo
             entries.append(Thought(f"{uuid}:{index}", seconds, at=at, side=side))
             thought = True
     return entries
+
+
+def _usage(reported: list[Any], model: str, tokens: Tokens, at: float, side: bool) -> Usage:
+    message_id, fresh, output, read, written, for_an_hour = reported
+    tier, region = _unusual(tokens.speed) or _unusual(tokens.service_tier), _unusual(tokens.inference_geo)
+    return Usage(message_id, model, fresh, output, read, written, for_an_hour, tier, region, at=at, side=side)
 
 
 def _unusual(term: Any) -> str:

@@ -6,6 +6,7 @@ agent's lines are kept until its record changes. Everything else goes through th
 
 import threading
 import time
+from collections.abc import Iterator
 from functools import lru_cache
 
 from msgspec.structs import replace
@@ -29,31 +30,33 @@ class Exposition:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         ProcessCollector(registry=registry)
 
-    def render(self) -> bytes:
+    def render(self) -> Iterator[bytes]:
+        """In pieces, since a whole scrape of a large fleet is several megabytes that the allocator would keep."""
         with self._lock:
-            return b"".join([*self._agent_lines(self._hub.snapshot), generate_latest(self._registry)])
+            rendered = self._agent_lines(self._hub.snapshot)
+        for place, family in enumerate(AGENT_METRICS):
+            if samples := b"".join([lines[place] for lines in rendered]):
+                yield f"# HELP {family.name} {family.help}\n# TYPE {family.name} {family.type}\n".encode()
+                yield samples
+        yield generate_latest(self._registry)
 
     def _exporter(self) -> Exporter:
         snapshot = self._hub.snapshot
         return Exporter(snapshot, self._hub.jobs, snapshot.is_stale(time.time(), self._interval))
 
-    def _agent_lines(self, snapshot: Snapshot) -> list[bytes]:
-        before, self._rendered = self._rendered, {}
+    def _agent_lines(self, snapshot: Snapshot) -> list[list[bytes]]:
+        """For each agent, its lines of each family."""
+        before, self._rendered, clock, rendered = self._rendered, {}, snapshot.clock, []
         for key, agent in sorted(snapshot.agents.items()):
-            kept, lines = before.get(key, (None, []))
+            kept, lines = before.pop(key, (None, []))
             if kept is not agent:
                 lines = [b"" if place in _MOVING else _lines(each, agent) for place, each in enumerate(AGENT_METRICS)]
-            clock = snapshot.clock
+            self._rendered[key] = (agent, lines)
             now = replace(agent, state_seconds=agent.state_seconds_at(clock), need_seconds=agent.need_seconds_at(clock))
+            rendered.append(lines := [*lines])
             for place in _MOVING:
                 lines[place] = _lines(AGENT_METRICS[place], now)
-            self._rendered[key] = (agent, lines)
-        body: list[bytes] = []
-        by_family = zip(*(lines for _, lines in self._rendered.values()), strict=True)
-        for family, samples in zip(AGENT_METRICS, by_family, strict=False):
-            if any(samples):
-                body += (f"# HELP {family.name} {family.help}\n# TYPE {family.name} {family.type}\n".encode(), *samples)
-        return body
+        return rendered
 
 
 def _lines(family: Family[Agent], agent: Agent) -> bytes:

@@ -1,7 +1,7 @@
 """The web application as every exporter has it: access rules, /metrics and health. The parts add the rest."""
 
 import asyncio
-import gzip
+import zlib
 
 from aiohttp import web
 
@@ -25,8 +25,10 @@ def create_app(runtime: Runtime) -> web.Application:
     one_at_a_time = asyncio.Lock()
 
     def render(compressed: bool) -> bytes:
-        body = runtime.render_metrics()
-        return gzip.compress(body, compresslevel=1) if compressed else body
+        if not compressed:
+            return b"".join(runtime.render_metrics())
+        gzip = zlib.compressobj(level=1, wbits=16 + zlib.MAX_WBITS)
+        return b"".join([*map(gzip.compress, runtime.render_metrics()), gzip.flush()])
 
     @needs_no_token
     async def metrics(request: web.Request) -> web.Response:
