@@ -76,7 +76,6 @@ def test_three_clients_side_by_side(home):
 
         # A second Codex in the same directory is served by the first one's daemon, and must get its own log.
         second = start(codex, "second")
-        # Counts belong to a name, so a turn taken before the new one shows would be booked to the old.
         exporter.until_state("second", "idle")
         scenarios.turn(second, "Add prices", reply(text("Which currency should I use?")))
         exporter.until_state("second", "idle", "asked")
