@@ -2,7 +2,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: bench docs run dashboards manifests test lint test-local test-deploy test-live tools
+.PHONY: bench docs run dashboards manifests test lint test-fast test-local test-deploy test-live tools
 
 run: .venv/.runtime
 	@$(BIN)/panewatch up $(ARGS)
@@ -14,6 +14,13 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+# A part of test-local. It runs with an empty PATH, which proves that it needs no tool but Python.
+FAST_TESTS := tests/core tests/text tests/claude tests/storage/test_database.py tests/storage/test_records.py \
+	tests/clients --ignore tests/clients/test_toml_client.py
+
+test-fast: .venv/.dev
+	PATH=/nonexistent $(BIN)/pytest -n 2 $(FAST_TESTS) $(ARGS)
 
 test-local: .venv/.dev tools
 	$(BIN)/pytest -n 2 $(ARGS)

@@ -112,10 +112,38 @@ def test_the_line_keeps_names_as_text_in_a_real_status_bar(served, tmux, home):
             terminal.until_shown(f" 2 need you: {first}, {second} ")
 
 
+def line_and_imports(*flags):
+    command = [sys.executable, "-X", "importtime", "-m", "panewatch", "status", "--line", *map(str, flags)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    return done.stdout, set(re.findall(r"\| +([\w.]+)$", done.stderr, re.M))
+
+
+@pytest.mark.parametrize("given_by", ["flags", "flags with =", "variables", "the usual file", "a named file"])
+def test_the_line_finds_an_exporter_and_its_token_quickly_however_they_are_given(given_by, home, monkeypatch):
+    with serving(home / "elsewhere") as serve:
+        served = serve(listen="0.0.0.0:3848")
+        served.publish()
+        address, folder = served.url.removeprefix("http://"), served.settings.state_dir
+        config = home / ("named.toml" if given_by == "a named file" else ".config/panewatch/config.toml")
+        if given_by.endswith("file"):
+            config.parent.mkdir(parents=True, exist_ok=True)
+            config.write_text(f'listen = "{address}"\nstate_dir = "{folder}"\n')
+        elif given_by == "variables":
+            monkeypatch.setenv("PANEWATCH_LISTEN", address)
+            monkeypatch.setenv("PANEWATCH_STATE_DIR", str(folder))
+        flags = {
+            "flags": ["--url", served.url, "--state-dir", folder],
+            "flags with =": [f"--url={served.url}/", f"--state-dir={folder}"],
+            "a named file": ["--config", config],
+        }
+        line, loaded = line_and_imports(*flags.get(given_by, []))
+    assert line == "no agents\n"
+    assert "click" not in loaded
+
+
 def test_the_line_loads_nothing_heavy(served):
     served.publish()
-    command = [sys.executable, "-X", "importtime", "-m", "panewatch", "status", "--line"]
-    loaded = set(re.findall(r"\| +([\w.]+)$", subprocess.run(command, capture_output=True, text=True).stderr, re.M))
+    _, loaded = line_and_imports()
     assert "panewatch.quick_line" in loaded
     assert not {"click", "msgspec", "http", "json", "typing"} & loaded
     assert not loaded & {"aiohttp", "rich", "psutil", "prometheus_client", "panewatch.monitor"}
