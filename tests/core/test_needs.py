@@ -246,6 +246,13 @@ def test_a_crash_stands_for_a_day_and_a_quit_for_ten_minutes(agent):
     assert [quits.wait(seconds).step() and quits.state.is_expired for seconds in (599, 1)] == [False, True]
 
 
+def test_a_crash_that_is_dismissed_late_is_still_shown_without_its_need_for_ten_minutes(agent):
+    need = agent.sees(presence="gone").step().need
+    shown = agent.wait(3600).sees(dismissed=need.id).step()
+    assert (shown.need, shown.reason, shown.since, agent.state.is_expired) == (None, "crashed", need.since, False)
+    assert [agent.wait(seconds).step() and agent.state.is_expired for seconds in (599, 1)] == [False, True]
+
+
 @pytest.mark.parametrize("seen_late", [False, True])
 def test_a_servers_death_is_one_need_for_those_that_were_at_work(seen_late):
     shown = {}

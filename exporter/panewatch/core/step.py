@@ -211,6 +211,9 @@ def _with_need(
         episode, ended = needs.end(episode, outcome, now.wall)
         # One that is over as soon as it is known never stood.
         events = [event for event in events if event is not opened] if opened else [*events, *ended]
+        if state.has_exited and ended and outcome != "expired":
+            # It is shown a while longer, so that Prometheus sees its need end and does not take it to be out of sight.
+            timeline = replace(timeline, advanced_at=now.wall, advanced_clock=now.clock)
     samples = replace(state.samples, is_need_deferred=is_deferred and is_after_gap)
     was_watched = seen.last_input_at is not None
     return replace(state, timeline=timeline, episode=episode, samples=samples, was_watched=was_watched), events
