@@ -1,5 +1,6 @@
 """The real client moves its transcript, takes a name, asks twice and loses its tmux server."""
 
+import contextlib
 import subprocess
 from pathlib import Path
 
@@ -39,6 +40,16 @@ def until_counted(exporter, name, turns, replies):
         return scrape.value("panewatch_agent_turns_total", agent=name), output
 
     return exporter.until(lambda scrape: counted(scrape) == (turns, replies * OUTPUT_TOKENS_PER_REPLY))
+
+
+def approve_touch(agent, name):
+    """The client drops a key that comes just after a dialog opens, so Enter is sent again until the command has run."""
+    made = agent.rig.project / name
+    for _ in range(10):
+        agent.keys("Enter")
+        with contextlib.suppress(AssertionError):
+            return until(made.exists, timeout=3)
+    raise AssertionError(agent.screen())
 
 
 def test_a_conversation_is_followed_into_a_worktree_and_to_another_folder(rig, exporter):
@@ -82,15 +93,18 @@ def test_two_dialogs_in_a_row_are_two_needs(rig, exporter):
     turn(agent, "Tidy up", reply(bash("touch one"), bash("touch two")), reply(text("Which currency should I use?")))
 
     def need_about(words):
-        return until(lambda: [each for each in ask(exporter, "/api/needs") if words in each["text"]], words)[0]
+        def matching():
+            return [each for each in ask(exporter, "/api/needs") if words in each["text"]]
+
+        return until(matching, lambda: f"{words!r} in {ask(exporter, '/api/needs')}\n{agent.screen()}")[0]
 
     first = need_about("touch one")
-    agent.keys("Enter")
+    approve_touch(agent, "one")
     second = need_about("touch two")
     assert (first["kind"], second["kind"]) == ("permission", "permission")
     assert first["id"] != second["id"]
     assert first["since"] < second["since"]
-    agent.keys("Enter")
+    approve_touch(agent, "two")
     assert need_about("Which currency")["kind"] == "asked"
 
 
