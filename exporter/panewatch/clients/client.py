@@ -74,3 +74,9 @@ class Client:
     def read_task(self, data: bytes) -> bool | None:
         """Whether the task is done; None if it does not count."""
         return None
+
+
+def split_flags(arguments: Sequence[str]) -> tuple[list[str], dict[str, str]]:
+    """The words, with `--flag=value` taken apart, and for each word the one that follows it."""
+    words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    return words, dict(zip(words, [*words[1:], ""], strict=False))

@@ -46,7 +46,7 @@ class _Children:
     def __init__(self) -> None:
         self.names: tuple[str, ...] = ()
         self.unread: list[str] = []
-        self.headless: list[str] = []  # they had no header yet
+        self.without_header: list[str] = []
         self.by_parent: dict[str, dict[str, str]] = {}  # each file's session id, by its name
 
 
@@ -146,14 +146,14 @@ class FileLog(LogSource):
             index.unread += set(names).difference(index.names)
             index.names = names
         if not index.unread:
-            index.unread, index.headless = index.headless, []
+            index.unread, index.without_header = index.without_header, []
         while index.unread:
             name = index.unread.pop()
             if header := self._header(f"{folder}/{name}"):
                 if header.parent_id:
                     index.by_parent.setdefault(header.parent_id, {})[name] = header.session_id
             elif time.time() - _modified(f"{folder}/{name}") < _ABANDONED_SECONDS:
-                index.headless.append(name)
+                index.without_header.append(name)
             if time.monotonic() > deadline:
                 break
         return index

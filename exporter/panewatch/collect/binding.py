@@ -14,7 +14,7 @@ from panewatch.core.state import ClientState
 _SLACK_SECONDS = 2.0
 _LAUNCH_SECONDS = 20.0
 _GUESS_SECONDS = 1.0
-_OUTRUN_SECONDS = 1.0
+_UNLOGGED_WORK_SECONDS = 1.0
 _SEARCH_EVERYWHERE_SECONDS = 5.0
 _LONG_AGO = float("-inf")
 
@@ -37,8 +37,8 @@ class LogBinding:
         self.is_running = True
         self._ever_bound = {known.log} if known.log else set()
         self._may_have_moved = False
-        self._outrun_since: float | None = None
-        self._is_outrun = False
+        self._unlogged_since: float | None = None
+        self._works_unlogged = False
         self._guessed_at = self._searched_at = _LONG_AGO
 
     def follow(self, session: Session) -> None:
@@ -48,16 +48,16 @@ class LogBinding:
         if session.cwd and session.cwd != self.cwd:
             self.cwd, self._may_have_moved, self._searched_at = session.cwd, True, _LONG_AGO
 
-    def search(self, clock: float, is_lively: bool, is_missing: bool, is_outrun: bool) -> None:
-        """`is_missing`: its log is no longer there. `is_outrun`: the client is busy while its log stands closed."""
-        self._outrun_since = (self._outrun_since or clock) if is_outrun else None
-        self._is_outrun = clock - (self._outrun_since or clock) > _OUTRUN_SECONDS
+    def search(self, clock: float, is_lively: bool, is_missing: bool, works_unlogged: bool) -> None:
+        """`is_missing`: its log is no longer there. `works_unlogged`: the client is busy while its log is closed."""
+        self._unlogged_since = (self._unlogged_since or clock) if works_unlogged else None
+        self._works_unlogged = clock - (self._unlogged_since or clock) > _UNLOGGED_WORK_SECONDS
         source, launch = self._client.log, self.process.launch
         if not source or not self.process.folder:
             return
         is_lost = not self.location or is_missing or self._may_have_moved
         if self.has_session_file:
-            named = self.session_id if is_lost or self._is_outrun else None
+            named = self.session_id if is_lost or self._works_unlogged else None
         else:
             named = self.session_id if is_missing else None if self._ever_bound else launch.session_id
         found = None
@@ -108,7 +108,7 @@ class LogBinding:
 
     def _as_claimant(self) -> _Claimant:
         is_named = bool(self.process.launch.session_id)
-        return _Claimant(self.process, self.location, self._is_outrun or not (self.location or is_named))
+        return _Claimant(self.process, self.location, self._works_unlogged or not (self.location or is_named))
 
 
 def _by_elimination(

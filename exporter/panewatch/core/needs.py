@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from panewatch.core.observation import Moment, Observation
 from panewatch.core.timeline import NEVER, Timeline
 from panewatch.core.verdict import letters
-from panewatch.model import REASONS, Need, NeedEnded, NeedOpened, NeedOutcome, State
+from panewatch.model import REASONS, Need, NeedEnded, NeedOpened, NeedOutcome, State, ToolCall
 
 RETRYING_SECONDS = 180.0
 # These outlast the agent, and end when the person has seen them, or after this long.
@@ -31,6 +31,11 @@ class Cause(Struct, frozen=True, kw_only=True):
     drawn: str = ""  # its words on the screen, where they tell it from the next one
     text: str = ""
     shared_id: str = ""  # given where one event hit several agents
+
+    @property
+    def drawn_letters(self) -> str:
+        """The form in which it is kept and compared, which wrapping does not change."""
+        return letters(self.drawn)[-_LONGEST_TEXT:]
 
 
 class Episode(Struct, frozen=True, kw_only=True):
@@ -65,8 +70,8 @@ def cause_of(timeline: Timeline, seen: Observation, history_until: float, now: M
             text=error.text if error else screen.line if screen else "",
         )
     if timeline.reason in ("looping", "stalled"):
-        pending = conversation.pending()[:1] if conversation else []
-        text = "".join(f"{call.tool} {call.target}".strip() for call in pending)
+        pending = conversation.pending() if conversation else []
+        text = _call_text(pending[0]) if pending else ""
         return Cause(kind=timeline.reason, estimated_at=min(timeline.since, timeline.advanced_at), text=text)
     kind = held.reason if held.state is State.IDLE and held.reason in ("asked", "blocked") else None
     kind = kind or ("review" if held.state is State.COMPLETE else None)
@@ -96,8 +101,12 @@ def _dialog(kind: str, seen: Observation) -> Cause:
         estimated_at=conversation.last_any_at if conversation and pending else 0.0,
         # The other kinds change their words as the person moves through them.
         drawn=drawn if kind == "permission" else "",
-        text=drawn or "".join(f"{call.tool} {call.target}".strip() for call in pending[-1:]),
+        text=drawn or (_call_text(pending[-1]) if pending else ""),
     )
+
+
+def _call_text(call: ToolCall) -> str:
+    return f"{call.tool} {call.target}".strip()
 
 
 def follow(
@@ -172,7 +181,7 @@ def _is_same(episode: Episode, cause: Cause, seen: Observation) -> bool:
 
 def _shows_another(episode: Episode, cause: Cause, seen: Observation) -> bool:
     """A dialog that was queued behind another may leave no record of its own, and some clients write none at all."""
-    before, now = episode.drawn, letters(cause.drawn)[-_LONGEST_TEXT:]
+    before, now = episode.drawn, cause.drawn_letters
     # One holds the other when the top has scrolled out of the pane.
     if seen.screen_size != episode.screen_size or before in now or now in before:
         return False
@@ -183,7 +192,7 @@ def _shows_another(episode: Episode, cause: Cause, seen: Observation) -> bool:
 def _refined(episode: Episode, cause: Cause, seen: Observation, now: Moment) -> Episode:
     if seen.screen and seen.screen_size != episode.screen_size:
         episode = replace(episode, screen_size=seen.screen_size, resized_at=now.wall)
-    drawn = episode.drawn or letters(cause.drawn)[-_LONGEST_TEXT:]
+    drawn = episode.drawn or cause.drawn_letters
     is_new_record = not episode.recorded_at and cause.recorded_at != episode.outdated_record
     return replace(
         episode,
@@ -213,6 +222,6 @@ def _begun(
         first_seen=now.wall,
         recorded_at=recorded_at,
         outdated_record=cause.recorded_at if is_outdated else 0.0,
-        drawn=letters(cause.drawn)[-_LONGEST_TEXT:],
+        drawn=cause.drawn_letters,
         screen_size=seen.screen_size,
     )

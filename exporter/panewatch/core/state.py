@@ -107,7 +107,7 @@ def first_state(server: str, place: Place, process: ClientProcess, now: Moment) 
     )
 
 
-def with_time_booked(state: AgentState, now: Moment) -> TimeSpent:
+def time_spent_until(state: AgentState, now: Moment) -> TimeSpent:
     spent, present = state.time_spent, state.timeline.state
     elapsed = now.clock - spent.clock
     by_state = {**spent.by_state, present: spent.by_state.get(present, 0.0) + elapsed}
@@ -116,7 +116,7 @@ def with_time_booked(state: AgentState, now: Moment) -> TimeSpent:
 
 def continued(state: AgentState, exited: AgentState, logged: Counters, now: Moment) -> AgentState:
     """`state`, with the totals of the exited agent whose conversation it has resumed. `logged` are that one's."""
-    own, earlier = state.time_spent, with_time_booked(exited, now)
+    own, earlier = state.time_spent, time_spent_until(exited, now)
     by_state = {each: own.by_state.get(each, 0.0) + earlier.by_state.get(each, 0.0) for each in State}
     carried = added(state.screen_counts.carried, exited.screen_counts.beyond(logged))
     return replace(

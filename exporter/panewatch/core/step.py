@@ -14,7 +14,7 @@ from panewatch.core.facts import Screen
 from panewatch.core.needs import Cause, NeedEvent
 from panewatch.core.observation import Moment, Observation
 from panewatch.core.progress import estimated, finished_spec, from_todo, todo_list
-from panewatch.core.state import AgentState, ClientState, Samples, with_time_booked
+from panewatch.core.state import AgentState, ClientState, Samples, time_spent_until
 from panewatch.core.timeline import NEVER, StuckCriteria, Timeline
 from panewatch.core.verdict import Evidence, Verdict, background_tasks, ending, finished_its_work, judge, was_at_work
 from panewatch.model import Agent, NeedOpened, Progress, State
@@ -42,7 +42,7 @@ class Step(NamedTuple):
 
 def step(before: AgentState, seen: Observation, now: Moment, settings: StepSettings) -> Step:
     """It changes none of its arguments, and reads nothing else."""
-    state = _with_client(_on_the_clock(before, now), seen, now)
+    state = _with_client(_with_clock_corrected(before, now), seen, now)
     is_first_sight = not state.timeline.since
     patience = settings.patience if seen.process.folder and seen.is_alive else 0.0
     state = replace(state, screen_counts=state.screen_counts.after(seen, patience, now))
@@ -58,13 +58,13 @@ def step(before: AgentState, seen: Observation, now: Moment, settings: StepSetti
     state, events = _with_need(state, seen, evidence, is_first_sight, now)
 
     if (state.timeline.state, state.needs_person) != (before.timeline.state, before.needs_person):
-        state = replace(state, time_spent=with_time_booked(before, now))
+        state = replace(state, time_spent=time_spent_until(before, now))
     state = _scheduled(state, seen, settings.stuck_after, now)
     progress = (spec or from_todo(todo) or _estimate(state, seen, settings)) if seen.project else None
     return Step(state, _described(state, seen, evidence, progress), events)
 
 
-def _on_the_clock(state: AgentState, now: Moment) -> AgentState:
+def _with_clock_corrected(state: AgentState, now: Moment) -> AgentState:
     """After the wall clock is set back, nothing may seem to lie in the future."""
     timeline = state.timeline
     if not timeline.since or not (seconds := timeline.clock_step(now)):
@@ -213,7 +213,7 @@ def _with_need(
         events = [event for event in events if event is not opened] if opened else [*events, *ended]
         if state.has_exited and ended and outcome != "expired":
             # It is shown a while longer, so that Prometheus sees its need end and does not take it to be out of sight.
-            timeline = replace(timeline, advanced_at=now.wall, advanced_clock=now.clock)
+            timeline = timeline.advanced(now)
     samples = replace(state.samples, is_need_deferred=is_deferred and is_after_gap)
     was_watched = seen.last_input_at is not None
     return replace(state, timeline=timeline, episode=episode, samples=samples, was_watched=was_watched), events

@@ -101,10 +101,8 @@ class AgentConversations:
         return said
 
     def note_place(self, repository: str, branch: str) -> None:
-        if (stored := self.current and self.current.stored) and (stored.repository, stored.branch) != (
-            repository,
-            branch,
-        ):
+        stored = self.current.stored if self.current else None
+        if stored and (stored.repository, stored.branch) != (repository, branch):
             stored.repository, stored.branch = repository, branch
             self._store.note_conversation(stored)
 

@@ -66,7 +66,7 @@ class Engine:
         factory = AgentFactory(settings, clients, store, self._reader, self._prices, *collectors)
         self._fleet = Fleet(self._servers, self._presence, factory, self._publisher.withdraw)
         self._screens = ScreenPoller(self._servers, self._presence, self._fleet.by_pane, settings)
-        self._files_rota: deque[TrackedAgent] = deque()
+        self._files_queue: deque[TrackedAgent] = deque()
         self._behind: dict[TrackedAgent, None] = {}
         self._dismissed: deque[str] = deque()
         self._has_begun = False
@@ -197,10 +197,10 @@ class Engine:
         self._publish(self._clock.now(), after_a_poll=True)
 
     def _in_turn(self) -> list[TrackedAgent]:
-        rota = self._files_rota
-        if len(rota) < _FILES_IN_TURN:
-            rota.extend(self._fleet.by_pane.values())
-        return [*filter(self._fleet.holds, (rota.popleft() for _ in range(min(_FILES_IN_TURN, len(rota)))))]
+        queue = self._files_queue
+        if len(queue) < _FILES_IN_TURN:
+            queue.extend(self._fleet.by_pane.values())
+        return [*filter(self._fleet.holds, (queue.popleft() for _ in range(min(_FILES_IN_TURN, len(queue)))))]
 
     def _take_dismissed(self) -> set[TrackedAgent]:
         ids = {self._dismissed.popleft() for _ in range(len(self._dismissed))}

@@ -61,8 +61,7 @@ class AgentFactory:
                 conversations.read_to_the_end(self._reader.reopen(stored, earlier.log))
         conversations.hold(client, state.client.session_id, state.client.log)
         if state.has_exited:
-            agent.observer.binding.is_running = False
-            conversations.release()
+            agent.release_conversation()
         return agent
 
     def replace_client(self, agent: TrackedAgent, known: ClientState) -> None:

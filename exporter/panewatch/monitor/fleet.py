@@ -46,8 +46,8 @@ class Fleet:
         changed = []
         for key in keys:
             try:
-                before = _outline(self.by_pane.get(key))
-                if (agent := self._review(key, now)) and _outline(agent) != before:
+                before = _reviewed_facts(self.by_pane.get(key))
+                if (agent := self._review(key, now)) and _reviewed_facts(agent) != before:
                     changed.append(agent)
             except Exception:
                 log.exception("Pane %s could not be examined", key.pane)
@@ -106,8 +106,7 @@ class Fleet:
         if known and not agent.is_alive:
             # What it wrote last tells how it ended.
             agent.read_files(now, thoroughly=True)
-            agent.observer.binding.is_running = False
-            agent.conversations.release()
+            agent.release_conversation()
         return agent
 
     def _predecessors(self, agent: TrackedAgent) -> list[TrackedAgent]:
@@ -122,5 +121,5 @@ class Fleet:
         self.remove(exited, now)
 
 
-def _outline(agent: TrackedAgent | None) -> tuple[object, ...] | None:
+def _reviewed_facts(agent: TrackedAgent | None) -> tuple[object, ...] | None:
     return (agent.pane, agent.last_input_at, agent.presence, agent.server, agent.observer) if agent else None

@@ -49,7 +49,7 @@ class Publisher:
             if self.transitions.add(agent.id, transition := Transition(at, agent.state, agent.reason)):
                 self._store.note_transition(agent.id, transition)
             self._store.note_agent(tracked.state, percent)
-        self._tell(tracked, need_events)
+        self._note_need_events(tracked, need_events)
         for said in tracked.conversations.take_said():
             self._events.append(
                 Said(agent, "prompt" if isinstance(said, Prompt) else "answer", said.text, said.at, said.id)
@@ -72,7 +72,7 @@ class Publisher:
             ]
             self._removed.append(published.agent)
         if for_good and tracked.state.episode:
-            self._tell(tracked, needs.end(tracked.state.episode, "moved_on", now.wall)[1])
+            self._note_need_events(tracked, needs.end(tracked.state.episode, "moved_on", now.wall)[1])
 
     def note_all(self) -> None:
         for tracked, (agent, _) in self._published.items():
@@ -89,7 +89,7 @@ class Publisher:
         events, self._removed, self._events, self._is_copied = [*gone, *self._events], [], [], False
         self._hub.publish(replace(snapshot, agents=self._agents, store_up=self._store.is_up), events)
 
-    def _tell(self, tracked: TrackedAgent, events: Iterable[NeedEvent]) -> None:
+    def _note_need_events(self, tracked: TrackedAgent, events: Iterable[NeedEvent]) -> None:
         for event in events:
             self._events.append(event)
             if isinstance(event, NeedEnded):

@@ -53,6 +53,11 @@ class TrackedAgent:
     def set_presence(self, presence: Presence) -> None:
         self.presence, self.is_alive = presence, presence in ("running", "suspended")
 
+    def release_conversation(self) -> None:
+        """Its client has exited, so another may take up its log."""
+        self.observer.binding.is_running = False
+        self.conversations.release()
+
     def is_lively(self, now: Moment) -> bool:
         return now.clock - self._changed_clock < _LIVELY_SECONDS or self.state.timeline.is_busy
 

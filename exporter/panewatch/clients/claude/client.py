@@ -9,7 +9,7 @@ from panewatch.clients.claude.layout import Patterns
 from panewatch.clients.claude.log import ClaudeLog
 from panewatch.clients.claude.rows import settled_rows
 from panewatch.clients.claude.screen import read_screen
-from panewatch.clients.client import Client
+from panewatch.clients.client import Client, split_flags
 from panewatch.clients.file_log import Search
 from panewatch.clients.keyboard import Keyboard
 from panewatch.clients.log import LogSource
@@ -29,8 +29,7 @@ class Claude(Client):
     sessions_folder = "sessions"
 
     def launch(self, arguments: Sequence[str]) -> Launch:
-        words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
-        following = dict(zip(words, [*words[1:], ""], strict=True)) if words else {}
+        words, following = split_flags(arguments)
         resumed = "" if "--fork-session" in following else following.get("--resume") or following.get("-r")
         named = following.get("--session-id") or resumed or ""
         return Launch(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from panewatch.clients.client import Client
+from panewatch.clients.client import Client, split_flags
 from panewatch.clients.gemini.log import GeminiLog
 from panewatch.clients.gemini.screen import read_screen
 from panewatch.clients.log import LogSource
@@ -21,8 +21,7 @@ class Gemini(Client):
     folder_in_home = ".gemini"
 
     def launch(self, arguments: Sequence[str]) -> Launch:
-        words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
-        following = dict(zip(words, [*words[1:], ""], strict=False))
+        words, following = split_flags(arguments)
         named = following.get("--session-id") or following.get("--resume") or following.get("-r") or ""
         return Launch(
             is_agent=not any(map(_SUBCOMMAND.fullmatch, words[:1])) and not any(map(_NO_AGENT.fullmatch, words)),
