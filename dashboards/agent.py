@@ -130,6 +130,12 @@ def _situation() -> list[stat.Panel]:
             Series(or_zero("background_session"), _HOST),
             "none",
         ).mappings([words({"0": "its pane", "1": "the background"}, {})]),
+        panels.number(
+            "Files shared",
+            "Files that both it and another live agent have lately changed. Its view on the live page names them.",
+            Series(or_zero("shared_files"), _HOST),
+            "none",
+        ).mappings([words({"0": "none"}, {})]),
     ]
 
 
@@ -190,7 +196,7 @@ def _errors() -> timeseries.Panel:
 def build() -> Dashboard:
     bands = [
         Band(4, [(24, _now())]),
-        Band(3, [(8, panel) for panel in _situation()]),
+        Band(3, [(6, panel) for panel in _situation()]),
         Band(5, [(24, panels.state_timeline().disable_pagination())]),
         Band(4, [(4, panel) for panel in (_projected_finish(), *_totals())]),
         Band(8, [(12, _burn_down()), (12, _tool_activity())]),

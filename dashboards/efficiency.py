@@ -3,7 +3,7 @@
 from grafana_foundation_sdk.builders import bargauge, stat, table, timeseries
 from grafana_foundation_sdk.models.dashboard import Dashboard
 
-from dashboards import panels, tables
+from dashboards import panels, reach, tables
 from dashboards import queries as q
 from dashboards.board import Band, board, many_agents
 from dashboards.panels import Series
@@ -205,6 +205,7 @@ def build() -> Dashboard:
         Band(7, [(24, _waits())]),
         Band(8, [(7, by_project), (7, by_model), (10, _cost_over_time())], "Cost"),
         Band(4, [(24, _unpriced())]),
+        Band(5, [(19, reach.channels()), (5, reach.devices())], "Reaching you"),
         Band(6, [(24, _exporters())], "The exporter's own health"),
         Band(8, [(8, panel) for panel in _job_health()]),
         Band(7, [(12, panel) for panel in _resources()]),

@@ -102,7 +102,7 @@ def _agents() -> table.Panel:
         "One row per agent, most urgent first. Only an agent with a task list has progress. Actions are writes, edits "
         "and commands. The counts are for the agent's whole life, not the time range, and tokens include cache reads.",
         {
-            "rank": q.with_info(q.coded(q.STATE_AND_REASON), "project"),
+            "rank": q.with_info(q.URGENCY, "project"),
             "needs": f"{q.NEEDS_PERSON} or 0 * {q.SECONDS_IN_STATE}",
             "age": q.SECONDS_WAITED,
             "progress": q.LISTED_PROGRESS,

@@ -1,6 +1,7 @@
 """The PromQL that the dashboards share. It reads the exporter's own series, and no recording rule."""
 
 from dashboards.states import CODES
+from panewatch.model import State
 
 HOST = "job, instance"
 AGENT = "job, instance, agent"  # a name alone is not enough: two hosts may each have an `api`
@@ -59,6 +60,9 @@ def coded(expression: str) -> str:
 
 _STATE = one_per_agent(agent("state"), "state")
 STATE_AND_REASON = f"({one_per_agent(agent('state_reason'), 'state, reason')} or on ({AGENT}) {_STATE})"
+# An agent that is `stuck` only by resting ranks with the idle ones, as on the live page.
+_RESTING = f"{STATE_AND_REASON} and on ({AGENT}, reason) {agent('state_reason', label_is('reason', 'idle'))}"
+URGENCY = f"{CODES[State.IDLE]} * ({_RESTING}) or {coded(STATE_AND_REASON)}"
 SECONDS_IN_STATE = f"floor(clamp_min(time() - {by_agent(_SINCE)}, 0))"
 PROGRESS = one_per_agent(agent("progress_ratio"), "source")
 LISTED_PROGRESS = one_per_agent(agent("progress_ratio", 'source!="estimate"'), "source")

@@ -70,7 +70,8 @@ def _supervisors() -> table.Panel:
     last_round = _metric("last_round_timestamp_seconds")
     return tables.table(
         "Supervisors",
-        "Each host's mode. In dry-run it records what it would do, and types nothing.",
+        "Each host's mode. In manual it types only what you ask for. In dry-run it records what it would do, and "
+        "types nothing.",
         {
             "on": f"{_by_host('mode', 'mode')} == 1",
             "suspended": _by_host("suspended"),
@@ -136,13 +137,19 @@ def build() -> Dashboard:
         "decision",
         {"allow": GOOD, "deny": BAD, "ask": WARNING, "nudge": "blue", "continue": "purple"},
     )
+    answers = _per_minute(
+        "Your answers per minute",
+        "Answers from the page or a command, by how they ended. Keys were typed only for answered and unconfirmed.",
+        "answers_total",
+        "outcome",
+        {"answered": GOOD, "unconfirmed": WARNING, "held": BAD},
+    )
+    escalations = _gauge("Escalations", "Open escalations, by reason.", "escalations", "reason")
     bands = [
         Band(4, [(6, headline) for headline in _headlines()]),
         Band(6, [(12, _open_escalations()), (12, _supervisors())]),
         Band(8, [(8, depth), (8, age), (8, deliveries)]),
-        Band(
-            8, [(12, decisions), (12, _gauge("Escalations", "Open escalations, by reason.", "escalations", "reason"))]
-        ),
+        Band(8, [(8, answers), (8, decisions), (8, escalations)]),
     ]
     description = "What the supervisor has delivered and decided, and what it leaves to you."
     return board("supervisor", description, bands, agents=None, span="6h", refresh="30s")

@@ -17,6 +17,7 @@ need promtool prometheus prometheus
 need amtool prometheus-alertmanager
 need redis-server redis-server redis
 need chromium chromium
+need firefox-esr firefox-esr
 need ip iproute2
 need unshare util-linux
 need openssl openssl openssl
@@ -49,6 +50,7 @@ from_npm claude @anthropic-ai/claude-code@2.1.358
 from_npm claude-old @anthropic-ai/claude-code@2.0.77
 from_npm codex @openai/codex@0.177.3
 from_npm gemini @google/gemini-cli@0.72.0
+from_npm axe axe-core@4.14.1
 # The sanitizer is the one that Grafana ships. Later ones decode the links that they are given.
 from_npm grafana-data "@grafana/data@13.2.3 @braintree/sanitize-url@7.0.1"
 

@@ -164,7 +164,7 @@ groups:
             {{ $socket := .Labels.socket -}}
             {{ if not .Labels.pane }}claude agents{{ else -}}
             {{ if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `'` `'"'"'` $socket | printf `'%s'` }}{{ end -}}
-            tmux -S {{ $socket }} switch-client -t {{ .Labels.pane }} 2>/dev/null || tmux -S {{ $socket }} attach -t {{ .Labels.pane }}
+            sh -c '[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{ .Labels.pane }}' {{ $socket }}
             {{- end }}{{ end }}
           runbook: docs/alerts.md#agentstuck
 

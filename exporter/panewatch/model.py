@@ -38,6 +38,8 @@ NEED_KINDS = (
     *REASONS[State.WAITING],
     *("error", "limit", "crashed", "asked", "blocked", "looping", "stalled", "unfinished", "review"),
 )
+# A task list is counted whole, but only so much of its words is kept.
+MOST_TASKS, LONGEST_TASK = 200, 300
 WINDOW_FLAGS = ("active", "bell", "last", "silence")
 
 
@@ -75,11 +77,18 @@ class Place(Struct, frozen=True):
     @property
     def jump_command(self) -> str:
         """A shell line that brings a person to the pane, from inside tmux or outside it."""
-        tmux = shlex.join(["tmux", "-S", self.socket])
-        return f"{tmux} switch-client -t {self.pane} 2>/dev/null || {tmux} attach -t {self.pane}"
+        # Anywhere but inside that very server, `switch-client` would move some other terminal. It goes through `sh`,
+        # so that it is the same line in every shell.
+        choose = '[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach'
+        return shlex.join(["sh", "-c", f'{choose}; tmux -S "$0" $c -t {self.pane}', self.socket])
 
 
 NOWHERE = Place("", "", "", "")
+
+
+class Task(Struct, frozen=True, gc=False):
+    text: str  # empty where the client shows only a count
+    done: bool
 
 
 class Progress(Struct, frozen=True):
@@ -138,6 +147,64 @@ class Need(Struct, frozen=True):
         return self.kind == "review"
 
 
+class Option(Struct, frozen=True):
+    """One answer that a dialog offers."""
+
+    label: str
+    # `once` allows this one request. `widens` also allows later ones, or changes the mode.
+    effect: Literal["once", "widens", "refuse", "other"] = "other"
+    description: str = ""
+
+
+class Question(Struct, frozen=True, rename="camel"):
+    text: str
+    header: str = ""
+    options: tuple[Option, ...] = ()
+    takes_several: bool = False
+
+
+# `no_with_words` is a refusal with what to do instead, or a plan's feedback. `text` is an answer in one's own words.
+ReplyForm = Literal["yes", "no", "no_with_words", "option", "text"]
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    """What a dialog asks. None of it is public, and a field that does not apply is empty."""
+
+    tool: str = ""
+    command: str = ""  # for a tool that runs none, its URL or its arguments
+    path: str = ""
+    description: str = ""  # the agent's own account of the command
+    warning: str = ""  # what else a yes would allow, or why the client asks
+    diff: str = ""  # in unified form
+    plan: str = ""
+    is_cut: bool = False  # one of those was too long to keep whole
+    options: tuple[Option, ...] = ()  # the dialog's own; a question's are under `questions`
+    questions: tuple[Question, ...] = ()
+    # Where only the question on the screen is known: how many of the dialog's have been answered, and how many follow.
+    questions_before: int = 0
+    questions_after: int = 0
+    call_id: str = ""  # of the pending call that it is about, where that is known for sure
+
+    @property
+    def choices(self) -> tuple[Option, ...]:
+        """The options of its only question, or else the dialog's own."""
+        return self.questions[0].options if len(self.questions) == 1 else self.options
+
+
+class QuestionReply(Struct, frozen=True, forbid_unknown_fields=True):
+    options: tuple[str, ...] = ()  # labels
+    text: str = ""
+
+
+class Reply(Struct, frozen=True, forbid_unknown_fields=True):
+    """A person's answer to a need."""
+
+    choice: Literal["yes", "no"] | None = None
+    options: tuple[str, ...] = ()  # labels of the dialog's options, or of its only question's
+    text: str = ""  # with `no`, what to do instead; else free text, or a reply at the prompt
+    questions: tuple[QuestionReply, ...] = ()  # one for each question, in order
+
+
 class Agent(Struct, frozen=True, kw_only=True):
     """All that is known of one agent. It is the same object from one snapshot to the next unless something changed."""
 
@@ -153,6 +220,9 @@ class Agent(Struct, frozen=True, kw_only=True):
     underlying_state: State | None = None
     underlying_reason: str | None = None
     need: Need | None = None
+    request: Request | None = None  # while its need is a dialog
+    decisions: int = 0  # how many answers to earlier dialogs were drawn when its dialog was last seen
+    need_is_seen: bool = False  # the person has had it before them, on the page or in its pane
     lost_server: bool = False  # it crashed because its tmux server went away
     read_failure: str | None = None  # why its record may be out of date
     last_activity: float = 0.0
@@ -166,13 +236,20 @@ class Agent(Struct, frozen=True, kw_only=True):
     version: str = ""
     session_id: str = ""
     transcript: str | None = None
+    session_file: str | None = None  # where its client gives its status; not public
     progress: Progress | None = None
+    tasks: tuple[Task, ...] = ()  # those that `progress` counts; not public, nor are the next four
+    last_answer: str = ""
+    changed_files: Mapping[str, float] = {}  # by path, when each was last changed; the latest last
+    files_in_progress: Mapping[str, str] = {}  # by real path, those of them that it may still be working on
+    shared_files: Mapping[str, tuple[str, ...]] = {}  # by path, the other agents that have one of those in progress
     counters: Counters | None = None  # None until the conversation's history has been read
     history_read_at: float | None = None  # when its counters last moved for any cause but fresh work
     state_seconds: Mapping[State, float] = {}  # up to `state_clock`
     need_seconds: float = 0.0  # in which it needed a person; likewise
     state_clock: float = 0.0  # Snapshot.clock when those two were last brought up to date
     context_tokens: int | None = None
+    context_window: int | None = None  # in tokens, where the client records it
     background_tasks: int | None = None
     limit_reset: float | None = None
     wakes_at: float | None = None  # when it goes on by itself, by its own schedule or after a usage limit
@@ -207,13 +284,28 @@ class Agent(Struct, frozen=True, kw_only=True):
         return self.need is not None and not self.need.is_quiet
 
     @property
+    def is_resting(self) -> bool:
+        """Whether it is `stuck` only by having stood at its prompt for long. People are shown it as idle."""
+        return self.state is State.STUCK and self.reason == "idle"
+
+    @property
+    def context_ratio(self) -> float | None:
+        used, window = self.context_tokens, self.context_window
+        return min(used / window, 1.0) if used is not None and window else None
+
+    @property
+    def shares_files_with(self) -> list[str]:
+        return sorted({name for names in self.shared_files.values() for name in names})
+
+    @property
     def waiting_since(self) -> float:
         return self.need.since if self.need and self.needs_person else self.since
 
     @property
     def urgency(self) -> tuple[bool, int, float, str]:
         """A sort key: those who need a person, by state, the longest wait first."""
-        return (not self.needs_person, _BY_URGENCY.index(self.state), self.waiting_since, self.name)
+        state = State.IDLE if self.is_resting else self.state
+        return (not self.needs_person, _BY_URGENCY.index(state), self.waiting_since, self.name)
 
 
 _BY_URGENCY = (
@@ -249,11 +341,15 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     def by_urgency(self) -> list[Agent]:
         return sorted(self.agents.values(), key=lambda agent: agent.urgency)
 
+    def is_overdue(self, now: float, poll_interval: float) -> bool:
+        """Whether polling has stalled."""
+        return now - self.taken_at > max(5.0, 3 * poll_interval)
+
     def is_stale(self, now: float, poll_interval: float) -> bool:
-        return "hung" in self.servers.values() or now - self.taken_at > max(5.0, 3 * poll_interval)
+        return "hung" in self.servers.values() or self.is_overdue(now, poll_interval)
 
 
-class Transition(Struct, frozen=True):
+class Transition(Struct, frozen=True, gc=False):
     at: float
     state: State
     reason: str | None

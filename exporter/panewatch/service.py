@@ -1,7 +1,6 @@
 """The running exporter: the engine, its jobs, and the web application with its parts."""
 
 import asyncio
-import errno
 import gc
 import logging
 import os
@@ -11,12 +10,10 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
-from aiohttp import web
 from prometheus_client import CollectorRegistry
 
 from panewatch import __version__
 from panewatch.config.settings import Settings
-from panewatch.errors import UserError
 from panewatch.hub import Hub
 from panewatch.jobs import Jobs
 from panewatch.monitor.engine import Engine
@@ -24,10 +21,12 @@ from panewatch.printable import printable
 from panewatch.server import redis_events
 from panewatch.server.alerts import receiver
 from panewatch.server.metrics.exposition import Exposition
+from panewatch.server.notifications import service as notifications
 from panewatch.server.runtime import Runtime
 from panewatch.server.web import api, needs, page
 from panewatch.server.web import socket as websocket
 from panewatch.server.web.app import create_app
+from panewatch.server.web.listener import listening, serving
 from panewatch.storage.formats import AGENT_STATE
 from panewatch.storage.lock import locked
 from panewatch.supervisor import service as supervisor
@@ -35,7 +34,7 @@ from panewatch.system.tmux import tmux_program
 
 log = logging.getLogger(__name__)
 
-PARTS = (api, needs, websocket, page, redis_events, receiver, supervisor)
+PARTS = (api, needs, websocket, page, redis_events, notifications, receiver, supervisor)
 
 
 class _OneLine(logging.Formatter):
@@ -52,7 +51,7 @@ def serve(settings: Settings, on_ready: Callable[[], None] | None = None) -> Non
     tmux_program()
     hub, folder = Hub(), Path(settings.state_dir)
     with (
-        _listening(settings) as listener,
+        listening(settings) as listener,
         locked(folder),
         closing(Engine(settings, os.environ, hub, folder / AGENT_STATE.file_name)) as engine,
     ):
@@ -75,42 +74,24 @@ async def _run(
         engine.transitions,
         engine.dismiss,
         registry,
+        mark_seen=engine.mark_seen,
     )
     app = create_app(runtime)
     for part in PARTS:
         part.install(app, runtime)
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=2)
-    await runner.setup()
     jobs = Jobs(engine, hub, settings.poll_interval)
-    # What has been loaded so far lives for good, so no collection need look at it again.
-    gc.freeze()
-    jobs.start()
-    try:
-        await web.SockSite(runner, listener).start()
-        log.info(
-            "panewatch %s is serving on %s",
-            __version__,
-            settings.url.rpartition(":")[0] + f":{listener.getsockname()[1]}",
-        )
-        if on_ready:
-            await asyncio.to_thread(on_ready)
-        while not stopping.is_set():
-            jobs.guard_clock()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(stopping.wait(), 1.0)
-    finally:
-        await asyncio.to_thread(jobs.stop)
-        await runner.cleanup()
-
-
-def _listening(settings: Settings) -> socket.socket:
-    host, port = settings.address
-    try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except (OSError, UnicodeError) as error:
-        if getattr(error, "errno", None) == errno.EADDRINUSE:
-            raise UserError(
-                f"{settings.listen} is already in use. Stop what listens there, or choose another with --listen."
-            ) from None
-        cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
-        raise UserError(f"Cannot listen on {settings.listen}: {cause}. Choose another address with --listen.") from None
+    async with serving(app, listener, settings):
+        # What has been loaded so far lives for good, so no collection need look at it again.
+        gc.freeze()
+        jobs.start()
+        try:
+            address = settings.url.rpartition(":")[0] + f":{listener.getsockname()[1]}"
+            log.info("panewatch %s is serving on %s", __version__, address)
+            if on_ready:
+                await asyncio.to_thread(on_ready)
+            while not stopping.is_set():
+                jobs.guard_clock()
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(stopping.wait(), 1.0)
+        finally:
+            await asyncio.to_thread(jobs.stop)

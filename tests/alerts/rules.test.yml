@@ -25,7 +25,7 @@ tests:
               summary: builder is stuck
               description: It stopped at the prompt with tasks still open.
               reason: unfinished
-              command: &command tmux -S /tmp/tmux-1000/default switch-client -t %3 2>/dev/null || tmux -S /tmp/tmux-1000/default attach -t %3
+              command: &command sh -c '[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t %3' /tmp/tmux-1000/default
               runbook: docs/alerts.md#agentstuck
 
   - name: a long build

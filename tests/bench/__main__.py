@@ -11,9 +11,10 @@ import psutil
 from tests.bench.catch_up import catch_up
 from tests.bench.churn import churn
 from tests.bench.fleet import PARTS, fleet
+from tests.bench.page import page
 from tests.bench.table import markdown
 
-EVERY_PART = (*PARTS, "catch-up", "churn")
+EVERY_PART = (*PARTS, "page", "catch-up", "churn")
 
 
 def options():
@@ -58,6 +59,8 @@ def main():
             print(
                 markdown({f"{size:,} agents": fleet(size, parts, given.seconds) for size in given.agents}), flush=True
             )
+        if "page" in given.parts:
+            print(markdown(page(max(given.agents), given.seconds)), flush=True)
         if "catch-up" in given.parts:
             print(markdown({f"A {given.megabytes} MB transcript": catch_up(given.megabytes)}), flush=True)
         if "churn" in given.parts:

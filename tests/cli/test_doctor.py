@@ -10,6 +10,7 @@ import threading
 import pytest
 
 from panewatch.stack.addresses import write_addresses
+from tests.alerts.parts import Terminal
 from tests.support.exporter import panewatch
 from tests.support.prometheus import Prometheus
 from tests.support.puppet import Puppets
@@ -58,7 +59,12 @@ def test_a_sound_set_up(doctor, tmux, home, programs):
         asking = puppets.start("asking")
         asking.prompt()
         asking.call("Bash", "echo SECRET", ask=True)
-        report = doctor("--tmux-socket", tmux.socket, "--claude-dir", puppets.claude_dir)
+        flags = ("--tmux-socket", tmux.socket, "--claude-dir", puppets.claude_dir)
+        report, unreached = doctor(*flags, "--notify", "ntfy://127.0.0.1:1/SECRET?mode=private"), doctor(*flags)
+    assert has(unreached, "warn", "You would not be told of a need.*notify = ") and "All is well" not in unreached
+    assert has(report, "ok", "You are told through ntfy")
+    assert has(report, "note", "Links lead to http://127.0.0.1.*phone cannot open.*--public-url")
+    assert has(report, "note", "Answering is off.*--supervisor manual")
     assert has(report, "ok", r"tmux \d")
     assert has(report, "ok", r"tmux.sock has \d+ pane")
     assert has(report, "ok", r"claude: .*claude-dir can be read")
@@ -145,6 +151,22 @@ def test_a_running_exporter(doctor, home):
     assert has(report, "warn", "cannot write its database")
     assert has(report, "warn", "Other users may read .*token.*chmod 600")
     assert has(doctor("--url", served.url), "fail", "No exporter answers")
+
+
+def test_how_you_are_reached_is_asked_of_the_running_exporter(doctor, tmux, home):
+    tmux.session("main")
+    (home / "bell.toml").write_text('[notifications]\nterminal = true\nkinds = ["plan"]\nquiet_hours = "22:00-07:00"')
+    flags = ("--config", home / "bell.toml", "--supervisor", "manual", "--notify-after", 7)
+    with Puppets(tmux, home).exporter(*flags) as exporter:
+        detached = doctor("--url", exporter.url, "--notify", "json://127.0.0.1:1")
+        with Terminal(tmux, "main"):
+            report = doctor("--url", exporter.url)
+    assert has(detached, "warn", "would not be told .* no terminal is attached")
+    assert has(detached, "warn", "a channel that the running exporter lacks. Restart it")
+    assert has(report, "ok", "You are told by the bell") and has(report, "note", "Nothing reaches you away from")
+    assert has(report, "ok", "unseen for 7 s, without private text") and has(report, "ok", "Answering is on")
+    assert has(report, "note", "not told of these kinds of need: permission, question, trust")
+    assert has(report, "note", "Quiet hours are 22:00-07:00")
 
 
 def test_the_stack(doctor, home):

@@ -91,6 +91,20 @@ def test_outside_tmux_it_attaches(served, tmux, home):
         until_at(tmux, terminal, asking)
 
 
+@pytest.mark.parametrize("redirection", ["", "| cat", "</dev/null"])
+def test_outside_tmux_it_leaves_another_terminal_where_it_is(served, tmux, person, home, redirection):
+    start = shown(tmux, person)
+    served.publish(asking := seated(tmux, "asking", "waiting", "plan"))
+    with Terminal(home / "outside.sock", ["sh", "-c", f"{shlex.join(PANEWATCH)} jump {redirection}"]) as terminal:
+        until_at(tmux, terminal, asking)
+        assert shown(tmux, person) == start
+
+
+def test_it_calls_an_agent_that_merely_rests_idle(served, tmux, person):
+    served.publish(seated(tmux, "resting", "stuck", "idle"))
+    assert panewatch("jump", "resting").stdout == "resting: idle\n"
+
+
 def test_the_pages_command_works_inside_tmux_and_outside(served, tmux, person, home):
     first, second = seated(tmux, "first", "idle"), seated(tmux, "second", "idle")
     served.publish(first, second)

@@ -183,3 +183,11 @@ def test_it_says_until_when_an_agent_sleeps_and_how_to_open_one_in_no_pane(serve
     served.publish(agent("nightly", "idle", wakes_at=4102495200, place=NOWHERE, open_command="claude attach 1a2b"))
     row = cells(panewatch("status", env={"TZ": "UTC"}).stdout.splitlines()[1])
     assert (row[1], row[-1]) == ("idle until Jan 01 14:00", "claude attach 1a2b")
+
+
+def test_an_agent_that_merely_rests_reads_as_idle_and_keeps_its_released_json(served):
+    served.publish(agent("resting", "stuck", "idle"), agent("looping", "stuck", "looping"))
+    rows = [cells(line)[:2] for line in panewatch("status").stdout.splitlines()[1:3]]
+    assert rows == [["looping", "stuck (looping)"], ["resting", "idle"]]
+    record = json.loads(panewatch("status", "--json").stdout)[1]
+    assert (record["state"], record["reason"], record["isResting"]) == ("stuck", "idle", True)

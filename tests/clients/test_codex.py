@@ -98,6 +98,7 @@ def test_failed_requests_cost_nothing_and_count_once(version):
 @each_version
 def test_its_plan_is_a_task_list(version):
     assert [list(each.tasks.values()) for each in read(log(f"{version}/todos-02"), entries.Tasks)] == [[True, False]]
+    assert read(log(f"{version}/todos-02"), entries.Tasks)[0].texts == {"0": "Read the cart", "1": "Fix totals"}
 
 
 @each_version
@@ -177,3 +178,15 @@ def test_a_tier_stands_until_the_turn_after_it_is_changed(setting, tier):
     begin = [event("task_started"), event("user_message", message="Go")]
     lines = [*begin, choose("priority"), used, *begin, used, choose(setting), used, *begin, used]
     assert [each.tier for each in read(lines, entries.Usage)] == ["", "priority", "priority", tier]
+
+
+@pytest.mark.parametrize(("version", "window"), [("0.120.0", 258_400), ("0.177.3", 475_000)])
+def test_the_size_of_the_context_window_is_told_once(version, window):
+    told = [each.context_window for each in read(log(f"{version}/todos-02"), entries.About) if each.context_window]
+    assert told == [window]
+
+
+def test_an_mcp_call_that_the_person_cancels_is_refused_and_no_failure():
+    call = {"type": "McpToolCall", "id": "m", "status": "failed", "error": {"message": "user cancelled MCP tool call"}}
+    line = json.dumps({"type": "event_msg", "payload": {"type": "item_completed", "item": call}}).encode()
+    assert [(each.outcome, bool(each.text)) for each in read([line], entries.Result)] == [("rejected", True)]

@@ -114,6 +114,7 @@ def test_a_document_that_is_saved_again_yields_each_thing_once():
 def test_its_task_list_and_its_background_commands(version):
     file = log(f"{version}/todos-02")
     assert [list(each.tasks.values()) for each in read(file, entries.Tasks)] == [[True, False]]
+    assert read(file, entries.Tasks)[0].texts == {"0": "Read the cart", "1": "Fix it"}
     assert GEMINI.read_screen((file.parent / "screen.txt").read_text(), "").tasks == (1, 2)
     assert GEMINI.read_screen((RECORDINGS / version / "background-01/screen.txt").read_text(), "").background_tasks == 1
 

@@ -61,5 +61,5 @@ class SteppedAgent:
         now = Moment(self.now, self._clock)
         self.state, agent, events = step(self.state, self.seen, now, StepSettings(stuck_after=300))
         self.events += events
-        self.sees(unwatched_since=None, dismissed=None, counters_jumped=False)
+        self.sees(unwatched_since=None, dismissed=None, marked_seen=None, counters_jumped=False)
         return agent

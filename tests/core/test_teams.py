@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from panewatch.core.facts import Launch, Team
-from panewatch.model import State
+from panewatch.model import State, Task
 from tests.core.agent import PROCESS, SteppedAgent
 from tests.support.claude_records import AWAITS_LEAD, answer, boxed, call, from_teammate, prompt, used
 
@@ -15,7 +15,7 @@ def lead(pane="%2"):
     task = used("TaskCreate", details={"task": {"id": "1"}})
     spawned = used("Agent", details={"status": "teammate_spawned", "team_name": "session-1", "tmux_pane_id": pane})
     agent = SteppedAgent().writes(prompt(), *task, *spawned, answer("I will wait for its report."))
-    return agent.status("busy").shows(boxed("● I will wait for its report.")).sees(tasks=[False])
+    return agent.status("busy").shows(boxed("● I will wait for its report.")).sees(tasks=[Task("Audit", False)])
 
 
 @pytest.fixture

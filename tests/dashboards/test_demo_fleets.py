@@ -7,6 +7,7 @@ import pytest
 
 from panewatch.demo.fleet import Fleet
 from tests.dashboards.grafana import BOARDS, COLOURS, ROOT, Page, panels
+from tests.notifications.listener import Listener
 from tests.support.exporter import Exporter
 from tests.support.prometheus import Prometheus
 from tests.support.tmux import Tmux
@@ -33,10 +34,11 @@ COUNTERS = {
 def demo(grafana, tmp_path):
     """The server's fleet, whose agents have the laptop's names, and a function that opens the Fleet dashboard now."""
     with contextlib.ExitStack() as running:
-        targets = {}
+        targets, listener = {}, running.enter_context(Listener())
+        flags = ("--supervisor", "dry-run", "--notify", listener.json_url)
         for seed, host in enumerate(HOSTS):
             fleet = running.enter_context(Fleet(seed))
-            exporter = Exporter(tmp_path / host, None, None, *fleet.flags, "--supervisor", "dry-run")
+            exporter = Exporter(tmp_path / host, None, None, *fleet.flags, *flags)
             running.callback(exporter.stop)
             targets[exporter.start(ready=False).url] = {"instance": host}
         rules = sorted((ROOT / "alerts/rules").glob("*.yml"))

@@ -53,6 +53,20 @@ def sleepers(history):
         host.add(name, "needs_person", JUST_NOW, int(name == "plain"))
     host.add("nightly", "wake_timestamp_seconds", JUST_NOW, NOW + 1500)
     host.add("nightly", "background_session", JUST_NOW, 1)
+    host.add("nightly", "shared_files", JUST_NOW, 2)
+
+
+def channels(history):
+    history.host("channels", "desk", times := scrapes(30))
+    host = {"job": "channels", "instance": "desk"}
+    history.add("panewatch_signed_in_devices", host, times, 2)
+    for channel, is_up in (("ntfy", True), ("slack", False)):
+        labels = {**host, "channel": channel}
+        moving, still = ("notifications_sent", "notification_failures")[:: 1 if is_up else -1]
+        history.add(f"panewatch_{moving}_total", labels, times, lambda at: 7 + 3 * (at > minutes_ago(10)))
+        history.add(f"panewatch_{still}_total", labels, times, 5)
+        history.add("panewatch_notification_channel_up", labels, times, int(is_up))
+        history.add("panewatch_notifications_pending", labels, times, int(not is_up))
 
 
 def odd_names(history):
@@ -196,7 +210,8 @@ def alerts(history):
 @pytest.fixture(scope="module")
 def page(grafana, tmp_path_factory):
     history = History()
-    for scene in (every_verdict, sleepers, odd_names, namesakes, spend, lost_time, renames, tasks, hosts, alerts):
+    of_agents = (every_verdict, sleepers, odd_names, namesakes, spend, lost_time, renames, tasks)
+    for scene in (*of_agents, hosts, alerts, channels):
         scene(history)
     prometheus = Prometheus(tmp_path_factory.mktemp("history"))
     history.write(prometheus)
@@ -425,3 +440,17 @@ def test_an_agent_says_whether_it_needs_you_when_it_wakes_and_where_it_runs(page
         "its pane",
         "no",
     ]
+
+
+def test_an_agent_says_how_many_files_it_shares(page):
+    shown = (page.open("agent", job="sleepers", agent=name).number("Files shared") for name in ("nightly", "plain"))
+    assert [cell.text for cell in shown] == ["2", "none"]
+
+
+def test_a_channel_that_fails_comes_first_with_the_figures_of_the_range(page):
+    efficiency = page.open("efficiency", job="channels")
+    assert texts(efficiency.rows("Notification channels"), "Channel", "Status", "Sent", "Failed", "Pending") == [
+        ("slack", "failing", "0", "3", "1"),
+        ("ntfy", "ok", "3", "0", "0"),
+    ]
+    assert efficiency.number("Devices signed in").value == 2

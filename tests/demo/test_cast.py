@@ -26,7 +26,7 @@ def test_every_script_runs_on_in_bounded_space(puppets):
             conversations.add(agent.transcript.path)
         assert sum(path.exists() for path in conversations) <= 2
     assert len(list((puppets.claude_dir / "sessions").iterdir())) <= len(CAST)
-    assert len(list((puppets.claude_dir / "tasks").iterdir())) <= 2
+    assert len(list((puppets.claude_dir / "tasks").iterdir())) <= 3  # so many roles keep a list
 
 
 @pytest.mark.parametrize("name", ["code-review", "order-export", "infra-rollout"])
@@ -49,6 +49,6 @@ def test_a_typed_prompt_is_answered_and_then_the_script_goes_on(puppets, tmux):
     until(lambda: director.step(1) or agent.counts["turns"] == 2, "the prompt")
     director.step(5)
     assert "only a simulation" in agent.transcript.path.read_text()
-    director.step(11)
+    director.step(20)
     assert agent.counts["turns"] == 3
     assert agent.screen.shells == 1

@@ -1,5 +1,6 @@
 from tests.faults.checks import FAST, until_exact
 from tests.support.puppet import Puppets
+from tests.support.waiting import until
 
 
 def test_a_real_exporter_reads_each_act_as_it_was_meant(tmux, home):
@@ -38,3 +39,14 @@ def test_a_real_exporter_reads_each_act_as_it_was_meant(tmux, home):
         for agent in agents:
             if agent.at_rest:
                 until_exact(exporter, agent)
+
+
+def test_the_trust_dialog_starts_the_client_or_ends_it(tmux, home):
+    with Puppets(tmux, home) as puppets:
+        trusted, refused = (puppets.start(name, ready=False) for name in ("trusted", "refused"))
+        for agent, keys in ((trusted, ["Down", "Enter"]), (refused, ["Enter"])):
+            agent.trust()
+            tmux("send-keys", "-t", agent.pane.id, *keys)
+        puppets.listen()
+        until(lambda: trusted.session_file.path.exists() and not refused.alive, lambda: puppets.typed)
+        assert trusted.alive and not refused.session_file.path.exists()

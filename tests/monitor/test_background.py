@@ -54,7 +54,7 @@ def test_with_no_tmux_at_all_it_is_an_agent_with_its_need_its_tokens_and_its_com
     job = worker().write(prompt(), call("Bash", command="make deploy"))
     job.announce("waiting", waitingFor="permission prompt", name="builder", nameSource="peer")
     agent = watch.until("builder", lambda agent: agent.need and agent.counters)
-    assert (agent.need.text, output_tokens(agent), agent.place.pane) == ("Bash make deploy", 20, "")
+    assert (agent.need.text, output_tokens(agent), agent.place.pane) == ("make deploy", 20, "")
     assert agent.jump_command == f"claude attach {job.job}"
     again = watch.start().until("builder", lambda agent: agent.counters)
     assert (again.id, again.need, output_tokens(again)) == (agent.id, agent.need, 20)

@@ -60,6 +60,25 @@ class CodexRig(BaseRig):
     def ask_first(self, **settings):
         self.configure(sandbox_mode="read-only", **settings)
 
+    def ask_first_with_mcp(self, server):
+        self.ask_first(tables=f"[mcp_servers.shop]\n{_toml(server)}")
+
+    def mcp_call(self, **arguments):
+        return self.call("mcp__shop__restock", **arguments)
+
+    def parallel_risky_calls(self, *commands):
+        """The blocks of one response that asks leave for all of them at once."""
+        calls = [self.risky_call(command) for command in commands]
+        if not self.runs_scripts:
+            return calls
+        started = (call["input"]["raw"].removeprefix("text(await ").removesuffix(");") for call in calls)
+        return [tool("exec", raw=f"await Promise.all([{', '.join(started)}]);")]
+
+    def last_message(self):
+        """The text that ends the latest request to the API."""
+        last = self.api.last_request["input"][-1]
+        return "".join(part.get("text", "") for part in last.get("content", ()))
+
     def client_environment(self):
         return {"MOCK_API_KEY": FAKE_KEY}
 

@@ -125,11 +125,10 @@ def todos(rig):
 
 @scenario
 def mcp(rig):
-    server = "".join(f"{key} = {json.dumps(value)}\n" for key, value in common.MCP_SERVER.items())
-    rig.ask_first(tables=f"[mcp_servers.shop]\n{server}")
+    rig.ask_first_with_mcp(common.MCP_SERVER)
     a = rig.start()
     time.sleep(2)
-    turn(a, "Restock the shop", reply(rig.call("mcp__shop__restock")), reply(text("Restocked.")))
+    turn(a, "Restock the shop", reply(rig.mcp_call()), reply(text("Restocked.")))
     a.mark("waiting", "leave to call an MCP tool", rig.dialog, reason="permission")
     a.keys("Enter")
     running(a, "working", "an MCP tool runs")

@@ -42,6 +42,20 @@ class GeminiRig(BaseRig):
     def ask_first(self, **sections):
         self.configure(tools={"allowed": []}, **sections)
 
+    def ask_first_with_mcp(self, server):
+        self.ask_first(mcpServers={"shop": server})
+
+    def mcp_call(self, **arguments):
+        return tool("mcp_shop_restock", **arguments)
+
+    def parallel_risky_calls(self, *commands):
+        """The blocks of one response that asks leave for all of them at once."""
+        return [self.risky_call(command) for command in commands]
+
+    def last_message(self):
+        """The text that ends the latest request to the API."""
+        return "".join(part.get("text", "") for part in self.api.last_request["contents"][-1]["parts"])
+
     def imitate_macos_sandbox(self):
         """Returns the variables with which it relaunches itself as under `-s` on macOS. Nothing is confined."""
         stand_ins = {

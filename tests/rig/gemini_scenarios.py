@@ -122,11 +122,11 @@ def todos(rig):
 
 @scenario
 def mcp(rig):
-    rig.ask_first(mcpServers={"shop": common.MCP_SERVER})
+    rig.ask_first_with_mcp(common.MCP_SERVER)
     a = rig.start()
     time.sleep(2)
     fetch = tool("web_fetch", prompt="Summarise https://shop.example/docs")
-    turn(a, "Restock the shop", reply(tool("mcp_shop_restock")), reply(fetch))
+    turn(a, "Restock the shop", reply(rig.mcp_call()), reply(fetch))
     a.mark("waiting", "leave to call an MCP tool", rig.dialog, reason="permission")
     a.keys("Enter")
     running(a, "working", "an MCP tool runs")

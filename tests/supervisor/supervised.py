@@ -4,6 +4,8 @@ import signal
 from tests.support.exporter import Exporter, fetch, panewatch
 from tests.support.waiting import until
 
+_ABOUT_A_CALL = ("permission", "question", "plan")
+
 
 class Supervised(Exporter):
     """An exporter with a supervisor, and the ways in which a test watches it."""
@@ -16,11 +18,43 @@ class Supervised(Exporter):
         options.setdefault("input", "")
         return panewatch(args[0], "--url", self.url, "--state-dir", self.state_dir, *args[1:], **options)
 
+    def call(self, path, body=None, device=None):
+        """The status and the JSON. It sends the token, or else a device's key."""
+        headers = {"Authorization": "Bearer " + (device or (self.state_dir / "token").read_text().strip())}
+        status, text = fetch(self.url + path, body and json.dumps(body).encode(), headers)
+        return status, json.loads(text)
+
     def ask(self, route, body=None):
-        headers = {"Authorization": "Bearer " + (self.state_dir / "token").read_text().strip()}
-        status, text = fetch(f"{self.url}/api/supervisor/{route}", body and json.dumps(body).encode(), headers)
-        assert status == 200, text
-        return json.loads(text)
+        status, said = self.call(f"/api/supervisor/{route}", body)
+        assert status == 200, said
+        return said
+
+    def device_key(self):
+        token = (self.state_dir / "token").read_text().strip()
+        return self.call("/api/session", {"token": token})[1]["key"]
+
+    def need_of(self, agent):
+        """Its need, once a dialog's call has been logged."""
+
+        def find():
+            needs = (each for each in self.call("/api/needs")[1] if each["agent"] == agent)
+            # A session file may tell of a dialog before the screen does, and the need then has no request.
+            known = (each for each in needs if each["kind"] not in _ABOUT_A_CALL or (each["request"] or {}).get("tool"))
+            return next(known, None)
+
+        return until(find, lambda: f"a need of {agent}; saw {self.call('/api/needs')}")
+
+    def answer(self, need, device=None, **reply):
+        """The status, and the outcome or the code."""
+        return self._outcome(f"/api/needs/{need['id']}/answer", {"mark": need.get("mark"), **reply}, device)
+
+    def reply(self, agent, text, since, device=None):
+        return self._outcome(f"/api/agents/{agent}/reply", {"text": text, "since": since}, device)
+
+    def _outcome(self, path, body, device):
+        status, said = self.call(path, body, device)
+        print(path, status, said)  # A test that fails then shows the message.
+        return status, said.get("outcome") or said.get("code")
 
     def send(self, agent, text):
         return self.ask("send", {"agent": agent, "text": text})[0]["id"]

@@ -102,6 +102,8 @@ def test_off_reports_and_does_nothing_else(puppets, supervise):
     assert exporter.json("/api/supervisor/escalations") == {"mode": "off", "suspended": False, "escalations": []}
     for command in (("approve", "asking"), ("send", "writing", "hi"), ("resume", "x")):
         assert "The supervisor is off" in exporter.run(*command).stderr
+    assert exporter.answer(exporter.need_of("asking"), choice="yes") == (409, "off")
+    assert "--supervisor manual" in exporter.run("answer", "asking", "yes").stderr
     needs = "[BELL] 1 thing needs you:\n- asking waits at a dialog (permission)"
     assert needs in exporter.run("scan").stdout
     exporter.stop()

@@ -2,8 +2,9 @@
 
 from msgspec.structs import replace
 
+from panewatch.core.digest import digest
 from panewatch.core.facts import ClientProcess
-from panewatch.core.needs import cause_of, digest
+from panewatch.core.needs import cause_of
 from panewatch.core.observation import Moment, Observation
 from panewatch.core.timeline import Timeline
 from panewatch.core.verdict import Verdict

@@ -76,7 +76,7 @@ def test_however_it_was_saved(load, encoding, line_end):
         ("capture_lines = " + "9" * 5000, "not valid TOML"),
         ("a = " + "[" * 5000, "not valid TOML"),
         ('listen = "3848"', "must be HOST:PORT"),
-        ('supervisor = "on"', "Use off, dry-run or act"),
+        ('supervisor = "on"', "Use off, manual, dry-run or act"),
         ('log_level = "loud"', "Use debug, info, warning or error"),
         ("[prices.a]\ninput = 1", "`output`"),
         ('state_dir = "a\\u0000"', "`state_dir`"),

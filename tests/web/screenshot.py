@@ -1,36 +1,53 @@
-"""Makes docs/images/live-page.png from the demo fleet: `python -m tests.web.screenshot`. It takes five minutes."""
+"""Makes the pictures in docs/images from the demo fleet: `python -m tests.web.screenshot`. It takes five minutes.
 
+The demo's answers hold emoji, so the machine needs a font for those.
+"""
+
+import json
 import tempfile
 import time
 from pathlib import Path
 
-from panewatch.demo.fleet import Fleet
-from tests.support.exporter import Exporter
-from tests.web.browser import chromium
+from playwright.sync_api import expect
 
-IMAGE = Path(__file__).parents[2] / "docs/images/live-page.png"
-_SECONDS_TO_FILL_THE_STRIPS = 270
-# The demo's socket is in a scratch folder, whose name would mean nothing to a reader.
-_SHOW_THE_USUAL_SOCKET = """socket => document.querySelectorAll(".command").forEach(
-    (command) => (command.textContent = command.textContent.replaceAll(socket, "/tmp/tmux-1000/default")))"""
+from panewatch.demo.fleet import Fleet
+from panewatch.server.web.tokens import admin_token
+from tests.support.exporter import Exporter, fetch
+from tests.web.browser import launched
+from tests.web.pages import button, row
+
+IMAGES = Path(__file__).parents[2] / "docs/images"
+_SECONDS_TO_FILL_THE_STRIPS = 240
+# The demo has a need of every kind. The others are dismissed, so that one picture holds each of the groups.
+_KEPT = ("infra-rollout", "tax-rounding", "api-docs")
 
 
 def main():
     with (
         tempfile.TemporaryDirectory() as folder,
         Fleet() as fleet,
-        Exporter(folder, None, None, *fleet.flags, env={"HOME": folder}) as exporter,
+        Exporter(folder, None, None, *fleet.flags, "--supervisor", "manual", env={"HOME": folder}) as exporter,
     ):
         time.sleep(_SECONDS_TO_FILL_THE_STRIPS)
-        with chromium() as browser:
-            page = browser.new_page(viewport={"width": 1280, "height": 860}, color_scheme="dark")
-            page.goto(exporter.url)
-            page.locator(".strip[title*=',']").first.wait_for()
-            page.locator("#headline", has_text="agents need you").wait_for(timeout=120_000)
-            page.evaluate("() => { window.setTimeout = () => 0 }")  # holds the page still
-            page.wait_for_timeout(1200)
-            page.evaluate(_SHOW_THE_USUAL_SOCKET, fleet.socket)
-            page.screenshot(path=IMAGE)
+        bearer = {"Authorization": f"Bearer {admin_token(exporter.state_dir)}"}
+        with launched("chromium") as browser:
+
+            def take(name, query, **options):
+                code = json.loads(fetch(f"{exporter.url}/api/sign-in-links", b"{}", bearer)[1])["code"]
+                page = browser.new_page(**options)
+                page.goto(f"{exporter.url}/{query}#signin={code}")
+                for need in exporter.json("/api/needs", bearer):
+                    if need["agent"] not in _KEPT:
+                        fetch(f"{exporter.url}/api/needs/{need['id']}/dismiss", b"{}", bearer)
+                page.locator(".strip[aria-label*=':']").first.wait_for(state="attached")
+                page.evaluate("document.activeElement.blur()")
+                page.wait_for_timeout(1500)  # The buttons of the cards that moved are dimmed for a moment.
+                expect(button(row(page, _KEPT[0]), "Yes, once")).to_be_enabled()
+                page.screenshot(path=IMAGES / name)
+
+            take("live-page.png", "", viewport={"width": 1280, "height": 1300}, color_scheme="dark")
+            need = exporter.json(f"/api/agents/{_KEPT[0]}")["need"]["id"]
+            take("phone.png", f"?need={need}", viewport={"width": 390, "height": 760}, device_scale_factor=2)
 
 
 if __name__ == "__main__":

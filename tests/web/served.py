@@ -11,9 +11,11 @@ from typing import NamedTuple
 
 import aiohttp
 from aiohttp import web
+from msgspec.structs import replace
 from prometheus_client import generate_latest
 
 from panewatch.config.settings import Settings
+from panewatch.core.needs import UNTIL_SEEN_KINDS
 from panewatch.hub import Hub
 from panewatch.model import Agent, Changed, Place, Removed, Snapshot, State
 from panewatch.server import redis_events
@@ -73,7 +75,8 @@ class Served:
             self.hub,
             lambda: [generate_latest(runtime.registry)],
             self.transitions.__getitem__,
-            lambda need: None,
+            self._dismiss,
+            mark_seen=self._mark_seen,
         )
         app = create_app(runtime)
         for part in (api, needs, socket, page, redis_events):
@@ -85,6 +88,23 @@ class Served:
         self._run(self._runner.setup())
         self._run(web.TCPSite(self._runner, "127.0.0.1", self.port).start())
         return self
+
+    def _dismiss(self, need_id):
+        self._change_need(need_id, lambda each: replace(each, need=None, request=None))
+
+    def _mark_seen(self, need_id):
+        def seen(each):
+            return replace(each, need=None) if each.need.kind in UNTIL_SEEN_KINDS else replace(each, need_is_seen=True)
+
+        self._change_need(need_id, seen)
+
+    def _change_need(self, need_id, change):
+        """Does what the next poll would."""
+        snapshot = self.hub.snapshot
+        had_it = {key: each for key, each in snapshot.agents.items() if each.need and each.need.id == need_id}
+        changed = {key: change(each) for key, each in had_it.items()}
+        events = [Changed(each, had_it[key]) for key, each in changed.items()]
+        self.hub.publish(replace(snapshot, agents={**snapshot.agents, **changed}), events)
 
     def stop(self):
         if self._loop:

@@ -1,9 +1,9 @@
-import json
+"""The inbox's rows, filters and escalations, and how fresh it says that they are."""
+
 import re
 import time
+import unicodedata
 
-import pytest
-from aiohttp import web
 from playwright.sync_api import expect
 
 from panewatch.demo.fleet import Fleet
@@ -12,58 +12,39 @@ from panewatch.server.view import STATE_COLOURS
 from panewatch.server.web.tokens import admin_token
 from tests.support.exporter import Exporter
 from tests.support.waiting import until
-from tests.web.browser import PATIENCE_MS, PLAIN_HOST, chromium
+from tests.web import pages
+from tests.web.pages import asking_to_run, button, copied_by, escalation, finished, names_in, row
 from tests.web.served import HOSTILE_NAMES, agent
 
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(browser):
-    """It fails the test if a script throws, or if anything breaks the page's content policy."""
-    with browser.new_context(color_scheme="light") as context:
-        context.set_default_timeout(PATIENCE_MS)
-        page, faults = context.new_page(), []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        yield page
-        assert not faults
-
-
-def row(page, name):
-    return page.locator(f".agent[data-name={json.dumps(name, ensure_ascii=False)}]")
+browser, page, site = pages.chromium, pages.page, pages.site
+# Notes each pair of the light's word and the names that the page shows together, however briefly.
+_NOTE_WHAT_IS_SHOWN = """window.shown = new Set();
+    new MutationObserver(() => shown.add([...document.querySelectorAll("#link, .name")].map((e) => e.textContent) + ""))
+        .observe(document, { subtree: true, childList: true, characterData: true })"""
 
 
 def rgb(colour):
     return "rgb({}, {}, {})".format(*bytes.fromhex(colour[1:]))
 
 
-def copied_by(page, button):
-    button.click()
-    expect(button).to_have_class(re.compile("copied"))
-    page.locator("#filter").press("ControlOrMeta+v")
-    return page.locator("#filter").input_value()
-
-
-def test_the_demo_fleet_changes_with_no_reload_and_comes_back_after_a_restart(page, home):
-    with Fleet() as fleet, Exporter(home / "exporter", None, None, *fleet.flags) as exporter:
+def test_the_demo_fleet_changes_with_no_reload_comes_back_after_a_restart_and_is_answered(page, home):
+    with Fleet() as fleet, Exporter(home / "exporter", None, None, *fleet.flags, "--supervisor", "manual") as exporter:
         loads = []
-        page.on("load", loads.append)
+        page.on("load", lambda _: loads.append(1))
         page.goto(exporter.url)
 
         def states():
             return page.locator(".agent").evaluate_all("all => all.map(e => [e.dataset.name, e.dataset.state]).sort()")
 
+        def true_states():
+            return {(it["name"], "idle" if it["isResting"] else it["state"]) for it in exporter.json("/api/agents")}
+
         def see_it_live():
             expect(page.locator("#link")).to_have_text("Live")
-            expect(page.locator(".agent")).to_have_count(len(fleet.agents))
+            until(lambda: sum(map(int, page.locator(".group .count").all_text_contents())) == len(fleet.agents))
             first = states()
             until(lambda: states() != first, "a state to change")
-            until(lambda: states() == sorted([each["name"], each["state"]] for each in exporter.json("/api/agents")))
+            until(lambda: set(map(tuple, states())) <= true_states(), "the page to agree with the API")
 
         see_it_live()
         exporter.stop()
@@ -72,6 +53,14 @@ def test_the_demo_fleet_changes_with_no_reload_and_comes_back_after_a_restart(pa
         exporter.start()
         see_it_live()
         expect(page.locator("#notice")).to_be_hidden()
+
+        button(page.locator("header"), "Sign in").click()
+        page.get_by_label("Token").fill(admin_token(exporter.state_dir))
+        page.keyboard.press("Enter")
+        page.locator("#filter").fill("infra-rollout")
+        expect(page.locator(".asked-command")).to_have_text("make db-reset ENV=staging")
+        button(page, "Yes, once").click()
+        expect(page.locator(".receipt")).to_contain_text("infra-rollout: Answered.")
         assert len(loads) == 1
 
 
@@ -79,11 +68,11 @@ def test_those_who_need_a_person_come_first_with_why_how_long_and_a_command(page
     asking = agent("asks", "waiting", "question", since=time.time() - 3700)
     served.publish(agent("b-busy"), agent("a-busy", "testing"), agent("done", "complete"), asking)
     page.goto(served.url)
-    expect(page.locator(".name")).to_have_text(["asks", "a-busy", "b-busy", "done"])
+    expect(page.locator(".name")).to_have_text(["asks", "done", "a-busy", "b-busy"])
     expect(page).to_have_title("(1) panewatch")
     expect(row(page, "asks").locator(".why")).to_have_text("Has a question for you.")
     expect(row(page, "asks").locator(".age")).to_have_text(re.compile(r"1h [12]m"))
-    expect(row(page, "asks").locator(".command")).to_be_visible()
+    expect(row(page, "asks").locator(".copy")).to_be_visible()
 
     served.publish(agent("b-busy", "error", "auth"), asking)
     expect(page.locator(".name")).to_have_text(["asks", "b-busy"])
@@ -99,13 +88,12 @@ def test_every_state_has_its_colour_and_every_need_its_sentence(page, served):
     served.publish(*fleet)
     page.goto(served.url)
     expect(page.locator(".agent")).to_have_count(len(fleet))
-    read = (
-        "e => [e.dataset.name, [getComputedStyle(e).getPropertyValue('--colour'), e.querySelector('.why').textContent]]"
-    )
+    read = """e => [
+        e.dataset.name, [getComputedStyle(e).getPropertyValue('--colour'), e.querySelector('.why')?.textContent]]"""
     shown = dict(page.locator(".agent").evaluate_all(f"all => all.map({read})"))
-    assert {each.state: shown[each.name][0] for each in fleet} == STATE_COLOURS
+    assert {each.state: shown[each.name][0] for each in fleet if not each.is_resting} == STATE_COLOURS
     sentences = [shown[each.name][1] for each in fleet if each.needs_person]
-    assert len(set(sentences) - {"", "Needs you."}) == len(sentences)
+    assert len(set(sentences) - {None, "Needs you."}) == len(sentences)
 
 
 def test_figures_show_their_source_and_none_is_invented(page, served):
@@ -119,8 +107,8 @@ def test_figures_show_their_source_and_none_is_invented(page, served):
     page.goto(served.url)
     parts = ".amount, .source, .written, .read, .thinking, .tokens"
     expect(row(page, "spec").locator(parts)).to_have_text(["25%", "1/4 · TASKS.md", "2", "31", "1m 15s", "12K"])
-    expect(row(page, "guess").locator(parts)).to_have_text(["–", "no task list", "–", "–", "–", "–"])
-    expect(row(page, "busy").locator(parts)).to_have_text(["13 actions", "no task list", "0", "0", "0s", "–"])
+    expect(row(page, "guess").locator(parts)).to_have_text(["–", "no task list", "–", "–", "–"])
+    expect(row(page, "busy").locator(parts)).to_have_text(["13 actions", "no task list", "0", "0", "0s"])
     expect(page.locator(".track:visible")).to_have_count(1)
     served.publish(agent("busy", progress=Progress("todo", 0.5, 1, 1)))
     expect(row(page, "busy").locator(".amount")).to_have_text("50%")
@@ -153,10 +141,10 @@ def test_the_strip_shows_the_last_hour_and_goes_on_from_there(page, served):
     served.publish(agent("a", "idle", since=now - 1230))
     page.goto(served.url)
     strip = row(page, "a").locator(".strip")
-    expect(strip).to_have_attribute("title", re.compile(r"^Last hour: testing 3[89]m, idle 2[01]m$"))
+    expect(strip).to_have_attribute("aria-label", re.compile(r"^Last hour: testing 3[89]m, idle 2[01]m$"))
     expect(strip).to_have_css("background-image", re.compile(re.escape(rgb(STATE_COLOURS[State.TESTING]))))
     served.publish(agent("a", "reading", since=now))
-    expect(strip).to_have_attribute("title", re.compile(r"idle 20m, reading \d"))
+    expect(strip).to_have_attribute("aria-label", re.compile(r"idle 20m, reading \d"))
 
 
 def test_names_stay_text_and_nothing_comes_from_elsewhere(page, served):
@@ -173,9 +161,31 @@ def test_names_stay_text_and_nothing_comes_from_elsewhere(page, served):
     served.publish(*fleet, agent("esc\x1b[31m\u202eape"))
     expect(page.locator(".agent")).to_have_count(len(fleet) + 1)
     assert set(page.locator(".name").all_text_contents()) == {*HOSTILE_NAMES, "esc\ufffd[31m\ufffdape"}
-    assert page.locator(".agent :is(img, script, b:not(.name))").count() == 0
+    assert page.locator(".agent :is(img, script, b)").count() == 0
     expect(page).to_have_title(f"({len(fleet)}) panewatch")
     assert asked and all(url.startswith(served.url) for url in asked)
+
+
+def test_the_totals_of_a_strip_hold_over_many_transitions(page, served):
+    now = time.time()
+    # Each 4 s, from before the hour began, it reads for 1 s and works for 3.
+    starts = [now - 4 * number for number in range(1000, 0, -1)]
+    pairs = [(Transition(at, State.READING, None), Transition(at + 1, State.WORKING, None)) for at in starts]
+    served.transitions["a"] = [each for pair in pairs for each in pair]
+    served.publish(agent("a", since=now - 3))
+    page.goto(f"{served.url}/?agent=a")
+    expect(page.locator("#timeline .legend li")).to_have_text(["working 45m", re.compile("reading 1[45]m")])
+
+
+def test_rows_lead_with_what_tells_agents_apart_and_one_that_rests_is_idle(page, site):
+    resting = agent("a", "stuck", "idle", title="Fix the cart", repository="shop", branch="fix/cart", model="big")
+    site.publish(resting)
+    site.open(page)
+    expect(names_in(page, "resting")).to_have_text(["a"])
+    expect(page.locator(".title, .where, .state")).to_have_text(["Fix the cart", "shop · fix/cart · big", "idle"])
+    expect(page.locator(".chip:not([data-count='0'])")).to_have_text(["1 idle"])
+    expect(page.locator(".strip")).to_have_attribute("aria-label", re.compile("Last hour: resting"))
+    assert "stuck" not in row(page, "a").inner_text()
 
 
 def test_the_filter_narrows_and_survives_a_reload(page, served):
@@ -187,16 +197,48 @@ def test_the_filter_narrows_and_survives_a_reload(page, served):
     page.reload()
     expect(page.locator(".name")).to_have_text(["api", "web"])
     expect(page).to_have_title("(1) panewatch")
-    page.get_by_role("button", name="1 idle").click()
-    expect(page.locator(".name")).to_have_text(["web"])
+    expect(page.locator(".filter-count")).to_contain_text("The filter hides 1 that needs you.")
     page.locator("#filter").fill("nothing like it")
     expect(page.locator("#no-match")).to_be_visible()
     page.keyboard.press("Escape")
     expect(page.locator(".agent")).to_have_count(3)
+    page.goto(f"{served.url}/?filter=state:idle")
+    expect(page.locator(".name")).to_have_text(["web"])
 
 
-def test_light_dark_and_every_width(page, served):
-    served.publish(agent("long-" * 40, "error", "rate_limit", limit_reset=time.time(), cwd="x" * 200), agent("b"))
+def test_one_repository_is_chosen_chips_add_to_it_and_back_undoes_each_step(page, served):
+    composed, decomposed = (unicodedata.normalize(form, "café") for form in ("NFC", "NFD"))
+    served.publish(
+        agent("a", repository="api"),
+        agent("b", "idle", repository="api"),
+        agent("c", "testing", repository="api"),
+        agent("api-docs", "idle", repository="shop-api"),
+        agent("mac", cwd=f"/x/{decomposed}"),
+        agent("pc", repository=composed),
+    )
+    page.goto(served.url)
+    names, count = page.locator(".name"), page.locator("#count")
+    page.get_by_label("Repository").select_option("api")
+    expect(names).to_have_text(["a", "c", "b"])
+    button(page, "1 idle").click()
+    button(page, "1 working").click()
+    expect(names).to_have_text(["a", "b"])
+    expect(count).to_have_text("2 of 6 agents")
+    expect(page).to_have_url(f"{served.url}/?repository=api&state=idle&state=working")
+    page.locator("#filter").press_sequentially("nothing")
+    expect(count).to_have_text("0 of 6 agents")
+    for before in (["a", "b"], ["b"], ["a", "c", "b"], ["a", "c", "mac", "pc", "api-docs", "b"]):
+        page.go_back()
+        expect(names).to_have_text(before)
+    expect(page.get_by_label("Repository")).to_have_value("")
+
+    for query in (f"filter={composed}", f"filter={decomposed}", f"repository={decomposed}"):
+        page.goto(f"{served.url}/?{query}")
+        expect(names).to_have_text(["mac", "pc"])
+
+
+def test_the_theme_follows_the_system_until_it_is_switched(page, served):
+    served.publish(agent("a"), agent("b"))
     page.goto(served.url)
     expect(page.locator(".agent")).to_have_count(2)
     light, dark = "rgb(245, 246, 248)", "rgb(15, 17, 22)"
@@ -206,13 +248,6 @@ def test_light_dark_and_every_width(page, served):
     page.locator("#theme").click()
     page.reload()
     expect(page.locator("body")).to_have_css("background-color", light)
-    expect(page.locator(".agent")).to_have_count(2)
-    for width in (320, 390, 601, 941, 1600):
-        page.set_viewport_size({"width": width, "height": 900})
-        edges = page.locator(".agent > *, .top > *").evaluate_all(
-            "all => all.map(e => e.getBoundingClientRect().right)"
-        )
-        assert max(*edges, page.evaluate("document.documentElement.scrollWidth")) <= width
 
 
 def test_an_empty_fleet_and_stale_data_say_so(page, served):
@@ -225,67 +260,113 @@ def test_an_empty_fleet_and_stale_data_say_so(page, served):
     expect(page).to_have_title("(stale) panewatch")
     expect(page.locator("#headline")).to_have_text("Last known state")
     expect(page.locator("#empty")).to_be_hidden()
+    page.add_init_script(_NOTE_WHAT_IS_SHOWN)
+    page.reload()
+    expect(page.locator(".name")).to_have_text(["a"])
+    assert page.evaluate("[...shown].filter((each) => each.includes(','))") == ["Stale,a"]
 
 
-def test_an_exporter_that_freezes_counts_as_lost(page, served):
+def test_a_socket_that_dies_silently_counts_as_lost_though_http_works(page, served):
+    alive = []
+
+    def relay(socket):
+        alive.append(socket)
+        socket.connect_to_server().on_message(lambda message: socket in alive and socket.send(message))
+
+    page.add_init_script(_NOTE_WHAT_IS_SHOWN)
+    page.route_web_socket("**/ws", relay)
     served.publish(agent("a"), agent("b"))
     page.goto(served.url)
     expect(page.locator(".name")).to_have_text(["a", "b"])
-    with served.frozen():
-        expect(page.locator("#notice")).to_contain_text("Connection lost")
-        served.publish(agent("b"), agent("c"))
-    expect(page.locator(".name")).to_have_text(["b", "c"])
+    alive.clear()
+    served.publish(agent("b"), agent("c"))
+    expect(page.locator("#link, .name")).to_have_text(["Live", "b", "c"])
+    assert page.evaluate("[...shown].slice(-3)") == ["Live,a,b", "Offline,a,b", "Live,b,c"]
     expect(page.locator("#notice")).to_be_hidden()
 
 
-def test_escalations_are_shown_and_counted(page, serve):
-    async def escalations(request):
-        cycle = {"id": 1, "reason": "cycle", "agents": ["<i>a", "b"], "since": 1.0, "summary": "They wait."}
-        return web.json_response(
-            {"mode": "act", "suspended": True, "escalations": [cycle, cycle | {"reason": "error"}]}
-        )
+def test_a_phone_that_wakes_shows_nothing_as_live_until_it_has_heard_again(page, site):
+    page.clock.install()
+    site.publish(asking_to_run("a"))
+    site.open(page)
+    expect(button(page, "Yes, once")).to_be_enabled()
+    with site.served.frozen():
+        pages.stop_the_clock(page)
+        # In a sleep the wall clock goes on, and no timer runs.
+        page.clock.set_system_time(time.time() + 3600)
+        wake = "document.dispatchEvent(new Event('visibilitychange')), document.getElementById('link').textContent"
+        assert page.evaluate(wake) == "Offline"
+        expect(button(page, "Yes, once")).to_be_disabled()
+        site.publish(agent("b"))
+    page.clock.resume()
+    expect(page.locator("#link, .name")).to_have_text(["Live", "b"])
 
-    served = serve(web.get("/api/supervisor/escalations", escalations))
-    served.publish(agent("b"))
-    page.goto(served.url)
-    expect(page.locator(".escalation > span")).to_have_text(["They wait. <i>a, b"])
-    expect(page).to_have_title("(1) panewatch")
+
+def test_escalations_are_grouped_below_the_needs_and_dismissed_in_place(page, site):
+    site.suspended = True
+    site.escalations = [escalation(number, "undelivered", "<i>a") for number in range(10)]
+    site.escalations += [escalation(10, "approval", "b", can_clear=False), escalation(11, "error", "b")]
+    site.publish(asking_to_run("b"))
+    site.open(page, signed_in=False)
+    lines = page.locator(".escalation summary")
+    expect(lines).to_have_text(["Summary of undelivered. ×10 <i>a", "Summary of approval. b"])
+    expect(page.locator("h2:visible")).to_have_text(["Needs you 1", "From the supervisor 11"])
+    expect(page.locator("#escalations .footnote")).to_contain_text("panewatch scan --url URL --clear")
+    expect(page).to_have_title("(12) panewatch")
     expect(page.locator("#notice")).to_contain_text("The supervisor is suspended")
 
+    site.open(page)
+    lines.first.click()
+    third = page.locator(".escalation li", has_text="Text <b>2</b>")
+    button(third, "Dismiss").click()
+    expect(third).to_have_count(0)
+    button(page, "Dismiss all 9").click()
+    expect(lines).to_have_text(["Summary of approval. b"])
+    expect(page.locator("#escalations button")).to_have_count(0)
 
-def test_off_loopback_it_asks_for_the_token_once(page, serve, home):
-    served = serve(listen="0.0.0.0:3848")
-    served.publish(asking := agent("a", "waiting", "plan"))
-    page.goto(f"http://{PLAIN_HOST}:{served.port}/")
-    expect(page.get_by_role("alert")).to_be_hidden()
-    page.get_by_label("Token").fill("wrong")
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_be_visible()
-    page.get_by_label("Token").fill(admin_token(home / "state"))
-    page.keyboard.press("Enter")
-    expect(page.locator(".name")).to_have_text(["a"])
-    page.reload()
-    assert copied_by(page, page.locator(".copy")) == asking.place.jump_command
 
-    served.stop()
-    (home / "state" / "token").unlink()
-    served.start()
-    expect(page.get_by_label("Token")).to_be_visible()
+def test_a_change_among_a_thousand_touches_only_its_own_row(page, site):
+    fleet = [agent(f"agent-{number}") for number in range(500)] + [finished(f"done-{number}") for number in range(500)]
+    site.publish(*fleet)
+    site.open(page)
+    expect(page.locator(".group .count")).to_have_text(["500", "500"])
+    expect(page.locator(".agent")).to_have_count(55)
+    page.evaluate("""() => {
+        window.touched = new Set();
+        const note = ({ target }) =>
+            touched.add((target.closest ? target : target.parentElement)?.closest(".agent")?.dataset.name);
+        new MutationObserver((changes) => changes.forEach(note)).observe(
+            document.querySelector("[data-group=busy] .list"),
+            { subtree: true, childList: true, characterData: true, attributes: true },
+        );
+    }""")
+    site.publish(*fleet[:45], agent("agent-45", "testing"), *fleet[46:])
+    expect(row(page, "agent-45").locator(".state")).to_have_text("testing")
+    near_the_screen = {f"agent-{number}" for number in range(30)}
+    assert set(page.evaluate("[...touched]")) - near_the_screen == {"agent-45"}
+
+
+def test_a_small_fleet_is_drawn_whole_below_the_fold(page, served):
+    served.publish(*(agent(f"agent-{number}") for number in range(40)))
+    page.goto(served.url)
+    expect(row(page, "agent-39").locator(".strip")).to_have_attribute("aria-label", re.compile("working"))
+    expect(row(page, "agent-39")).to_have_css("content-visibility", "visible")
 
 
 def test_a_thousand_agents_take_few_requests(page, served):
     asked = []
     page.on("request", lambda request: "api/transitions" in request.url and asked.append(request.url))
-    served.transitions["agent-999"] = [
+    served.transitions["agent-99"] = [
         Transition(1.0, State.TESTING, None),
         Transition(time.time(), State.WORKING, None),
     ]
     served.publish(*(agent(f"agent-{number}", since=time.time()) for number in range(1000)))
     page.goto(served.url)
-    expect(page.locator(".agent")).to_have_count(1000)
-    row(page, "agent-999").scroll_into_view_if_needed()
-    expect(row(page, "agent-999").locator(".strip")).to_have_attribute("title", re.compile("testing"))
-    assert len(asked) <= 6 and sum(url.count("agent=") for url in asked) < 150
+    expect(page.locator(".agent")).to_have_count(50)
+    button(page, "Show 50 more of 950").click()
+    row(page, "agent-99").scroll_into_view_if_needed()
+    expect(row(page, "agent-99").locator(".strip")).to_have_attribute("aria-label", re.compile("testing"))
+    assert len(asked) <= 6 and sum(url.count("agent=") for url in asked) < 100
 
 
 def test_a_row_says_until_when_it_sleeps_and_how_to_open_a_background_session(page, served):

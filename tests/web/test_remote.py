@@ -26,6 +26,11 @@ def test_it_finds_the_exporter_by_its_settings_and_ignores_proxies(serve, monkey
     assert tuple(remote.get(f"/api/agents/{segment(name)}/evidence")["name"] for name in HOSTILE_NAMES) == HOSTILE_NAMES
 
 
+def test_a_route_that_the_exporter_lacks_suggests_a_restart(served):
+    with pytest.raises(Refused, match="older release, restart it"):
+        Remote(served.settings).get("/api/of-a-later-release")
+
+
 def test_a_refusal_keeps_the_exporters_words(served):
     served.publish(agent("a"))
     with pytest.raises(Refused, match="No agent is named 'b'") as refused:

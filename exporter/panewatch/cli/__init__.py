@@ -1,6 +1,7 @@
 """The `panewatch` command. Each subcommand is a module, imported only when it is wanted."""
 
 import importlib
+import os
 import sys
 
 import click
@@ -13,15 +14,22 @@ from panewatch.printable import printable
 _MODULES = {
     "up": "up",
     "serve": "serve",
+    "open": "sign_in",
+    "devices": "sign_in",
     "status": "status",
     "jump": "jump",
     **dict.fromkeys(("needs", "dismiss"), "needs"),
+    "show": "show",
+    "wait": "wait",
+    "answer": "answer",
     "doctor": "doctor",
+    "notify": "notify",
     "explain": "explain",
     "record": "record",
     "tasks": "tasks",
     **dict.fromkeys(("scan", "send", "approve", "deny", "start", "resume"), "supervise"),
     **dict.fromkeys(("registry", "audit"), "audit"),
+    "completion": "shells",
 }
 
 
@@ -46,6 +54,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")
+    if "_PANEWATCH_COMPLETE" in os.environ:
+        importlib.import_module("panewatch.cli.shells")  # It registers its scripts with click.
     try:
         panewatch(prog_name="panewatch")
     except UserError as error:

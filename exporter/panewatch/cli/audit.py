@@ -1,5 +1,6 @@
 """The commands that read the supervisor's records. They work whether or not an exporter runs."""
 
+import contextlib
 import json
 import time
 from urllib.parse import urlencode
@@ -7,8 +8,11 @@ from urllib.parse import urlencode
 import click
 import msgspec
 
+from panewatch.cli.completion import agent_names
+from panewatch.cli.naming import NoSuchAgent, find_agent
 from panewatch.cli.options import with_settings
-from panewatch.cli.remote import Remote, with_remote
+from panewatch.cli.present import ask_exporter
+from panewatch.cli.remote import NoExporter, Remote, with_remote
 from panewatch.config.settings import Settings
 from panewatch.errors import UserError
 from panewatch.printable import printable
@@ -21,7 +25,7 @@ _MAX_IMPORT_BYTES = 8 * 1024 * 1024
 
 
 @click.command()
-@click.argument("agent", required=False)
+@click.argument("agent", required=False, shell_complete=agent_names)
 @click.option(
     "--limit", type=click.IntRange(1, MAX_AUDIT_ROWS), default=50, metavar="ROWS", help="How many to show. Default: 50."
 )
@@ -36,18 +40,26 @@ def audit(remote: Remote, agent: str | None, limit: int, patterns: bool, as_json
         found = asked or read_patterns(state_dir)
         click.echo(json.dumps(msgspec.to_builtins(found)) if as_json else _described(found))
         return
-    if remote.is_named:
-        query = urlencode({"limit": limit, **({"agent": printable(agent)} if agent else {})})
-        rows = msgspec.convert(remote.get(f"/api/supervisor/audit?{query}"), list[AuditRow])
-    else:
-        rows = read_audit(state_dir, limit, agent)
+    rows = _rows(remote, limit, agent)
+    if agent and not rows:
+        # The name as given comes first, since the trail also holds agents that have gone.
+        with contextlib.suppress(NoExporter, NoSuchAgent):
+            agent = find_agent(remote, ask_exporter(remote), agent).name
+            rows = _rows(remote, limit, agent)
     for row in rows:
         at, why = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(row.at)), f"({row.why})" * bool(row.why)
         line = " ".join(filter(None, (at, f"{row.mode:<7}", f"{row.agent}:", row.kind, row.action, row.subject, why)))
         click.echo(json.dumps(msgspec.to_builtins(row)) if as_json else printable(line))
     if not rows and not as_json:
         where = f" for {agent}" * bool(agent) + (f" at {remote.url}" if remote.is_named else f" in {state_dir}")
-        click.echo(printable(f"Nothing is recorded{where}. The supervisor records in the modes dry-run and act."))
+        click.echo(printable(f"Nothing is recorded{where}. The supervisor records unless it is off."))
+
+
+def _rows(remote: Remote, limit: int, agent: str | None) -> list[AuditRow]:
+    if not remote.is_named:
+        return read_audit(remote.settings.state_dir, limit, agent)
+    query = urlencode({"limit": limit, **({"agent": printable(agent)} if agent else {})})
+    return msgspec.convert(remote.get(f"/api/supervisor/audit?{query}"), list[AuditRow])
 
 
 def _described(found: Patterns) -> str:

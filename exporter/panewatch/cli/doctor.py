@@ -11,6 +11,7 @@ import click
 from msgspec.structs import replace
 
 from panewatch.cli.checks import Finding
+from panewatch.cli.checks.notifications import check_notifications
 from panewatch.cli.checks.panes import check_agents, check_clients, check_tmux
 from panewatch.cli.checks.prices import PriceCheck
 from panewatch.cli.checks.servers import check_exporter, check_redis, check_stack, check_state
@@ -37,7 +38,7 @@ def _with_ports(command: Command) -> Command:
 
 @click.command()
 @_with_ports
-@with_remote("listen", *LOOKING, "redis_url")
+@with_remote("listen", *LOOKING, "redis_url", "notify", "notify_after", "public_url", "supervisor")
 def doctor(remote: Remote, **ports: int | None) -> None:
     """Check the set-up, and say how to mend it.
 
@@ -52,6 +53,7 @@ def doctor(remote: Remote, **ports: int | None) -> None:
         "Agents": [check_agents(settings, prices)],
         "Exporter": [check_state(settings), check_exporter(remote, prices), check_redis(settings)],
         "Stack": [check_stack(settings, os.environ)],
+        "Notifications": [check_notifications(remote)],
     }
     levels: Counter[str] = Counter()
     for title, checks in sections.items():

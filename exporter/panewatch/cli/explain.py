@@ -8,10 +8,12 @@ from typing import Any
 
 import click
 
+from panewatch.cli.completion import names_or_folders
+from panewatch.cli.naming import find_agent
 from panewatch.cli.options import LOOKING
-from panewatch.cli.present import exporter_for, find_view
+from panewatch.cli.present import agent_in, find_present
 from panewatch.cli.remote import Remote, segment, with_remote
-from panewatch.cli.table import local_time
+from panewatch.cli.wording import local_time
 from panewatch.clients.registry import load_clients
 from panewatch.errors import UserError
 from panewatch.prices import PriceTable
@@ -20,13 +22,13 @@ from panewatch.server.explanation import explanation
 
 
 @click.command()
-@click.argument("targets", metavar="TARGET...", nargs=-1, required=True)
+@click.argument("targets", metavar="TARGET...", nargs=-1, required=True, shell_complete=names_or_folders)
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON for each target.")
 @with_remote(*LOOKING)
 def explain(remote: Remote, targets: tuple[str, ...], as_json: bool) -> None:
     """Show a verdict and its evidence.
 
-    A TARGET is a live agent's name, or the folder of a recording.
+    A TARGET is a live agent, or the folder of a recording.
     """
     explained, failed = _explainer(remote), False
     for target in targets:
@@ -44,22 +46,20 @@ def explain(remote: Remote, targets: tuple[str, ...], as_json: bool) -> None:
 
 
 def _explainer(remote: Remote) -> Callable[[str], dict[str, Any]]:
-    from panewatch.monitor.look import look_once, named, no_such_agent
     from panewatch.monitor.recording import is_recording, judge_recording
 
     settings = remote.settings
     clients, prices = load_clients(settings.rules_dir), PriceTable(settings.prices)
-    exporter, snapshot = cache(lambda: exporter_for(remote)), cache(lambda: look_once(settings))
+    present = cache(lambda: find_present(remote))
 
     def explained(target: str) -> dict[str, Any]:
         # An agent is often named after its project's folder, so a bare name is a recording only if it looks like one.
         if is_recording(Path(target)) or target.startswith(("/", "./", "../")) or target.endswith("/"):
             return explanation(judge_recording(Path(target), clients, settings, prices))
-        if present := exporter():
-            if not (agent := find_view(present.agents, target)):
-                raise no_such_agent(target, [each.name for each in present.agents])
-            return dict(remote.get(f"/api/agents/{segment(agent.name)}/evidence"))
-        return explanation(named(snapshot(), target))
+        name, snapshot = find_agent(remote, present(), target).name, present().snapshot
+        if snapshot:
+            return explanation(agent_in(snapshot, name))
+        return dict(remote.get(f"/api/agents/{segment(name)}/evidence"))
 
     return explained
 

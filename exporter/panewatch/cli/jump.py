@@ -8,9 +8,12 @@ from typing import NamedTuple
 
 import click
 
+from panewatch.cli.completion import agent_names
+from panewatch.cli.naming import find_agent
 from panewatch.cli.options import LOOKING
-from panewatch.cli.present import find_present, find_view
+from panewatch.cli.present import find_present
 from panewatch.cli.remote import Remote, with_remote
+from panewatch.cli.wording import state_in_words
 from panewatch.errors import UserError
 from panewatch.printable import printable
 from panewatch.server.view import AgentView
@@ -29,7 +32,7 @@ class _Client(NamedTuple):
 
 
 @click.command()
-@click.argument("name", required=False)
+@click.argument("name", required=False, shell_complete=agent_names)
 @click.option("--next", "onward", is_flag=True, help="If you are at an agent that needs you, go to the one after it.")
 @click.option("--client", "tty", metavar="TTY", help="The tmux client to move. Default: the one that you used last.")
 @with_remote(*LOOKING)
@@ -41,8 +44,8 @@ def jump(remote: Remote, name: str | None, onward: bool, tty: str | None) -> Non
     if not remote.is_local:
         raise UserError(f"The agents of {remote.url} are on another machine. Run `panewatch jump` there.")
     present = find_present(remote)
-    agents = present.agents
-    wanted = [agent for agent in agents if agent.needs_person] if name is None else [_named(name, agents)]
+    needing = [agent for agent in present.agents if agent.needs_person]
+    wanted = needing if name is None else [find_agent(remote, present, name)]
     if not wanted:
         if present.warning:
             raise UserError(f"No agent is known to need you. {present.warning}")
@@ -52,13 +55,6 @@ def jump(remote: Remote, name: str | None, onward: bool, tty: str | None) -> Non
         _go(_still_there(wanted), onward, tty, os.environ)
     except TmuxHung:
         raise UserError("tmux does not answer. `panewatch doctor` says which server, and what to do.") from None
-
-
-def _named(name: str, agents: Sequence[AgentView]) -> AgentView:
-    if agent := find_view(agents, name):
-        return agent
-    known = ", ".join(sorted(agent.name for agent in agents)[:30])
-    raise UserError(f"No agent is named {name!r}. " + (f"Use one of: {known}." if known else "None is running."))
 
 
 def _still_there(agents: Sequence[AgentView]) -> list[AgentView]:
@@ -84,7 +80,10 @@ def _panes_and_sessions(socket: str) -> list[str]:
 def _go(agents: Sequence[AgentView], onward: bool, tty: str | None, environ: Mapping[str, str]) -> None:
     agent = agents[0]
     own_socket = environ.get("TMUX", "").rsplit(",", 2)[0]
-    if not (own_socket or tty) and sys.stdin.isatty() and sys.stdout.isatty():
+    if not (own_socket or tty) and (os.isatty(0) or os.isatty(1)):
+        # Even in a pipeline it was typed in this terminal, and no other is to move. tmux attaches its standard input.
+        if not os.isatty(0):
+            os.dup2(1, 0)
         os.execvp("tmux", _attach_command(agent))
 
     client = _find_client(own_socket or agent.socket, tty, environ.get("TMUX_PANE"))
@@ -103,7 +102,7 @@ def _go(agents: Sequence[AgentView], onward: bool, tty: str | None, environ: Map
         raise UserError(f"tmux would not go to {agent.name}: {result.err}. Try: {agent.jump_command}")
     # From a key binding, tmux would lay any output over the very pane that the person came to see.
     if sys.stdout.isatty() or not own_socket:
-        click.echo(printable(f"{agent.name}: {agent.state}" + (f" ({agent.reason})" if agent.reason else "")))
+        click.echo(printable(f"{agent.name}: {state_in_words(agent)}"))
 
 
 def _find_client(socket: str, tty: str | None, own_pane: str | None) -> _Client | None:

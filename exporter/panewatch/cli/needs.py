@@ -1,20 +1,21 @@
 """`panewatch needs` and `panewatch dismiss`."""
 
 import json
-import time
 from typing import Any
 
 import click
 
+from panewatch.cli.completion import targets
+from panewatch.cli.naming import find_target
 from panewatch.cli.options import LOOKING
-from panewatch.cli.present import ask_exporter, exporter_for, find_view, look_quietly
+from panewatch.cli.present import Present, ask_exporter, find_present
 from panewatch.cli.remote import Remote, segment, with_remote
-from panewatch.cli.table import duration
+from panewatch.cli.wording import duration, how_to_answer, what_is_asked
 from panewatch.errors import UserError
 from panewatch.printable import printable
 from panewatch.server.view import needs_of
 
-_SHOWN_CHARACTERS = 100
+_SHOWN_LINES = 12
 
 
 @click.command()
@@ -23,35 +24,35 @@ _SHOWN_CHARACTERS = 100
 def needs(remote: Remote, as_json: bool) -> None:
     """List what agents need of you, most urgent first."""
     found: list[dict[str, Any]]
-    if present := exporter_for(remote):
+    present = find_present(remote)
+    if present.snapshot:
+        found = needs_of(present.snapshot)
+    else:
         shown = {agent.name for agent in present.agents}
         found = [need for need in remote.get("/api/needs") if need["agent"] in shown]
-        if present.warning:
-            click.echo(printable(present.warning), err=True)
-    else:
-        found = needs_of(look_quietly(remote.settings)[0])
+    if present.warning:
+        click.echo(printable(present.warning), err=True)
     if as_json:
         click.echo(json.dumps(found))
         return
-    for need in found:
-        head = f"{need['id']}  {', '.join(need['agents'])}: {need['kind']}, for {duration(time.time() - need['since'])}"
-        text = " ".join(need["text"].split())
-        click.echo(printable(head))
-        if text:
-            click.echo(printable(f"    {'…' * (len(text) > _SHOWN_CHARACTERS)}{text[-_SHOWN_CHARACTERS:]}"))
-    if not found:
-        click.echo("No agent needs you.")
+    described = [_described(need, present) for need in found]
+    click.echo("\n\n".join(described) or f"No agent {'is known to need' if present.warning else 'needs'} you.")
+
+
+def _described(need: dict[str, Any], present: Present) -> str:
+    age = duration(present.health.now - need["since"])
+    head = printable(f"{need['id']}  {', '.join(need['agents'])}: {need['kind']}, for {age}")
+    # Only an exporter can answer.
+    return "\n".join([head, *what_is_asked(need, _SHOWN_LINES), *([] if present.snapshot else how_to_answer(need))])
 
 
 @click.command()
-@click.argument("target")
+@click.argument("target", shell_complete=targets)
 @with_remote()
 def dismiss(remote: Remote, target: str) -> None:
     """End a need without answering it. TARGET is a need's id or an agent."""
-    agents = ask_exporter(remote).agents
-    agent = next((each for each in agents if each.need and each.need.id == target), None) or find_view(agents, target)
-    if not (agent and agent.need):
-        problem = f"{agent.name} has no open need" if agent else f"{target!r} is neither an open need nor an agent"
-        raise UserError(f"{problem}. `panewatch needs` lists the open ones.")
+    agent = find_target(remote, ask_exporter(remote), target)
+    if not agent.need:
+        raise UserError(f"{agent.name} has no open need. `panewatch needs` lists the open ones.")
     remote.post(f"/api/needs/{segment(agent.need.id)}/dismiss", {})
     click.echo(printable(f"Dismissed: {agent.name} ({agent.need.kind})."))

@@ -3,22 +3,26 @@
 import logging
 import os
 import sys
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgspec
 
-from panewatch.cli.remote import NoExporter, Remote
+from panewatch.cli.remote import NoExporter, Refused, Remote
 from panewatch.config.settings import Settings
 from panewatch.errors import UserError
-from panewatch.model import Snapshot, State
+from panewatch.model import Agent, Snapshot
+from panewatch.printable import printable
 from panewatch.server.view import AgentView, Health, health_of, views_of
 
 
 class Present(NamedTuple):
     agents: list[AgentView]  # most urgent first
     health: Health
-    is_single_look: bool
+    snapshot: Snapshot | None = None  # of a single look
+
+    @property
+    def is_single_look(self) -> bool:
+        return self.snapshot is not None
 
     @property
     def warning(self) -> str | None:
@@ -30,14 +34,32 @@ class Present(NamedTuple):
         return None
 
 
-def find_view(agents: Sequence[AgentView], name: str) -> AgentView | None:
-    by_name = (agent for agent in agents if agent.name.casefold() == name.casefold())
-    by_alias = sorted((agent for agent in agents if agent.alias == name), key=lambda agent: agent.state is State.EXITED)
-    return next(by_name, None) or next(iter(by_alias), None)
+class PrivateText(msgspec.Struct, frozen=True):
+    """What tells an agent apart, but is given only with the token."""
+
+    title: str | None = None
+    cwd: str | None = None
+
+
+def private_texts(remote: Remote, present: Present) -> dict[str, PrivateText]:
+    """By agent's name. It is empty for somebody without the token, who can still name agents by what is public."""
+    if present.snapshot:
+        return {printable(each.name): PrivateText(each.title, each.cwd) for each in present.snapshot.agents.values()}
+    try:
+        return {each["name"]: msgspec.convert(each, PrivateText) for each in remote.get("/api/agents?private=1")}
+    except Refused as refusal:
+        if refusal.status != 401:
+            raise
+        return {}
+
+
+def agent_in(snapshot: Snapshot, shown_name: str) -> Agent:
+    """The whole record behind a view of a single look."""
+    return next(agent for agent in snapshot.agents.values() if printable(agent.name) == shown_name)
 
 
 def find_present(remote: Remote) -> Present:
-    return exporter_for(remote) or _single_look(remote.settings)
+    return exporter_for(remote) or present_of(look_quietly(remote.settings)[0], remote.settings)
 
 
 def exporter_for(remote: Remote) -> Present | None:
@@ -61,7 +83,7 @@ def exporter_for(remote: Remote) -> Present | None:
 def ask_exporter(remote: Remote) -> Present:
     try:
         agents = msgspec.convert(remote.get("/api/agents"), list[AgentView])
-        return Present(agents, msgspec.convert(remote.get("/api/health"), Health), is_single_look=False)
+        return Present(agents, msgspec.convert(remote.get("/api/health"), Health))
     except msgspec.ValidationError:
         raise UserError(f"The exporter at {remote.url} is another version of panewatch. Restart it.") from None
 
@@ -81,7 +103,6 @@ def look_quietly(settings: Settings) -> tuple[Snapshot, list[str]]:
         logger.removeHandler(kept)
 
 
-def _single_look(settings: Settings) -> Present:
-    snapshot, _ = look_quietly(settings)
-    health = health_of(snapshot, snapshot.taken_at, settings.poll_interval)
-    return Present(views_of(snapshot), health, is_single_look=True)
+def present_of(snapshot: Snapshot, settings: Settings) -> Present:
+    """For a snapshot that this process has just taken."""
+    return Present(views_of(snapshot), health_of(snapshot, snapshot.taken_at, settings.poll_interval), snapshot)

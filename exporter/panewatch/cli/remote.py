@@ -4,6 +4,7 @@ import functools
 import http.client
 import json
 import os
+import ssl
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -78,7 +79,10 @@ class Remote:
         if status >= 300:
             details = answer if isinstance(answer, dict) else {}
             unexplained = f"The exporter at {self.url} answered {status}. See its log."
-            raise Refused(str(details.get("error") or unexplained), status, details)
+            message = str(details.get("error") or unexplained)
+            if status == 404 and message.startswith("There is nothing at"):
+                message = f"The exporter at {self.url} cannot do that. If it is an older release, restart it."
+            raise Refused(message, status, details)
         return answer
 
     def _exchange(
@@ -89,6 +93,12 @@ class Remote:
         try:
             connection = kind(self._parts.hostname or "", self.port, timeout=timeout)
             connection.connect()
+        except ssl.SSLCertVerificationError as error:
+            remedy = "Use the name that it was made for. To trust your own authority, set SSL_CERT_FILE to its file."
+            cause = error.verify_message.rstrip(".")
+            raise UserError(f"The certificate of {self.url} cannot be trusted: {cause}. {remedy}") from None
+        except ssl.SSLError:
+            raise UserError(f"What answers at {self.url} does not speak TLS. Try http:// in --url.") from None
         except (OSError, UnicodeError, http.client.InvalidURL) as error:
             raise NoExporter(f"No exporter answers at {self.url}: {_cause(error)}. {elsewhere}") from None
         stranger = NoExporter(f"What answers at {self.url} is not a panewatch exporter. {elsewhere}")

@@ -1,6 +1,7 @@
 """The commands that ask the running exporter's supervisor to look or to act."""
 
 import json
+import shlex
 import sys
 import time
 from typing import Any
@@ -8,10 +9,14 @@ from typing import Any
 import click
 import msgspec
 
+from panewatch.cli.completion import agent_names
+from panewatch.cli.naming import NoSuchAgent, find_agent
 from panewatch.cli.options import LOOKING
-from panewatch.cli.remote import NoExporter, Remote, with_remote
+from panewatch.cli.present import ask_exporter
+from panewatch.cli.remote import NoExporter, Refused, Remote, with_remote
 from panewatch.errors import UserError
 from panewatch.printable import printable
+from panewatch.supervisor.status import NO_SUCH_AGENT
 
 _API = "/api/supervisor"
 _LAUNCH_TIMEOUT = 200.0
@@ -44,7 +49,7 @@ def scan(remote: Remote, clear: bool, as_json: bool) -> None:
         from panewatch.supervisor import rounds
 
         snapshot, config = look_once(remote.settings), remote.settings.supervision
-        report = msgspec.to_builtins(rounds.report(snapshot, (), (), config, time.time()))
+        report = msgspec.to_builtins(rounds.report(snapshot, (), (), config, time.time(), missing_exporter=remote.url))
     if as_json:
         click.echo(json.dumps(report))
     else:
@@ -56,10 +61,17 @@ def scan(remote: Remote, clear: bool, as_json: bool) -> None:
         click.echo("\n" * bool(width) + report["text"])
     if clear:
         remote.post(f"{_API}/clear", {"last_seen": report["last_escalation"]})
+    elif report["last_escalation"] and not as_json:
+        given = {
+            "--url": remote.is_named and remote.url,
+            "--state-dir": click.get_current_context().params["state_dir"],
+        }
+        flags = [word for flag, value in given.items() if value for word in (flag, str(value))]
+        click.echo(printable(f"To close the escalations: {shlex.join(['panewatch', 'scan', *flags, '--clear'])}"))
 
 
 @click.command()
-@click.argument("agent")
+@click.argument("agent", shell_complete=agent_names)
 @click.argument("text", nargs=-1, required=True)
 @click.option(
     "--priority",
@@ -75,8 +87,8 @@ def scan(remote: Remote, clear: bool, as_json: bool) -> None:
 def send(remote: Remote, agent: str, text: tuple[str, ...], priority: str, wait: float, as_json: bool) -> None:
     """Queue a message for AGENT, or for ALL. A TEXT of - is read from standard input."""
     data = sys.stdin.buffer.read() if text == ("-",) else " ".join(text).encode(errors="surrogateescape")
-    body = {"agent": printable(agent), "text": data.decode(errors="replace"), "priority": _PRIORITIES[priority]}
-    messages = remote.post(f"{_API}/send", {**body, "wait": wait}, timeout=wait + 30)
+    body = {"text": data.decode(errors="replace"), "priority": _PRIORITIES[priority], "wait": wait}
+    _, messages = _post_about(remote, "send", agent, body, timeout=wait + 30)
     if not messages:
         raise UserError("There is no agent to send it to. `panewatch status` lists them.")
     for message in messages:
@@ -86,11 +98,30 @@ def send(remote: Remote, agent: str, text: tuple[str, ...], priority: str, wait:
         sys.exit(1)
 
 
+def _post_about(
+    remote: Remote, order: str, wanted: str, body: dict[str, Any], timeout: float = 30.0
+) -> tuple[str, Any]:
+    """The name to which it went, and the answer.
+
+    The name is first tried as it was given, since only the exporter knows the agents that are yet to be started.
+    """
+    try:
+        return printable(wanted), remote.post(f"{_API}/{order}", {**body, "agent": printable(wanted)}, timeout=timeout)
+    except Refused as refusal:
+        if refusal.status != 400 or not str(refusal).startswith(NO_SUCH_AGENT):
+            raise
+        try:
+            name = find_agent(remote, ask_exporter(remote), wanted, to_type=True).name
+        except NoSuchAgent:
+            raise refusal from None
+    return name, remote.post(f"{_API}/{order}", {**body, "agent": name}, timeout=timeout)
+
+
 def _verdict_command(name: str, about: str) -> click.Command:
     approves = name == "approve"
 
     @click.command(name, help=about)
-    @click.argument("agent", required=False)
+    @click.argument("agent", required=False, shell_complete=agent_names)
     @click.option("--message", type=int, metavar="ID", help=f"{name.title()} a waiting message instead.")
     @click.option("--yes", "-y", is_flag=True, help="Do not ask first. It asks only at a terminal.")
     @with_remote()
@@ -101,12 +132,12 @@ def _verdict_command(name: str, about: str) -> click.Command:
             status = remote.post(f"{_API}/review", {"message": message, "approve": approves})["status"]
             click.echo(f"Message {message} is {status}.")
             return
-        dialog = remote.post(f"{_API}/show", {"agent": printable(agent)})
+        agent, dialog = _post_about(remote, "show", agent, {})
         click.echo("\n".join(dialog["rows"]))
         if sys.stdin.isatty() and not yes:
-            click.confirm(f"{name.title()} it?", abort=True)
-        answer = {"agent": printable(agent), "choice": "once" if approves else "refuse", "mark": dialog["mark"]}
-        acted = remote.post(f"{_API}/answer", answer)["mode"] == "act"
+            click.confirm(f"{name.title()} it for {agent}?", abort=True)
+        answer = {"agent": agent, "choice": "once" if approves else "refuse", "mark": dialog["mark"]}
+        acted = remote.post(f"{_API}/answer", answer)["mode"] != "dry-run"
         click.echo(("Approved, once." if approves else "Denied.") if acted else "No key was sent (dry run).")
 
     return command

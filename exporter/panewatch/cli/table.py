@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from panewatch.cli.present import Present
+from panewatch.cli.wording import duration, shown_state, state_in_words
 from panewatch.errors import UserError
 from panewatch.printable import printable
 from panewatch.server.view import STATE_COLOURS, AgentView
@@ -89,8 +90,8 @@ def _cells(agent: AgentView, now: float) -> dict[str, Text]:
     counts = agent.indicators
     texts = (
         agent.name,
-        _state(agent),
-        duration(now - agent.waiting_since),
+        state_in_words(agent),
+        duration(now - (agent.resting_since or agent.waiting_since)),
         _progress(agent),
         _compact(counts.files_written),
         _compact(counts.files_read),
@@ -98,21 +99,10 @@ def _cells(agent: AgentView, now: float) -> dict[str, Text]:
         _compact(sum(agent.tokens.values()) if agent.tokens else None),
         f"{agent.session} {agent.pane}" if agent.pane else agent.jump_command,
     )
-    styles = {"AGENT": "bold" if agent.needs_person else "", "STATE": STATE_COLOURS[agent.state], "PANE": "dim"}
+    styles = {"AGENT": "bold" if agent.needs_person else "", "STATE": STATE_COLOURS[shown_state(agent)], "PANE": "dim"}
     return {
         heading: Text(printable(text), styles.get(heading, "")) for heading, text in zip(_HEADINGS, texts, strict=True)
     }
-
-
-def _state(agent: AgentView) -> str:
-    state = f"{agent.state} ({agent.reason})" if agent.reason else agent.state
-    return f"{state} until {local_time(agent.wakes_at)}" if agent.wakes_at else state
-
-
-def local_time(seconds: float) -> str:
-    """With the day, unless that is today."""
-    moment = time.localtime(seconds)
-    return time.strftime("%H:%M" if moment[:3] == time.localtime()[:3] else "%b %d %H:%M", moment)
 
 
 def _progress(agent: AgentView) -> str:
@@ -121,17 +111,6 @@ def _progress(agent: AgentView) -> str:
         actions = agent.actions
         return _NOT_KNOWN if actions is None else f"{_compact(actions):>5} action{'s' * (actions != 1)}"
     return f"{agent.progress:4}% {agent.tasks_done}/{agent.tasks_done + agent.tasks_open} {agent.progress_source}"
-
-
-def duration(seconds: float) -> str:
-    minutes, seconds = divmod(max(0, int(seconds)), 60)
-    hours, minutes = divmod(minutes, 60)
-    days, hours = divmod(hours, 24)
-    if days:
-        return f"{days}d {hours}h"
-    if hours:
-        return f"{hours}h {minutes}m"
-    return f"{minutes}m {seconds}s" if minutes else f"{seconds}s"
 
 
 def _compact(number: int | None) -> str:

@@ -12,13 +12,16 @@ import click
 from msgspec.structs import replace
 
 from panewatch.cli.options import Command, with_settings
+from panewatch.cli.remote import Remote
+from panewatch.cli.sign_in import new_link
+from panewatch.config.load import load_settings
 from panewatch.config.settings import Settings, StackSettings
 from panewatch.errors import UserError
 from panewatch.printable import printable
 from panewatch.stack.parts import PARTS, Part
 from panewatch.stack.plan import DESKTOP_HOST, Engine, plan_to_run, plan_to_write
 from panewatch.stack.provision import provision, write_compose_project
-from panewatch.stack.runner import Stack
+from panewatch.stack.runner import Stack, address_line
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -81,6 +84,8 @@ def _with_flags(stack: StackSettings, flags: dict[str, Any]) -> StackSettings:
 def _run(settings: Settings, demo: bool) -> None:
     from panewatch.service import serve
 
+    if settings.notifications.terminal is None:
+        settings = replace(settings, notifications=replace(settings.notifications, terminal=True))
     # Until `serve` takes them over, these must unwind the `with` below, as Ctrl-C does.
     _on_stop_signals(lambda number, frame: sys.exit(128 + number))
     with contextlib.ExitStack() as running:
@@ -102,21 +107,40 @@ def _run(settings: Settings, demo: bool) -> None:
                 _say(f"These agents are simulated. See their panes with: {attach}")
                 url = f" --url {settings.url}" * (settings.url != Settings().url)
                 _say(f"Commands such as `jump`, `explain` and `scan` work on them too. Try: panewatch status{url}")
+            _say(address_line("Live page", settings.url))
+            _say(address_line("Sign in", _how_to_sign_in(settings)))
             stack.start()
 
         serve(plan.exporter_settings, on_ready)
 
 
+def _how_to_sign_in(settings: Settings) -> str:
+    if not _is_service():
+        with contextlib.suppress(UserError):
+            link = new_link(Remote(settings))
+            return f"{link.at(settings.url)}  (once, within {link.minutes} minutes; then `panewatch open`)"
+    return "Run `panewatch open`."
+
+
+def _is_service() -> bool:
+    """Whether the output is a service manager's log, which others may read, and which must hold no working link."""
+    if sys.stdout and sys.stdout.isatty():
+        return False
+    # systemd sets these. launchd, like any init, is process 1; a container's first process has no parent.
+    return "JOURNAL_STREAM" in os.environ or "INVOCATION_ID" in os.environ or os.getppid() <= 1
+
+
 def _for_demo(settings: Settings) -> Settings:
     """Simulated agents must page nobody, and mix with no real ones."""
     stack = replace(settings.stack, alertmanager_config="", scrape=())
-    apart = replace(settings, stack=stack, redis_url="", alert_command="")
+    apart = replace(settings, stack=stack, redis_url="", alert_command="", notify=())
     if apart != settings:
-        _say(
-            "A demo ignores --alertmanager-config, --alert-command, --redis-url and --scrape, so that it pages nobody."
-        )
+        ignored = "--notify, --alertmanager-config, --alert-command, --redis-url and --scrape"
+        _say(f"A demo ignores {ignored}, so that it pages nobody.")
+    flags = click.get_current_context().params
+    mode = load_settings(flags, os.environ, flags["config"], supervisor="manual").supervisor
     # `start` would open a real client in the demo's tmux server, which ends with the demo.
-    return replace(apart, supervision=replace(settings.supervision, agents=()))
+    return replace(apart, supervisor=mode, supervision=replace(settings.supervision, agents=()))
 
 
 def _write_project(settings: Settings, engine: Engine) -> None:

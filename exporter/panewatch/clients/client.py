@@ -10,11 +10,13 @@ from collections.abc import Sequence
 from pathlib import Path, PurePath
 from typing import ClassVar
 
+from panewatch.clients.answering import Answerer
 from panewatch.clients.file_log import Search
 from panewatch.clients.keyboard import Keyboard
 from panewatch.clients.log import LogSource
 from panewatch.clients.rules import Rules, screen_lines
 from panewatch.core.facts import Launch, Row, Screen, Session, Team
+from panewatch.model import Action, Request, Task, ToolCall
 
 _INTERPRETER = re.compile(r"(?:node|nodejs|bun|deno|ruby|(?:ba|da|z)?sh|python[\d.]*)", re.IGNORECASE)
 
@@ -42,6 +44,11 @@ class Client:
         """None unless its input has been tested. The supervisor types into no such client."""
         return None
 
+    @property
+    def answerer(self) -> Answerer | None:
+        """None unless answering it has been tested. It serves only a person's answers, and never a rule's."""
+        return None
+
     def arguments(self, argv: Sequence[str]) -> Sequence[str] | None:
         """What follows the program's name, if `argv` runs this client, directly or as an interpreter's script."""
         if not argv:
@@ -59,6 +66,20 @@ class Client:
     def read_screen(self, text: str, title: str) -> Screen:
         lines = screen_lines(text)
         return self.rules.decide(lines, title) or Screen(still=self.rules.still(lines))
+
+    def read_request(self, text: str, screen: Screen, pending: Sequence[ToolCall], cwd: str) -> Request:
+        """Tells what the dialog in the capture `text` asks. `screen` is what `read_screen` made of that capture.
+
+        It may use a pending call only if that is surely the dialog's. Otherwise the person is shown `screen.dialog`.
+        """
+        return Request(options=screen.options)
+
+    def describe_call(self, call: ToolCall) -> Request:
+        """Tells what a call would do, for when its dialog is out of sight."""
+        is_command = call.action is Action.COMMAND
+        return Request(
+            tool=call.tool, command=call.target if is_command else "", path="" if is_command else call.target
+        )
 
     def rows(self, text: str) -> Sequence[Row]:
         return ()
@@ -86,8 +107,8 @@ class Client:
         """Where it keeps the task list of a session id or a team, if that is one file a task."""
         return None
 
-    def read_task(self, data: bytes) -> bool | None:
-        """Whether the task is done; None if it does not count."""
+    def read_task(self, data: bytes) -> Task | None:
+        """None if the task does not count."""
         return None
 
 

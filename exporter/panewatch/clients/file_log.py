@@ -15,10 +15,11 @@ from panewatch.clients.log import Batch, Cursor, Header, LogInfo, LogReader, Log
 from panewatch.core.entries import Entry, Malformed
 from panewatch.system.cache import RecentCache
 from panewatch.system.files import Stamp, glob, names_in, read_head, stamp
-from panewatch.system.tail import MAX_LINE_BYTES, Position, Tail
+from panewatch.system.tail import MAX_LINE_BYTES, Position, Tail, near_end
 
 _HEAD_BYTES = 256 * 1024
 _LATEST_BYTES = 8 * 1024 * 1024
+_NEAR_END_BYTES = 2 * 1024 * 1024
 # Thousands of old files are indexed a slice at a time, so that no poll waits for all of them.
 _INDEXING_SECONDS = 0.05
 # A file with no header that has stood unchanged for this long is not going to get one.
@@ -102,6 +103,9 @@ class FileLog(LogSource):
 
     def open(self, location: str) -> LogReader:
         return _FileReader(self, Tail(location, self.is_rewritten(Path(location))))
+
+    def near_end(self, location: str) -> Cursor:
+        return {} if self.is_rewritten(Path(location)) else near_end(location, _NEAR_END_BYTES)._asdict()
 
     def latest_mentions(self, location: str, word: str) -> Iterable[Entry]:
         try:

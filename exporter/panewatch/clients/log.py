@@ -77,6 +77,10 @@ class LogSource(ABC):
         """The locations of a conversation's subagents' logs. None if it needs to be asked again before it knows."""
         return ()
 
+    def near_end(self, location: str) -> Cursor:
+        """A cursor from which the latest entries are quick to read. Raises OSError."""
+        return {}
+
     def latest_mentions(self, location: str, word: str) -> Iterable[Entry]:
         """At least the recent entries whose records hold `word`. Only a client that has a keyboard needs this."""
         return ()

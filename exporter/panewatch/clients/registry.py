@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from panewatch.clients.answering import Answerer
 from panewatch.clients.client import Client
 from panewatch.clients.keyboard import Keyboard
 from panewatch.clients.rules import Rules, RulesText
@@ -47,3 +48,9 @@ def keyboard_for(kind: str) -> Keyboard | None:
     """No rules file can give a client a keyboard, so only the built-in ones are asked."""
     client = load_clients().get(kind)
     return client.keyboard if client else None
+
+
+@cache
+def answerer_for(kind: str) -> Answerer | None:
+    client = load_clients().get(kind)
+    return client.answerer if client else None

@@ -5,11 +5,12 @@ from pathlib import Path
 from panewatch.clients.client import Client
 from panewatch.clients.file_log import Search
 from panewatch.core.facts import ClientProcess, Session
+from panewatch.model import Task
 from panewatch.system.cache import RecentCache
 from panewatch.system.files import Stamp, has_changed, names_in, read_head, stamp
 
 _LARGEST_BYTES = 64 * 1024
-_tasks: RecentCache[str, tuple[Stamp | None, bool | None]] = RecentCache()
+_tasks: RecentCache[str, tuple[Stamp | None, Task | None]] = RecentCache()
 
 
 class SessionFile:
@@ -38,7 +39,7 @@ class SessionFile:
         self.session = None if session and is_left_by_another(session, self._process.process_start) else session
         return self.session != before
 
-    def tasks(self, owner: str) -> list[bool]:
+    def tasks(self, owner: str) -> list[Task]:
         """`owner` is its team's name, or else its session id."""
         if owner != self._tasks_of:
             self._tasks_of, self._tasks = owner, self._client.task_files(Path(self._process.folder), owner)
@@ -58,13 +59,13 @@ def is_left_by_another(session: Session, process_start: str) -> bool:
     return session.process_start.isdigit() and process_start.isdigit() and session.process_start != process_start
 
 
-def read_tasks(client: Client, search: Search) -> list[bool]:
-    """Whether each of the client's task files is done."""
-    files = (f"{search.folder}/{name}" for name in names_in(str(search.folder), search.pattern))
-    return [done for file in files if (done := _task(client, file)) is not None]
+def read_tasks(client: Client, search: Search) -> list[Task]:
+    """Reads the client's task files, in the order of their numbers."""
+    names = sorted(names_in(str(search.folder), search.pattern), key=lambda name: (len(name), name))
+    return [task for name in names if (task := _task(client, f"{search.folder}/{name}"))]
 
 
-def _task(client: Client, file: str) -> bool | None:
+def _task(client: Client, file: str) -> Task | None:
     now, known = stamp(file), _tasks.get(file)
     if not known or known[0] != now:
         known = _tasks[file] = (now, client.read_task(read_head(file, _LARGEST_BYTES)))

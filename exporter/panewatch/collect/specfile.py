@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import msgspec
+
 from panewatch.text.checkboxes import TaskCount, count_tasks
 from panewatch.textfile import UnreadableFile, read_text
 
@@ -35,20 +37,19 @@ def _count_apart(text: str, deadline: float) -> TaskCount:
     command = [sys.executable, "-P", "-m", __name__]
     try:
         child = subprocess.run(command, input=text.encode(), capture_output=True, timeout=deadline, check=True)
-        done, total = map(int, child.stdout.split()[-2:])
+        return msgspec.json.decode(child.stdout.rstrip().rpartition(b"\n")[2], type=TaskCount)
     except subprocess.TimeoutExpired:
         raise UnreadableFile(f"it takes over {deadline:g} s to parse") from None
     except (OSError, subprocess.CalledProcessError, ValueError) as error:
         cause = getattr(error, "strerror", None) or "it gave no answer"
         raise UnreadableFile(f"the process that parses large files failed ({cause.lower()})") from None
-    return TaskCount(done, total)
 
 
 def _count_standard_input() -> None:
     os.nice(5)
     signal.alarm(3 * int(DEADLINE_SECONDS))  # in case the exporter is killed, and so never ends this process
     count = count_tasks(sys.stdin.buffer.read().decode())
-    print(count.done, count.total)
+    sys.stdout.buffer.write(b"\n" + msgspec.json.encode(count))
 
 
 if __name__ == "__main__":

@@ -11,13 +11,14 @@ from typing import Any, Literal, NamedTuple, get_args, get_origin, get_type_hint
 import msgspec
 from msgspec import inspect
 
+from panewatch.config.notifications import split_urls
 from panewatch.config.settings import Settings
 from panewatch.errors import UserError
 from panewatch.printable import printable
 from panewatch.textfile import UnreadableFile, read_text
 
 MAX_CONFIG_BYTES = 1024 * 1024
-_PATH_KEYS = ("claude_dir", "state_dir", "rules_dir")
+_PATH_KEYS = ("claude_dir", "state_dir", "rules_dir", "tls_cert", "tls_key")
 _TYPING_FAULTS = (
     ("[“”‘’]", "Use straight quotes on that line."),
     ("[\xa0\u200b\u3000]", "That line has an invisible or non-breaking space: type it again."),
@@ -70,11 +71,14 @@ OPTIONS = _options()
 _CHOICES = {key: get_args(hint) for key, hint in get_type_hints(Settings).items() if get_origin(hint) is Literal}
 
 
-def load_settings(flags: Mapping[str, Any], environ: Mapping[str, str], config: str | None = None) -> Settings:
+def load_settings(
+    flags: Mapping[str, Any], environ: Mapping[str, str], config: str | None = None, **defaults: Any
+) -> Settings:
+    """`defaults` stand in for the usual ones, where nothing gives those settings."""
     home = Path(environ.get("HOME") or Path.home())
     config_home = Path(environ.get("XDG_CONFIG_HOME") or home / ".config") / "panewatch"
     state_home = Path(environ.get("XDG_STATE_HOME") or home / ".local/state") / "panewatch"
-    values: dict[str, Any] = {"state_dir": str(state_home), "rules_dir": str(config_home / "rules")}
+    values: dict[str, Any] = {"state_dir": str(state_home), "rules_dir": str(config_home / "rules"), **defaults}
 
     named = config or environ.get("PANEWATCH_CONFIG")
     file = Path(_absolute(named, Path(), home)) if named else config_home / "config.toml"
@@ -85,7 +89,7 @@ def load_settings(flags: Mapping[str, Any], environ: Mapping[str, str], config: 
         if given is not None and given != ():
             origin = option.flag
         elif given := environ.get(origin := option.variable):
-            given = [part.strip() for part in given.split(",") if part.strip()] if option.repeatable else given
+            given = _split(option.key, given) if option.repeatable else given
         else:
             continue
         if isinstance(option.default, int | float) and isinstance(given, str):
@@ -133,6 +137,11 @@ def _from_file(file: Path) -> dict[str, Any]:
             raise UserError(f"{file}: `{key}` is set twice, with `-` and with `_`. Remove one.")
         values[key] = [value] if key in OPTIONS and OPTIONS[key].repeatable and isinstance(value, str) else value
     return _checked(values, str(file))
+
+
+def _split(key: str, text: str) -> list[str]:
+    """The values in the variable of a repeatable setting."""
+    return split_urls(text) if key == "notify" else [part.strip() for part in text.split(",") if part.strip()]
 
 
 def _number(text: str) -> float | str:

@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
+from panewatch.config.addresses import network_address, plain_public_url
+from panewatch.config.notifications import Notifications
 from panewatch.config.supervision import Supervision
 
 DEFAULT_PORT = 3848
@@ -72,13 +74,25 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         int, Meta(ge=0, le=10_000), _about("LINES", "Scrollback to read from a pane that has no transcript.")
     ] = 100
     allow_host: Annotated[tuple[str, ...], _about("NAME", "A further Host or Origin to admit; repeatable.")] = ()
+    public_url: Annotated[str, _about("URL", "The page's address from your other devices, for links.")] = ""
+    loopback_access: Annotated[
+        Literal["open", "token"],
+        _about("open|token", "With `token`, not even this machine may view or scrape a loopback listener without it."),
+    ] = "open"
+    tls_cert: Annotated[str, _about("FILE", "Serve HTTPS with this certificate, in PEM form.")] = ""
+    tls_key: Annotated[str, _about("FILE", "The certificate's private key.")] = ""
+    notify: Annotated[tuple[str, ...], _about("URL", "Send notifications to this Apprise URL; repeatable.")] = ()
+    notify_after: Annotated[
+        float, Meta(ge=0, le=1e9), _about("SECONDS", "How long a need must stand unseen before you are told.")
+    ] = 20.0
     redis_url: Annotated[str, _about("URL", "Also publish events to this Redis server.")] = ""
     redis_channel: Annotated[str, Meta(min_length=1), _about("NAME", "The Redis channel.")] = "panewatch:events"
     alert_command: Annotated[
         str, _about("COMMAND", "A shell command to run for each alert, which it gets as JSON on standard input.")
     ] = ""
     supervisor: Annotated[
-        Literal["off", "dry-run", "act"], _about("off|dry-run|act", "Whether the supervisor may type into panes.")
+        Literal["off", "manual", "dry-run", "act"],
+        _about("off|manual|dry-run|act", "What may be typed into panes. `manual` types only your own answers."),
     ] = "off"
     log_level: Annotated[
         Literal["debug", "info", "warning", "error"], _about("LEVEL", "debug, info, warning or error.")
@@ -89,6 +103,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     prices: dict[str, Price] = {}  # by model
     estimate: Estimate = Estimate()
     stack: StackSettings = StackSettings()
+    notifications: Notifications = Notifications()
     supervision: Supervision = Supervision()
 
     def __post_init__(self) -> None:
@@ -96,6 +111,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         bare_ipv6 = ":" in host and not host.startswith("[")
         if not colon or bare_ipv6 or not (port.isascii() and port.isdigit()) or int(port) > 65535:
             raise ValueError(f"`listen` is {self.listen!r}, but must be HOST:PORT, such as 127.0.0.1:{DEFAULT_PORT}")
+        if self.public_url:
+            plain_public_url(self.public_url)
 
     @property
     def address(self) -> tuple[str, int]:
@@ -105,7 +122,20 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
     @property
     def url(self) -> str:
-        """Where a command on this machine finds the exporter."""
+        """Where a command on this machine finds the exporter. It needs no TLS, even where other machines do."""
         host, port = self.address
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-        return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        return _url("http", {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port)
+
+    @property
+    def page_url(self) -> str:
+        """Where a link for another device leads. It has no final slash."""
+        if self.public_url:
+            return plain_public_url(self.public_url)
+        host, port = self.address
+        if host in ("0.0.0.0", "::"):
+            host = network_address(ipv6=host == "::")
+        return _url("https" if self.tls_cert else "http", host, port)
+
+
+def _url(scheme: str, host: str, port: int) -> str:
+    return f"{scheme}://[{host}]:{port}" if ":" in host else f"{scheme}://{host}:{port}"

@@ -11,7 +11,7 @@ from panewatch.core import entries
 from panewatch.core.entries import MOST_AT_ONCE
 from panewatch.core.loops import Loops
 from panewatch.core.turn_work import TurnWork
-from panewatch.model import Action, ToolCall
+from panewatch.model import LONGEST_TASK, MOST_TASKS, Action, ToolCall
 from panewatch.text.checkboxes import has_checkbox
 from panewatch.text.letters import last_letters
 
@@ -20,6 +20,7 @@ _UNPAIRED_SECONDS = 60.0
 _LONGEST_TITLE = 100
 _LATE_SECONDS = 10.0
 _MOST_DOCUMENTS = 8
+_MOST_CHANGED_FILES = 100
 _MOST_SCHEDULES = 100
 _MOST_ANSWERS = 8
 _ANSWER_ENDS = 4000  # characters kept of each end of a long answer
@@ -63,18 +64,24 @@ class Conversation(Struct):
     given_name: str = ""  # what the person named it
     answer: str = ""
     answered_at: float = 0.0
+    previous_answer: str = ""  # the last one, while `answer` is empty because the work has gone on
     earlier_answers: list[str] = []  # the `last_letters` of those that ended the turns before
     error: entries.ApiError | None = None
     retry_at: float | None = None
     model: str = ""
     version: str = ""
     context_tokens: int | None = None
+    context_window: int | None = None
     actions: int = 0  # writes, edits and commands
     calls: dict[str, Unanswered] = {}
     # A client may write a quick tool's result before the call, and the call before the prompt.
     early_results: dict[str, entries.Result] = {}
     documents: dict[str, Document] = {}  # by path, the latest last
+    # When it or a subagent last changed each, the latest last. It is replaced, not changed, so records may share it.
+    changed_files: dict[str, float] = {}
+    delivered_at: float = 0.0  # when it or a subagent last committed, pushed or opened a pull request
     tasks: dict[str, bool] = {}
+    task_texts: dict[str, str] = {}
     finished_tasks_in_turn: int = -1
     shells: dict[str, float] = {}  # in the background, with when each began
     agents: dict[str, float] = {}
@@ -133,8 +140,8 @@ class Conversation(Struct):
             case entries.Answer():
                 self._go_on()
                 is_long = len(entry.text) > 2 * _ANSWER_ENDS
-                self.answer = f"{entry.text[:_ANSWER_ENDS]}\n{entry.text[-_ANSWER_ENDS:]}" if is_long else entry.text
-                self.answered_at = entry.at
+                self.answer = f"{entry.text[:_ANSWER_ENDS]}\n…\n{entry.text[-_ANSWER_ENDS:]}" if is_long else entry.text
+                self.answered_at, self.previous_answer = entry.at, ""
                 if entry.final:
                     self._close(Turn.ENDED, entry.at)
                 elif entry.final is None:
@@ -167,6 +174,7 @@ class Conversation(Struct):
         match entry:
             case entries.About():
                 self.model, self.version = entry.model or self.model, entry.version or self.version
+                self.context_window = entry.context_window or self.context_window
             case entries.Titled(by_person=True):
                 self.given_name = entry.title[:_LONGEST_TITLE]
             case entries.Titled():
@@ -185,6 +193,7 @@ class Conversation(Struct):
                 self.continued_in = entry.session_id
 
     def _go_on(self) -> None:
+        self.previous_answer = self.answer or self.previous_answer
         self.turn, self.answer, self.error, self.retry_at = Turn.OPEN, "", None, None
 
     def _prompted(self, prompt: entries.Prompt) -> None:
@@ -239,20 +248,28 @@ class Conversation(Struct):
             return None
         call = waiting.call
         self.work.note(call, result, waiting.side)
+        self.delivered_at = max(self.delivered_at, self.work.delivered_at or 0.0)
         changed_a_file = result.outcome == "ok" and call.action in (Action.WRITE, Action.EDIT)
         if changed_a_file:
             self.loops.forget()
         elif result.outcome != "rejected" and not waiting.side:
             self.loops.note(call, result.text if result.outcome == "failed" else None)
         self.actions += changed_a_file or (call.action is Action.COMMAND and result.outcome != "rejected")
-        if changed_a_file and _is_document(call):
-            path = os.path.normpath(os.path.join(call.cwd, call.target))
+        if changed_a_file and call.target:
+            self._note_change(waiting, result.at or waiting.at)
+        return call, result
+
+    def _note_change(self, change: Unanswered, at: float) -> None:
+        path = os.path.normpath(os.path.join(change.call.cwd, change.call.target))
+        self.changed_files = files = dict(self.changed_files)
+        files[path] = max(files.pop(path, 0.0), at)
+        _trim(files, _MOST_CHANGED_FILES)
+        if _is_document(change.call):
             document = self.documents.pop(path, None) or Document(False, -1)
-            self.documents[path] = Document(True, self.turn_number) if waiting.touches_checkbox else document
+            self.documents[path] = Document(True, self.turn_number) if change.touches_checkbox else document
             if len(self.documents) > _MOST_DOCUMENTS:
                 # However many notes it writes, the checklist stays known.
                 del self.documents[min(self.documents, key=lambda each: self.documents[each].touched_checkbox)]
-        return call, result
 
     def _change_tasks(self, change: entries.Tasks) -> None:
         had_open = not all(self.tasks.values())
@@ -262,6 +279,8 @@ class Conversation(Struct):
         )
         merged = {**({} if change.whole or begins_anew else self.tasks), **change.tasks}
         self.tasks = {task: done for task, done in merged.items() if done is not None}
+        texts = {**({} if change.whole else self.task_texts), **change.texts}
+        self.task_texts = {task: texts[task][:LONGEST_TASK] for task in [*self.tasks][:MOST_TASKS] if task in texts}
         if not all(self.tasks.values()):
             self.finished_tasks_in_turn = -1
         elif had_open and True in change.tasks.values():

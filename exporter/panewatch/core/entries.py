@@ -26,6 +26,7 @@ class About(Entry, frozen=True):
 
     version: str = ""
     model: str = ""
+    context_window: int | None = None  # in tokens
 
 
 class Titled(Entry, frozen=True):
@@ -91,6 +92,7 @@ class Result(Entry, frozen=True):
     call_id: str
     outcome: Literal["ok", "failed", "rejected"]
     text: str = ""  # of a failure, to tell one from the next
+    answers: tuple[str, ...] = ()  # the person's, one for each question that the call asked
 
 
 class TurnEnded(Entry, frozen=True):
@@ -123,6 +125,7 @@ class Tasks(Entry, frozen=True):
 
     tasks: Mapping[str, bool | None]
     whole: bool = False  # it replaces the list
+    texts: Mapping[str, str] = {}  # by id, for those whose words it gives
 
 
 class BackgroundStarted(Entry, frozen=True):

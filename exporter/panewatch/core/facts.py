@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from panewatch.model import State
+from panewatch.model import Option, State
 
 
 class Row(Struct, frozen=True):
@@ -28,6 +28,8 @@ class Screen(Struct, frozen=True, kw_only=True):
     # False if it stands at its welcome, as after `/new`. None if that cannot be told, as behind a dialog.
     shows_conversation: bool | None = None
     dialog: str = ""  # what a dialog asks, without its options
+    options: tuple[Option, ...] = ()  # what a dialog offers, in the order drawn
+    decisions: int = 0  # how many answers to earlier dialogs are drawn above this one
     answer: str = ""  # the last output, if that is an answer
     # Equal for two frames between which nothing advanced: no spinner or timer is in it, but a token count is.
     still: int = 0

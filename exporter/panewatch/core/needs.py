@@ -1,11 +1,11 @@
 """Whether an agent needs a person, what for, and since when. This is the one place that decides it."""
 
-from hashlib import blake2b
-
 from msgspec import Struct
 from msgspec.structs import replace
 
+from panewatch.core.digest import digest
 from panewatch.core.observation import Moment, Observation
+from panewatch.core.requests import LONGEST_TEXT, summary_of
 from panewatch.core.team import answers_to_lead
 from panewatch.core.timeline import NEVER, Timeline
 from panewatch.model import REASONS, Need, NeedEnded, NeedOpened, NeedOutcome, State, ToolCall
@@ -17,7 +17,6 @@ UNTIL_SEEN_KINDS = ("crashed", "review")
 UNTIL_SEEN_SECONDS = 86400.0
 # A client's records follow its screen within this time, and a resized pane is redrawn within it.
 _LAG_SECONDS = 2.0
-_LONGEST_TEXT = 4000
 _DIALOGS = REASONS[State.WAITING]
 
 NeedEvent = NeedOpened | NeedEnded
@@ -30,13 +29,19 @@ class Cause(Struct, frozen=True, kw_only=True):
     recorded_at: float = 0.0  # the time of the client's own record of it, which also tells it from the next one
     estimated_at: float = 0.0  # when it began, as far as can be told without such a record
     drawn: str = ""  # its words on the screen, where they tell it from the next one
+    decisions: int | None = None  # see Screen.decisions; None unless the dialog is drawn
     text: str = ""
     shared_id: str = ""  # given where one event hit several agents
 
     @property
     def drawn_letters(self) -> str:
         """The form in which it is kept and compared, which wrapping does not change."""
-        return letters(self.drawn)[-_LONGEST_TEXT:]
+        return letters(self.drawn)[-LONGEST_TEXT:]
+
+    @property
+    def kept_text(self) -> str:
+        """Its end, where an answer or a dialog puts its question."""
+        return self.text if len(self.text) <= LONGEST_TEXT else "…" + self.text[1 - LONGEST_TEXT :]
 
 
 class Episode(Struct, frozen=True, kw_only=True):
@@ -46,9 +51,11 @@ class Episode(Struct, frozen=True, kw_only=True):
     first_seen: float
     is_open: bool = True
     has_cause: bool = True  # it may have been dismissed or seen while its cause stands
+    is_seen: bool = False
     recorded_at: float = 0.0
     outdated_record: float = 0.0  # the previous need's `recorded_at`, where the client had yet to replace it
     drawn: str = ""
+    decisions: int = 0
     screen_size: str = ""
     resized_at: float = 0.0
 
@@ -96,7 +103,9 @@ def end_of_turn(kind: str, seen: Observation, history_until: float, estimated_at
 
 def _dialog(kind: str, seen: Observation) -> Cause:
     session, conversation = seen.session, seen.conversation
-    drawn = (seen.screen.dialog or seen.screen.line) if seen.screen and seen.screen.state is State.WAITING else ""
+    screen = seen.screen if seen.screen and seen.screen.state is State.WAITING else None
+    drawn = (screen.dialog or screen.line) if screen else ""
+    request = seen.request if screen else seen.lone_request
     pending = conversation.pending() if conversation else []
     return Cause(
         kind=kind,
@@ -105,7 +114,9 @@ def _dialog(kind: str, seen: Observation) -> Cause:
         estimated_at=conversation.last_any_at if conversation and pending else 0.0,
         # The other kinds change their words as the person moves through them.
         drawn=drawn if kind == "permission" else "",
-        text=drawn or (_call_text(pending[-1]) if pending else ""),
+        # A question that could not be read before it was drawn is a need of its own.
+        decisions=screen.decisions + (request.questions_before if request else 0) if screen else None,
+        text=(request and summary_of(request)) or drawn,
     )
 
 
@@ -117,7 +128,7 @@ def follow(
     episode: Episode | None, cause: Cause | None, seen: Observation, agent_id: str, is_after_gap: bool, now: Moment
 ) -> tuple[Episode | None, list[NeedEvent]]:
     """The episode that `cause` goes on with or begins. `is_after_gap`: nobody was watching just before now."""
-    if episode and cause and episode.has_cause and _is_same(episode, cause, seen):
+    if episode and cause and episode.has_cause and _is_same(episode, cause, seen, now):
         return _refined(episode, cause, seen, now), []
     events: list[NeedEvent] = []
     begun = _begun(episode, cause, seen, agent_id, is_after_gap, now) if cause else None
@@ -127,14 +138,23 @@ def follow(
     return (begun, [*events, NeedOpened(begun.need)]) if begun else (episode, events)
 
 
-def outcome_of(need: Need, seen: Observation, was_watched: bool, now: Moment) -> NeedOutcome | None:
+def with_sighting(episode: Episode, seen: Observation, was_watched: bool) -> Episode:
+    """Notes that the person has had the need before them, on the page or in its pane."""
+    need, input_at = episode.need, seen.last_input_at
+    # A pane that was on show all along may have had nobody in front of it. A key since then proves otherwise.
+    is_looked_at = input_at is not None and (input_at > need.since or not was_watched)
+    is_seen = is_looked_at or seen.marked_seen == need.id
+    return replace(episode, is_seen=True) if is_seen and episode.is_open and not episode.is_seen else episode
+
+
+def outcome_of(episode: Episode, seen: Observation, now: Moment) -> NeedOutcome | None:
     """What ends a need although its cause stands."""
+    need = episode.need
     if seen.dismissed == need.id:
         return "dismissed"
     if need.kind not in UNTIL_SEEN_KINDS:
         return None
-    # A pane that was on show all along may have had nobody in front of it. A key since then proves otherwise.
-    if seen.last_input_at is not None and (seen.last_input_at > need.since or not was_watched):
+    if episode.is_seen:
         return "seen"
     return "expired" if now.wall - need.since >= UNTIL_SEEN_SECONDS else None
 
@@ -161,11 +181,7 @@ def shifted(episode: Episode, seconds: float) -> Episode:
     return replace(episode, need=need, first_seen=episode.first_seen - seconds, resized_at=0.0)
 
 
-def digest(*parts: object) -> str:
-    return blake2b(ascii(parts).encode(), digest_size=6).hexdigest()
-
-
-def _is_same(episode: Episode, cause: Cause, seen: Observation) -> bool:
+def _is_same(episode: Episode, cause: Cause, seen: Observation, now: Moment) -> bool:
     kind, conversation = episode.need.kind, seen.conversation
     # Which kind of dialog it is may only become clear with the next piece of evidence.
     if kind != cause.kind and not (kind in _DIALOGS and cause.kind in _DIALOGS):
@@ -180,6 +196,10 @@ def _is_same(episode: Episode, cause: Cause, seen: Observation) -> bool:
         own = (each for each in conversation.calls.values() if not each.side and not each.abandoned)
         if not cause.recorded_at and any(each.at >= conversation.last_result_at for each in own):
             return False
+    # A client that logs nothing between two dialogs for the same thing still draws its answer to the first.
+    is_steady = seen.screen_size == episode.screen_size and now.wall >= episode.resized_at + _LAG_SECONDS
+    if is_steady and (cause.decisions or 0) > episode.decisions:
+        return False
     return not _shows_another(episode, cause, seen)
 
 
@@ -200,9 +220,10 @@ def _refined(episode: Episode, cause: Cause, seen: Observation, now: Moment) -> 
     is_new_record = not episode.recorded_at and cause.recorded_at != episode.outdated_record
     return replace(
         episode,
-        need=replace(episode.need, kind=cause.kind, text=cause.text[-_LONGEST_TEXT:] or episode.need.text),
+        need=replace(episode.need, kind=cause.kind, text=cause.kept_text or episode.need.text),
         recorded_at=cause.recorded_at if is_new_record else episode.recorded_at,
         drawn="" if now.wall < episode.resized_at + _LAG_SECONDS else drawn,
+        decisions=episode.decisions if cause.decisions is None else cause.decisions,
     )
 
 
@@ -222,10 +243,11 @@ def _begun(
         since = max(since, previous.need.since + 0.001)
     need_id = cause.shared_id or digest(agent_id, previous and previous.need.id, since)
     return Episode(
-        need=Need(need_id, cause.kind, since, cause.text[-_LONGEST_TEXT:]),
+        need=Need(need_id, cause.kind, since, cause.kept_text),
         first_seen=now.wall,
         recorded_at=recorded_at,
         outdated_record=cause.recorded_at if is_outdated else 0.0,
         drawn=cause.drawn_letters,
+        decisions=cause.decisions or 0,
         screen_size=seen.screen_size,
     )

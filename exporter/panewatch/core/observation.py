@@ -1,13 +1,13 @@
 """What the collectors saw of one agent at one moment. A recording is one of these, saved."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
 from panewatch.core.conversation import Conversation
 from panewatch.core.facts import ClientProcess, Row, Screen, Session, Team
-from panewatch.model import Counters, Place, Progress
+from panewatch.model import Counters, Place, Progress, Request, Task
 
 # `detached`: the client may live, but its pane has closed or shows it no more.
 Presence = Literal["running", "suspended", "detached", "gone"]
@@ -24,6 +24,7 @@ class Project(Struct, frozen=True, kw_only=True):
     repository: str = ""
     branch: str = ""
     spec: Progress | None = None
+    spec_tasks: tuple[Task, ...] = ()
 
 
 class Observation(Struct, frozen=True, kw_only=True):
@@ -43,15 +44,19 @@ class Observation(Struct, frozen=True, kw_only=True):
     screen: Screen | None = None  # None until it has been captured
     screen_is_outdated: bool = False  # its log has grown since the capture
     screen_size: str = ""
+    request: Request | None = None  # what its client makes of the dialog on the screen, with the pending calls
     rows: Sequence[Row] | None = None  # given when they may have changed, for an agent that has no log
 
     # The client's own records.
     session: Session | None = None
+    session_file: str | None = None  # where that is read from
     session_id: str = ""
     log: str | None = None  # the location of its conversation's log
     conversation: Conversation | None = None  # None until that has been read to its end
+    lone_request: Request | None = None  # what its only pending call would do, while a dialog is out of sight
     is_catching_up: bool = False
-    tasks: Sequence[bool] = ()  # whether each of the client's task files is done
+    tasks: Sequence[Task] = ()  # the client's task files
+    real_paths: Mapping[str, str] = {}  # of the files that it has changed, as far as they are known
     team: Team | None = None  # the one that it leads, by the team's own file
     has_watched_lead: bool = False  # it is a teammate, and its lead is an agent too
 
@@ -64,6 +69,7 @@ class Observation(Struct, frozen=True, kw_only=True):
     read_failure: str | None = None  # why some of this is out of date
     unwatched_since: float | None = None  # when the exporter stopped, in the first observation after a restart
     dismissed: str | None = None  # the id of a need that the person has dismissed
+    marked_seen: str | None = None  # the id of one that the page has shown to the person
 
     @property
     def is_alive(self) -> bool:

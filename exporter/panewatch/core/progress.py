@@ -8,7 +8,7 @@ from typing import NamedTuple
 from panewatch.config.settings import Estimate
 from panewatch.core.conversation import Conversation
 from panewatch.core.facts import Screen
-from panewatch.model import Progress
+from panewatch.model import MOST_TASKS, Progress, Task
 from panewatch.text.checkboxes import TaskCount
 
 _USUAL_NAMES = ("tasks.md", "todo.md", "system_improvements.md", "readme.md")
@@ -46,14 +46,22 @@ def from_spec(choice: Candidate, tasks: TaskCount) -> Progress:
     return Progress("spec", tasks.done / tasks.total, tasks.done, tasks.total - tasks.done, choice.path, choice.own)
 
 
-def todo_list(files: Sequence[bool], conversation: Conversation | None, screen: Screen | None) -> Sequence[bool]:
+def todo_list(files: Sequence[Task], conversation: Conversation | None, screen: Screen | None) -> Sequence[bool]:
     """Whether each task in the client's own list is done. Its files know best, but it deletes them once all are."""
     if files:
-        return files
+        return [task.done for task in files]
     if conversation:
         return [*conversation.tasks.values()]
     done, total = (screen and screen.tasks) or (0, 0)
     return [index < done for index in range(total)]
+
+
+def todo_tasks(files: Sequence[Task], conversation: Conversation | None, done: Sequence[bool]) -> tuple[Task, ...]:
+    """Gives that list with its words, as far as they are known. A screen tells only how many tasks there are."""
+    if files or not conversation:
+        return tuple(files[:MOST_TASKS])
+    texts = conversation.task_texts
+    return tuple(Task(texts[task], each) for task, each in zip(conversation.tasks, done, strict=True) if task in texts)
 
 
 def finished_spec(spec: Progress | None, conversation: Conversation | None) -> bool:

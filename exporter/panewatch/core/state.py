@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
+from panewatch.core.digest import digest
 from panewatch.core.facts import ClientProcess
 from panewatch.core.names import NameSources
-from panewatch.core.needs import Episode, digest
+from panewatch.core.needs import Episode
 from panewatch.core.observation import Moment
 from panewatch.core.screen_counts import ScreenCounts, added
 from panewatch.core.timeline import Timeline

@@ -9,12 +9,14 @@ from msgspec.structs import replace
 from panewatch.config.settings import Estimate
 from panewatch.core import needs
 from panewatch.core.activity import cpu_sample_due, with_activity
+from panewatch.core.changed_files import files_in_progress
 from panewatch.core.conversation import Conversation, Turn
 from panewatch.core.description import described
+from panewatch.core.digest import digest
 from panewatch.core.facts import Screen
 from panewatch.core.needs import Cause, NeedEvent
 from panewatch.core.observation import Moment, Observation
-from panewatch.core.progress import estimated, finished_spec, from_todo, todo_list
+from panewatch.core.progress import estimated, finished_spec, from_todo, todo_list, todo_tasks
 from panewatch.core.state import AgentState, ClientState, Samples, time_spent_until
 from panewatch.core.team import answers_to_lead, team_of, with_teammates_work
 from panewatch.core.timeline import NEVER, StuckCriteria, Timeline
@@ -66,7 +68,10 @@ def step(before: AgentState, seen: Observation, now: Moment, settings: StepSetti
         state = replace(state, time_spent=time_spent_until(before, now))
     state = _scheduled(state, seen, settings.stuck_after, now)
     progress = (spec or from_todo(todo) or _estimate(state, seen, settings)) if seen.project else None
-    return Step(state, described(state, seen, evidence, progress), events)
+    tasks = seen.project.spec_tasks if seen.project and spec else todo_tasks(seen.tasks, seen.conversation, todo)
+    files = files_in_progress(seen, state.client.history_until, now)
+    state = replace(state, due=files.due) if files.due < state.due else state
+    return Step(state, described(state, seen, evidence, progress, tasks, files.by_real_path), events)
 
 
 def _with_clock_corrected(state: AgentState, now: Moment) -> AgentState:
@@ -229,7 +234,8 @@ def _with_need(
     if opened and timeline.state is State.WAITING and not opened.need.since < timeline.since < now.wall:
         # The wait is this dialog's, and not that of the one before it or of the exporter's restart.
         timeline = replace(timeline, since=opened.need.since)
-    if episode and (outcome := needs.outcome_of(episode.need, seen, state.was_watched, now)):
+    episode = episode and needs.with_sighting(episode, seen, state.was_watched)
+    if episode and (outcome := needs.outcome_of(episode, seen, now)):
         episode, ended = needs.end(episode, outcome, now.wall)
         # One that is over as soon as it is known never stood.
         events = [event for event in events if event is not opened] if opened else [*events, *ended]
@@ -244,7 +250,7 @@ def _with_need(
 def _cause_after_exit(state: AgentState, seen: Observation, evidence: Evidence, now: Moment) -> Cause | None:
     timeline, episode = state.timeline, state.episode
     if timeline.reason == "crashed":
-        shared_id = needs.digest(state.place.socket, state.server) if state.client.lost_server else ""
+        shared_id = digest(state.place.socket, state.server) if state.client.lost_server else ""
         return Cause(kind="crashed", estimated_at=timeline.since, shared_id=shared_id)
     if episode and episode.has_cause and episode.need.kind == "review":
         return Cause(kind="review")

@@ -3,29 +3,36 @@
 from pathlib import Path
 from random import Random
 
-from panewatch.demo.cast import Job, Role, Script
+from panewatch.demo.cast import Role
+from panewatch.demo.job import Job, Script
 from panewatch.demo.keyboard import Keyboard
 from panewatch.demo.puppet import Puppet
 
 # A conversation this long is cleared, and the one before it deleted, so the demo's files never outgrow a few megabytes.
 MAX_TRANSCRIPT_BYTES = 200_000
+# After a person has broken into a script, the outcome stays on show for this long.
+_PAUSE_SECONDS = 12.0
 
 
 class Director:
     def __init__(self, role: Role, agent: Puppet, seed: int) -> None:
         self._role, self._agent, self._keyboard = role, agent, Keyboard(agent)
+        agent.topic = role.title
         self._job = Job(agent, role.project, Random(f"{seed} {role.name}"))
         self._script, self._due = role.script(self._job), 0.0
         self._previous: Path | None = None
 
     def step(self, now: float) -> None:
         agent = self._agent
-        turns, in_turn = agent.counts["turns"], agent.busy or bool(agent.waiting_for)
+        turns, refusals, dialog, was_busy = agent.counts["turns"], agent.refusals, agent.dialog, agent.busy
         if self._keyboard.listen():
-            if in_turn and not (agent.busy or agent.waiting_for):
-                self._script, self._due = self._from_the_top(), now + 10
-            elif not in_turn and agent.counts["turns"] > turns:
+            is_prompted = agent.counts["turns"] > turns and not was_busy
+            if agent.busy and (is_prompted or agent.refusals > refusals):
                 self._script, self._due = self._reply(), now
+            elif agent.refusals > refusals or not agent.alive:
+                self._script, self._due = self._from_the_top(), now + _PAUSE_SECONDS
+            elif dialog and not agent.dialog:
+                self._due = now
         if now >= self._due:
             if agent.transcript.size > MAX_TRANSCRIPT_BYTES and agent.at_rest:
                 self._clear()
@@ -37,10 +44,13 @@ class Director:
         self._agent.ready()
         yield from self._job.think(2, 3)
         self._agent.answer("I am only a simulation, so I will go back to my script.")
-        yield 5
+        yield _PAUSE_SECONDS
         yield from self._from_the_top()
 
     def _from_the_top(self) -> Script:
+        if not self._agent.alive:
+            self._agent.restart()
+        self._agent.ready()
         while self._agent.screen.shells:
             self._agent.background_ends()
         self._clear()

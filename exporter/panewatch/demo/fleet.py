@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from panewatch.clients.registry import load_clients
 from panewatch.config.settings import Settings
 from panewatch.demo.cast import CAST, STUCK_AFTER
+from panewatch.demo.checkout import check_out
 from panewatch.demo.director import Director
 from panewatch.demo.notice import FOLDER_PREFIX, post_notice, scratch_root
 from panewatch.demo.puppet import Puppet, start_puppets
@@ -42,7 +43,10 @@ class Fleet:
         with contextlib.ExitStack() as cleanup:
             self._make_folder(cleanup)
             stage = Stage(self.socket, self.folder / "home", Path(self.claude_dir))
-            seats = [Seat(role.name, stage.folder / role.project.name, role.project.name) for role in CAST]
+            seats = [
+                Seat(role.name, check_out(stage.folder, role.project.name, role.branch), role.project.name)
+                for role in CAST
+            ]
             self.agents = {each.name: each for each in start_puppets(stage, seats, [role.model for role in CAST])}
             for agent in self.agents.values():
                 cleanup.callback(agent.pane.terminal.close)

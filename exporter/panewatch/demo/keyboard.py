@@ -3,6 +3,7 @@
 import codecs
 import re
 
+from panewatch.demo.dialogs import Decision, Trust
 from panewatch.demo.puppet import Puppet
 
 _KEY = re.compile(r"\x1b\[[0-9;]*[A-Za-z~]|\x1bO.|.", re.DOTALL)
@@ -20,8 +21,10 @@ class Keyboard:
         with self._puppet.lock:
             typed = self._decoder.decode(self._puppet.pane.terminal.keys()) if self._puppet.alive else ""
             for key in _KEY.findall(typed):
-                self._press(key)
+                # A terminal has two spellings for each arrow.
+                self._press(key.replace("\x1bO", "\x1b["))
             if typed:
+                self._puppet.show_dialog(self._puppet.dialog)
                 self._puppet.publish()
             return typed
 
@@ -29,11 +32,11 @@ class Keyboard:
         puppet, screen = self._puppet, self._puppet.screen
         if key in _PASTE:
             self._pasting = _PASTE[key]
-        elif puppet.waiting_for:
-            if key in ("1", "2", "\r") and not self._pasting:
-                puppet.approve()
-            elif key in ("3", "\x1b") and not self._pasting:
-                puppet.interrupt()
+        elif dialog := puppet.dialog:
+            if self._pasting:
+                dialog.paste(key)
+            elif decision := dialog.press(key):
+                self._settle(decision)
         elif key == "\x1b" and puppet.busy:
             puppet.interrupt()
         elif key == "\r" and not self._pasting:
@@ -44,3 +47,17 @@ class Keyboard:
             screen.draft = screen.draft[:-1] if key == "\x7f" else ""
         elif (key in "\r\n" or key.isprintable()) and len(screen.draft) < _MAX_DRAFT:
             screen.draft += key.replace("\r", "\n")
+
+    def _settle(self, decision: Decision) -> None:
+        puppet = self._puppet
+        if isinstance(puppet.dialog, Trust):
+            if decision.choice == "yes":
+                puppet.ready()
+            else:
+                puppet.quit()
+        elif decision.choice == "no":
+            puppet.refuse(decision.feedback)
+        elif decision.answers:
+            puppet.approve(decision.answers)
+        else:
+            puppet.approve()

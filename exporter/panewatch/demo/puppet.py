@@ -1,29 +1,20 @@
 """One simulated agent. Each method is something the client does, which shows on its screen and in its files."""
 
-import contextlib
 import functools
-import random
-import signal
-import threading
 import time
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, Concatenate, Literal, NamedTuple, ParamSpec, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Concatenate, Literal, ParamSpec, TypeVar
 
-import psutil
+from panewatch.demo import screen, tools
+from panewatch.demo.client import DEFAULT_MODEL as DEFAULT_MODEL
+from panewatch.demo.client import SimulatedClient
+from panewatch.demo.dialogs import Permission, Plan, Trust
+from panewatch.demo.questions import Questions
+from panewatch.demo.stage import Seat, Stage
+from panewatch.demo.transcript import Transcript, new_id, text_block
+from panewatch.model import Option, Question
 
-from panewatch.demo import screen
-from panewatch.demo.session import SessionFile, save_tasks
-from panewatch.demo.stage import Pane, Seat, Stage
-from panewatch.demo.transcript import Record, Transcript, new_id, text_block
-from panewatch.printable import printable
-
-DEFAULT_MODEL = "claude-sonnet-4-6"
-_WORDS = ("Clauding", "Generating", "Brewing", "Pondering", "Tinkering", "Whirring")
-_TARGET_KEYS = {"Bash": "command", "Read": "file_path", "Write": "file_path", "Edit": "file_path", "Grep": "pattern"}
 _COUNTED = {"Bash": "commands", "Read": "files_read", "Write": "files_written", "Edit": "files_edited"}
-_REJECTED = "The user doesn't want to proceed with this tool use. The tool use was rejected."
 _ERRORS = {
     "api": ("server_error", 529, "API Error: 529 Overloaded. This is a server-side issue, usually temporary."),
     "rate_limit": ("rate_limit", 429, "API Error: Request rejected (429) · You have reached your usage limit"),
@@ -33,23 +24,6 @@ _ERRORS = {
 }
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
-
-
-class _Call(NamedTuple):
-    id: str
-    tool: str
-    target: str
-    began: float
-
-
-@dataclass
-class _Turn:
-    began: float
-    word: str
-    tokens: int = 0
-    thought: float | None = None  # the length of a thinking block that the next message will hold
-    call: _Call | None = None
-    notice: str | None = None  # stands in for the spinner's words
 
 
 def _shown(action: Callable[Concatenate["Puppet", _P], _R]) -> Callable[Concatenate["Puppet", _P], _R]:
@@ -63,61 +37,8 @@ def _shown(action: Callable[Concatenate["Puppet", _P], _R]) -> Callable[Concaten
     return act
 
 
-class Puppet:
-    def __init__(self, stage: Stage, seat: Seat, pane: Pane, process: psutil.Process, model: str = DEFAULT_MODEL):
-        self.stage, self.name, self.cwd, self.pane, self.model = stage, seat.name, seat.cwd, pane, model
-        self.lock = threading.RLock()
-        # What it really did, under the names of model.Counters and model.TOKEN_TYPES.
-        self.counts: Counter[str] = Counter()
-        self.thinking_seconds = 0.0
-        self.bulk = 0  # bytes of context recorded with each prompt; the real client writes about 90,000
-        self.transcript = Transcript(stage, seat.cwd)
-        self._dice = random.Random(seat.name)
-        self._begin(process)
-
-    def _begin(self, process: psutil.Process) -> None:
-        self.process, self.alive = process, True
-        self.session_file = SessionFile(self.stage, process.pid, self.cwd, self.pane.address)
-        self.screen = screen.Screen(screen.banner(self.model, str(self.cwd)))
-        self.waiting_for: str | None = None
-        self._turn: _Turn | None = None
-        self._context, self._last_task = 14_000, 0
-        self._tasks: dict[int, tuple[str, str]] = {}
-        self._shells: list[tuple[str, str]] = []
-        self._opening: Sequence[str] | None = None
-        self.pane.terminal.take_over()
-        self.title("Claude Code")
-
-    def publish(self) -> None:
-        if not self.alive:
-            return
-        self.transcript.flush()
-        width, height = self.pane.terminal.size()
-        if self._opening is not None:
-            self.pane.terminal.show(screen.Screen((), dialog=self._opening).rows(width, height))
-            return
-        status = "waiting" if self.waiting_for else "busy" if self._turn else "shell" if self._shells else "idle"
-        self.session_file.save(self.transcript.session_id, status, self.waiting_for)
-        self.screen.spinner, self.screen.running, self.screen.shells = None, (), len(self._shells)
-        if turn := self._turn:
-            details = [screen.duration(time.monotonic() - turn.began), f"↓ {turn.tokens} tokens"]
-            details += ["thinking"] * (turn.thought is not None)
-            self.screen.spinner = turn.notice or f"{turn.word}… ({' · '.join(details)})"
-            if turn.call and not self.waiting_for:
-                self.screen.running = screen.running(*turn.call[1:3], time.monotonic() - turn.call.began)
-        self.pane.terminal.show(self.screen.rows(width, height))
-
-    @property
-    def busy(self) -> bool:
-        return self.alive and self._turn is not None and not self.waiting_for
-
-    @property
-    def at_rest(self) -> bool:
-        """At its prompt, with nothing left over."""
-        return self.alive and not (self._turn or self._tasks or self._shells)
-
-    def title(self, topic: str) -> None:
-        self.pane.terminal.write(f"\x1b]2;✳ {printable(topic)}\x1b\\")
+class Puppet(SimulatedClient):
+    """An agent that stands still between the calls that a script or a test makes on it."""
 
     @_shown
     def tick(self, advancing: bool = True) -> None:
@@ -131,17 +52,24 @@ class Puppet:
         """What the client shows before it has a session file, until `ready`."""
         self._opening = rows
 
+    @_shown
     def trust(self) -> None:
-        self.opening(screen.trust(str(self.cwd)))
+        self._opening = ()
+        self.show_dialog(Trust(str(self.cwd)))
 
     @_shown
     def ready(self) -> None:
-        self._opening = None
+        if self._opening is not None:
+            self._opening = None
+            self.show_dialog(None)
 
     @_shown
     def prompt(self, text: str = "Carry on") -> None:
         self.counts["turns"] += 1
         self.transcript.prompt(text, self.bulk)
+        if self.topic and not self.transcript.has_title:
+            self.transcript.title(self.topic)
+            self.title(self.topic)
         self.screen.add("❯ ", text)
         self._busy().notice = None
 
@@ -154,43 +82,63 @@ class Puppet:
     @_shown
     def call(self, /, tool: str, target: str = "", *, ask: bool = False, **arguments: Any) -> None:
         """`target` is a command, a pattern, or a path within `cwd`. With `ask`, a permission dialog opens."""
-        if key := _TARGET_KEYS.get(tool):
-            arguments = {key: str(self.cwd / target) if key == "file_path" else target, **arguments}
+        arguments = tools.arguments_of(tool, target, self.cwd, arguments, ask)
         self._call(tool, target, arguments)
         if ask:
-            self.waiting_for, self.screen.dialog = "permission prompt", screen.permission(tool, target)
-        elif tool in ("Bash", "Write", "Edit"):
-            self.transcript.note("call-started", toolUseId=self._pending().id, name=tool, input=arguments)
+            self.show_dialog(Permission(tool, target, arguments.get("description", ""), tools.drawn_change(arguments)))
+        else:
+            self._note_start()
 
-    @_shown
     def question(
         self, text: str = "Which database should I use?", choices: Sequence[str] = ("Postgres", "SQLite")
     ) -> None:
-        options = [{"label": choice, "description": choice} for choice in choices]
-        self._call("AskUserQuestion", "", {"questions": [{"question": text, "header": "Choice", "options": options}]})
-        self.waiting_for, self.screen.dialog = "input needed", screen.question(text, choices)
+        self.questions(Question(text, "Choice", tuple(Option(each, description=f"Use {each}") for each in choices)))
+
+    @_shown
+    def questions(self, *asked: Question) -> None:
+        self._call("AskUserQuestion", "", tools.question_arguments(asked))
+        self.show_dialog(Questions(asked))
 
     @_shown
     def plan(self, text: str = "1. Add a helper\n2. Write tests") -> None:
-        self._call("ExitPlanMode", "", {"plan": text})
-        self.waiting_for, self.screen.dialog = "permission prompt", screen.plan(text)
+        file = "plans/plan.md"
+        self._call("ExitPlanMode", "", {"plan": text, "planFilePath": str(self.stage.claude_dir / file)})
+        self.show_dialog(Plan(text, f"~/.claude/{file}"))
 
     @_shown
-    def approve(self) -> None:
+    def approve(self, answers: Mapping[str, str] | None = None) -> None:
         """A tool that was allowed runs until `result`. A question or a plan is settled at once."""
-        self.waiting_for, self.screen.dialog = None, ()
-        if self._pending().tool in ("AskUserQuestion", "ExitPlanMode"):
-            self.result("The user chose the first option.")
+        self.show_dialog(None)
+        call, self._busy().was_allowed = self._pending(), True
+        if call.tool == "AskUserQuestion":
+            text, details = tools.answered(call.arguments, answers or {})
+            self._result(text, False, details)
+            given = (f"  ⎿  · {question} → {answer}" for question, answer in details["answers"].items())
+            self.screen.add("● ", "Answered Claude's questions:", *given)
+        elif call.tool == "ExitPlanMode":
+            text, details = tools.plan_approved(call.arguments)
+            self._result(text, False, details)
+            self.screen.add("● ", "User approved Claude's plan")
+        else:
+            self._note_start()
+
+    @_shown
+    def refuse(self, feedback: str = "") -> None:
+        """No, at a dialog. With words for what to do instead, the turn goes on."""
+        if not feedback:
+            self.interrupt()
+            return
+        self._reject(feedback)
+        self.screen.add("  ⎿  ", f"Rejected: {feedback}")
 
     @_shown
     def interrupt(self) -> None:
         """Esc, at a dialog or in mid-turn."""
-        if call := self._busy().call:
-            denial = {"toolUseResult": "User rejected tool use", "toolDenialKind": "user-rejected"}
-            self.transcript.result(call.id, _REJECTED, True, **denial)
-        self.transcript.user([text_block(f"[Request interrupted by user{' for tool use' * bool(call)}]")])
+        cause = " for tool use" * bool(self._busy().call)
+        self._reject("")
+        self.transcript.user([text_block(f"[Request interrupted by user{cause}]")])
         self.screen.add("∷ ", "Interrupted · What should Claude do instead?")
-        self._turn, self.waiting_for, self.screen.dialog = None, None, ()
+        self._turn = None
 
     @_shown
     def result(self, /, text: str = "ok", *, failed: bool = False, **details: Any) -> None:
@@ -293,68 +241,6 @@ class Puppet:
         self.transcript.user("<command-name>/clear</command-name>")
         self.screen.output.clear()
         self._context = 14_000
-
-    def quit(self) -> None:
-        self._end(tidy=True)
-
-    def crash(self) -> None:
-        """`kill -9`: the session file and the last frame are left behind."""
-        self._end(tidy=False)
-
-    def restart(self, *, resume: bool = True) -> None:
-        """A new client in the same pane, after `quit` or `crash`. It shows nothing until `ready` or a prompt."""
-        with self.lock:
-            self._tasks.clear()
-            self._save_tasks()
-            if not resume:
-                self.transcript = Transcript(self.stage, self.cwd)
-            self._begin(*self.stage.launch([self.pane]))
-
-    def _end(self, tidy: bool) -> None:
-        with self.lock:
-            self.alive = False
-            if tidy:
-                self.session_file.path.unlink(missing_ok=True)
-            self.pane.terminal.hand_back(tidy=tidy)
-            with contextlib.suppress(psutil.NoSuchProcess):
-                self.process.send_signal(signal.SIGTERM if tidy else signal.SIGKILL)
-
-    def _busy(self) -> _Turn:
-        self._turn = self._turn or _Turn(time.monotonic(), self._dice.choice(_WORDS))
-        return self._turn
-
-    def _pending(self) -> _Call:
-        call = self._busy().call
-        assert call, f"{self.name} has called no tool"
-        return call
-
-    def _call(self, tool: str, target: str, arguments: Record) -> None:
-        call = _Call(new_id("toolu"), tool, target, time.monotonic())
-        self._message({"type": "tool_use", "id": call.id, "name": tool, "input": arguments})
-        self._busy().call = call
-
-    def _result(self, text: str, failed: bool, details: Record) -> _Call:
-        call = self._pending()
-        self.transcript.result(call.id, text, failed, toolUseResult=f"Error: {text}" if failed else details)
-        self._busy().call, self.waiting_for, self.screen.dialog = None, None, ()
-        return call
-
-    def _message(self, block: Record) -> None:
-        turn, roll = self._busy(), self._dice.randint
-        tokens = {"input": roll(3, 120), "output": roll(60, 700), "cache_write": roll(200, 1500)}
-        tokens["cache_read"] = self._context
-        self._context += tokens["cache_write"]
-        self.counts.update(tokens)
-        self.transcript.message(self.model, block, tokens, turn.thought)
-        if turn.thought is not None:
-            self.counts["thinking_blocks"] += 1
-            self.thinking_seconds += round(turn.thought, 3)
-            self.screen.add("  ", f"Thought for {screen.duration(turn.thought)}")
-        turn.thought, turn.notice = None, None
-
-    def _save_tasks(self) -> None:
-        save_tasks(self.stage.claude_dir, self.transcript.session_id, self._tasks)
-        self.screen.tasks = dict(self._tasks.values())
 
 
 def start_puppets(stage: Stage, seats: Sequence[Seat], models: Sequence[str] = ()) -> list[Puppet]:

@@ -9,7 +9,8 @@ from panewatch.printable import printable
 
 VERSION = "2.1.358"
 _GLYPHS = "·✢*✶✻✽✻✶*✢"
-_RULE, _DASHES, _TOP = "─", "╌", "▔"
+# A row that is just one of these is drawn across the pane.
+RULE, DASHES, TOP = "─", "╌", "▔"
 _TASK_MARKS = {"completed": "✔", "in_progress": "◼", "pending": "◻"}
 
 
@@ -38,7 +39,7 @@ class Screen:
             above, below = [*above, *self._activity()], self._box(width)
         room = max(1, height - len(below))
         rows = [*above[-room:], *[""] * (room - len(above)), *below][-height:]
-        return [row * width if row in (_RULE, _DASHES, _TOP) else printable(row)[:width] for row in rows]
+        return [row * width if row in (RULE, DASHES, TOP) else printable(row)[:width] for row in rows]
 
     def _activity(self) -> list[str]:
         marked = [f"{_TASK_MARKS[status]} {subject}" for subject, status in self.tasks.items()]
@@ -56,7 +57,7 @@ class Screen:
         if not self.draft:
             hints.append("? for shortcuts" if self.spinner is None else "esc to interrupt")
         box = [f"❯\u00a0{typed[0]}", *(f"  {row}" for row in typed[1:])]
-        return ["◐ medium · /effort".rjust(width - 2), _RULE, *box, _RULE, "  " + " · ".join(hints)]
+        return ["◐ medium · /effort".rjust(width - 2), RULE, *box, RULE, "  " + " · ".join(hints)]
 
 
 def banner(model: str, cwd: str) -> list[str]:
@@ -91,40 +92,3 @@ def finished(tool: str, target: str) -> list[str]:
         return [f"  {summary}"]
     detail = {"Write": f"Wrote 2 lines to {target}", "Edit": "Added 1 line, removed 1 line"}.get(tool, "Done")
     return [*running(tool, target, 0)[:1], f"  ⎿  {detail}"]
-
-
-def permission(tool: str, target: str) -> list[str]:
-    name, lines = target.rpartition("/")[2], [f" {line}" for line in target.split("\n")]
-    if tool in ("Write", "Edit"):
-        title, act = ("Create file", "create") if tool == "Write" else ("Edit file", "make this edit to")
-        heading, shown = [f" {title}", *lines, ""], ["  1 def total(items):", "  2     return sum(items)"]
-        asked = f"{act} {name}"
-        broader = "accept edits (auto-approve file edits and common file commands) for this session (shift+tab)"
-    else:
-        heading, shown = [" Bash command" if tool == "Bash" else f" {tool} file"], lines
-        asked, broader = "proceed", "auto mode · auto mode handles these prompts for you"
-    options = [" ❯ 1. Yes", f"   2. Yes, and switch to {broader}", "   3. No", "", " tab to amend · esc to cancel"]
-    return [_RULE, *heading, _DASHES, *shown, _DASHES, f" Do you want to {asked}?", *options]
-
-
-def question(text: str, choices: Sequence[str]) -> list[str]:
-    numbered = enumerate([*choices, "Type something else"], 1)
-    options = [f"  {'❯' if number == 1 else ' '} {number}. {choice}" for number, choice in numbered]
-    hint = "  ↑/↓ to navigate · enter to select · esc to cancel"
-    return [_RULE, "  Ask · Choice", "", f"  {text}", "", *options, "", hint]
-
-
-def plan(text: str) -> list[str]:
-    steps = [f"   {line}" for line in text.split("\n")]
-    options = [
-        "   ❯ 1. Yes, and use auto mode",
-        "     2. Yes, manually approve edits",
-        "     3. Tell Claude what to change",
-    ]
-    heading = [_TOP, "   Ready to code?", "", "   Here is Claude's plan:", _DASHES, *steps, _DASHES, "", _RULE]
-    return [*heading, "   Would you like to proceed?", "", *options, "", "   ctrl+g to edit in Vim · esc to cancel"]
-
-
-def trust(cwd: str) -> list[str]:
-    about = [" Trust this folder?", "", f" {cwd}", "", " Files here can run code without asking.", ""]
-    return [_RULE, *about, " ❯ No, exit", "   Yes, I trust this folder", "", " enter to confirm · esc to cancel"]

@@ -10,6 +10,7 @@ from typing import Any
 
 from panewatch.demo.screen import VERSION
 from panewatch.demo.stage import Stage
+from panewatch.system.git import repository_and_branch
 
 Record = dict[str, Any]
 _FILLER = 'Keep each change small, and name the "why" — not the what.\n\tdef total(items): return sum(items)\n'
@@ -29,7 +30,8 @@ class Transcript:
         self.session_id, self._cwd, self._clock = str(uuid.uuid4()), str(cwd), stage.clock
         folder = re.sub(r"[^A-Za-z0-9]", lambda found: "--" if ord(found[0]) > 0xFFFF else "-", self._cwd)
         self.path = stage.claude_dir / "projects" / folder[:200] / f"{self.session_id}.jsonl"
-        self.size = 0
+        self.size, self.has_title = 0, False
+        self._branch = repository_and_branch(self._cwd)[1] or "main"
         self._parent: str | None = None
         self._unwritten: list[Record] = []
 
@@ -54,7 +56,7 @@ class Transcript:
         self._unwritten.append(
             {"parentUuid": self._parent, "isSidechain": False, **first, "type": kind, **fields}
             | {"uuid": own_id, "timestamp": now, "userType": "external", "entrypoint": "cli", "cwd": self._cwd}
-            | {"sessionId": self.session_id, "version": VERSION, "gitBranch": "main"}
+            | {"sessionId": self.session_id, "version": VERSION, "gitBranch": self._branch}
         )
         self._parent = own_id
 
@@ -68,6 +70,10 @@ class Transcript:
         for role in ("user", "system"):
             self.note("api-request-blob", message={"role": role, "content": [text_block(filler(bulk // 3))]})
         self.note("last-prompt", lastPrompt=text[:200], leafUuid=self._parent)
+
+    def title(self, topic: str) -> None:
+        self.note("ai-title", aiTitle=topic)
+        self.has_title = True
 
     def message(self, model: str, block: Record, tokens: Mapping[str, int], thought: float | None) -> None:
         """One line for each block, with the usage repeated."""

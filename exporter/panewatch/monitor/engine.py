@@ -1,4 +1,4 @@
-"""The work that the jobs run. All but `parse_specs`, `load_prices` and `dismiss` must be called on one thread."""
+"""The work that the jobs run. All but `parse_specs`, `load_prices`, `dismiss` and `mark_seen` is for one thread."""
 
 import time
 from collections import deque
@@ -73,6 +73,7 @@ class Engine:
         self._files_queue: deque[TrackedAgent] = deque()
         self._behind: dict[TrackedAgent, None] = {}
         self._dismissed: deque[str] = deque()
+        self._marked_seen: deque[str] = deque()
         self._has_begun = False
 
     def poll(self) -> None:
@@ -82,7 +83,7 @@ class Engine:
             self._begin(now)
             return
         agents, was_set_back = self._fleet.by_pane.values(), self._clock.was_set_back()
-        due, read = self._take_dismissed(), set(self._in_turn())
+        due, read = self._take_orders(), set(self._in_turn())
         for agent in agents:
             if agent.due <= now.clock or was_set_back:
                 due.add(agent)
@@ -154,6 +155,10 @@ class Engine:
         """It takes effect in the next poll."""
         self._dismissed.append(need)
 
+    def mark_seen(self, need: str) -> None:
+        """It takes effect in the next poll."""
+        self._marked_seen.append(need)
+
     def transitions(self, name: str) -> Sequence[Transition]:
         """Safe on any thread."""
         agent = self._hub.snapshot.find(name)
@@ -215,12 +220,14 @@ class Engine:
             queue.extend(self._fleet.by_pane.values())
         return [*filter(self._fleet.holds, (queue.popleft() for _ in range(min(_FILES_IN_TURN, len(queue)))))]
 
-    def _take_dismissed(self) -> set[TrackedAgent]:
-        ids = {self._dismissed.popleft() for _ in range(len(self._dismissed))}
+    def _take_orders(self) -> set[TrackedAgent]:
+        """Returns the agents whose needs the person has dismissed or seen."""
+        dismissed, seen = ({ids.popleft() for _ in range(len(ids))} for ids in (self._dismissed, self._marked_seen))
         agents = set()
-        for agent in self._fleet.by_pane.values() if ids else ():
-            if (need := agent.state.need) and need.id in ids:
-                agent.dismissed = need.id
+        for agent in self._fleet.by_pane.values() if dismissed or seen else ():
+            if (need := agent.state.need) and (need.id in dismissed or need.id in seen):
+                agent.dismissed = need.id if need.id in dismissed else agent.dismissed
+                agent.marked_seen = need.id if need.id in seen else agent.marked_seen
                 agents.add(agent)
         return agents
 

@@ -2,13 +2,12 @@
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from panewatch.config.settings import Settings
-from panewatch.errors import UserError
 from panewatch.hub import Hub
-from panewatch.model import Agent, Snapshot
+from panewatch.model import Snapshot
 from panewatch.monitor.engine import Engine
 
 
@@ -32,14 +31,3 @@ def looking(settings: Settings) -> Iterator[tuple[Engine, Snapshot]]:
 def look_once(settings: Settings) -> Snapshot:
     with looking(settings) as (_, snapshot):
         return snapshot
-
-
-def named(snapshot: Snapshot, name: str) -> Agent:
-    if agent := snapshot.find(name):
-        return agent
-    raise no_such_agent(name, [agent.name for agent in snapshot.agents.values()])
-
-
-def no_such_agent(name: str, known: Sequence[str]) -> UserError:
-    others = f"There are: {', '.join(sorted(known))}." if known else "None runs in tmux."
-    return UserError(f"There is no agent named {name!r}. {others}")

@@ -15,7 +15,7 @@ from panewatch.core.facts import Launch
 from panewatch.core.observation import Moment, Observation, Presence
 from panewatch.core.progress import todo_list
 from panewatch.core.state import AgentState
-from panewatch.model import BUSY_STATES
+from panewatch.model import BUSY_STATES, Task
 from panewatch.monitor.agent_conversations import AgentConversations
 from panewatch.system.panes import Pane
 from panewatch.system.processes import ProcessTable
@@ -42,7 +42,7 @@ class Observer:
         self.team_file, self._has_watched_lead = TeamFile(client, self.process), has_watched_lead
         self._folder = sys.intern(self.process.folder)
         self._counters_before = conversations.counters
-        self._tasks: list[bool] = []
+        self._tasks: list[Task] = []
         self._revision: tuple[int, int] | None = None
 
     @property
@@ -125,6 +125,7 @@ class Observer:
             self._tasks = self.session_file.tasks(self.task_owner)
         self.read_project(state, pane, now)
         self._conversations.note_place(state.repository, state.branch)
+        changed_files = conversation.changed_files if conversation else None
         wants_cpu = process.pid is not None and now.clock >= state.cpu_sample_due
         wants_traffic = wants_cpu and state.samples.is_out_of_sight
         return Observation(
@@ -137,13 +138,19 @@ class Observer:
             window_flags=pane.window_flags if pane else frozenset(),
             screen=self.screen.screen,
             screen_size=self.screen.capture.size if self.screen.capture else "",
+            request=self.screen.request(conversation.pending if conversation else list, binding.cwd),
             rows=None if binding.location else self.screen.take_rows(),
             session=self.session_file.session,
+            session_file=self.session_file.path,
             session_id=binding.session_id,
             log=binding.location,
             conversation=conversation,
+            lone_request=self.screen.lone_request(self.session_file.session, conversation),
             is_catching_up=bool(binding.location) and conversation is None,
             tasks=self._tasks,
+            real_paths=self.project.real_paths.of(changed_files, wait=not self.project.is_late)
+            if changed_files
+            else {},
             team=self.team_file.team,
             has_watched_lead=bool(process.launch.teammate_id) and self._has_watched_lead(process.launch),
             counters=self._conversations.counters,

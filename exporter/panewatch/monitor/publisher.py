@@ -11,6 +11,7 @@ from panewatch.core.needs import NeedEvent
 from panewatch.core.observation import Moment
 from panewatch.hub import Hub
 from panewatch.model import Agent, Changed, Event, NeedEnded, Removed, Said, Snapshot, Transition
+from panewatch.monitor.shared_files import SharedFiles
 from panewatch.monitor.tracked import OWN_FAULT, TrackedAgent
 from panewatch.monitor.transitions import TransitionLog
 from panewatch.storage.agent_store import AgentStore
@@ -26,6 +27,7 @@ class Publisher:
         self._hub, self._store = hub, store
         self.transitions = TransitionLog(store.transitions())
         self._published: dict[TrackedAgent, _Published] = {}
+        self._shared_files = SharedFiles[TrackedAgent]()
         self._agents: dict[str, Agent] = {}  # by casefolded name
         self._is_copied = False  # `_agents` is not the one in the snapshot, which other threads may hold
         self._removed: list[Agent] = []
@@ -37,9 +39,13 @@ class Publisher:
 
     def describe(self, tracked: TrackedAgent, agent: Agent, need_events: Sequence[NeedEvent], now: Moment) -> None:
         previous, saved = self._published.get(tracked, (None, None))
+        if previous is not None and previous.shared_files:
+            # Only all the agents together tell this, so it is brought up to date as they are published.
+            agent = replace(agent, shared_files=previous.shared_files)
         if previous is not None and agent == previous:
             agent = previous
         else:
+            self._shared_files.note(tracked, agent)
             self._changing()[agent.name.casefold()] = agent
             self._events.append(Changed(agent, previous))
         percent = agent.progress.percent if agent.progress else None
@@ -65,6 +71,7 @@ class Publisher:
         if tracked.state.name:
             self._store.forget_agent(tracked.state.name)
         if published := self._published.pop(tracked, None):
+            self._shared_files.note(tracked, None)
             del self._changing()[published.agent.name.casefold()]
             # A change that nobody has been told of must not bring the name back after its removal.
             self._events = [
@@ -81,6 +88,7 @@ class Publisher:
     def publish(self, snapshot: Snapshot, totals: Mapping[str, float], now: Moment) -> None:
         """Saves first, so that no scrape shows what a crash could take back."""
         self._store.save(now.wall, totals)
+        self._update_shared_files()
         gone = [
             Removed(each)
             for each in self._removed
@@ -88,6 +96,14 @@ class Publisher:
         ]
         events, self._removed, self._events, self._is_copied = [*gone, *self._events], [], [], False
         self._hub.publish(replace(snapshot, agents=self._agents, store_up=self._store.is_up), events)
+
+    def _update_shared_files(self) -> None:
+        for tracked in filter(self._published.__contains__, self._shared_files.take_outdated()):
+            previous, saved = self._published[tracked]
+            if (shared := self._shared_files.of(tracked)) != previous.shared_files:
+                agent = self._changing()[previous.name.casefold()] = replace(previous, shared_files=shared)
+                self._published[tracked] = _Published(agent, saved)
+                self._events.append(Changed(agent, previous))
 
     def _note_need_events(self, tracked: TrackedAgent, events: Iterable[NeedEvent]) -> None:
         for event in events:

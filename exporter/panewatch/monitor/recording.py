@@ -15,6 +15,7 @@ from panewatch.clients.client import Client
 from panewatch.clients.file_log import FileLog, Search
 from panewatch.clients.log import LogInfo, LogReader, LogSource
 from panewatch.clients.registry import Clients
+from panewatch.collect.screen import ScreenCollector
 from panewatch.collect.session import read_session, read_tasks
 from panewatch.collect.team import read_team
 from panewatch.config.settings import Settings
@@ -29,6 +30,7 @@ from panewatch.model import NOWHERE, Agent
 from panewatch.monitor.conversations import ConversationReader
 from panewatch.monitor.tracked import TrackedAgent
 from panewatch.storage.agent_store import AgentStore
+from panewatch.system.batch import Capture
 from panewatch.textfile import UnreadableFile, read_text
 
 _MAX_TEXT_BYTES = 16 * 1024 * 1024
@@ -130,8 +132,10 @@ def _observation(folder: Path, case: dict[str, Any], clients: Clients, prices: P
         raise UserError(
             f"{folder} is of the client {kind!r}, for which there are no rules. Add {kind}.toml to --rules-dir."
         )
-    text = _text(folder / "screen.txt")
-    screen = client.read_screen(text, _typed(case, "pane_title", str) or "") if text else None
+    text, drawn = _text(folder / "screen.txt"), ScreenCollector(client)
+    if text:
+        drawn.show(Capture(text, _typed(case, "pane_title", str) or ""))
+    screen = drawn.screen
     location, conversation, figures = _read_log(client, folder)
     log = client.log.describe(location) if client.log and location else None
     session = _session(client, folder, _typed(case, "session_id", str) or "")
@@ -148,6 +152,7 @@ def _observation(folder: Path, case: dict[str, Any], clients: Clients, prices: P
         teammate_id=log.header.teammate_id if log else "",
     )
     assumed = ClientProcess(kind=kind, where="local", started_at=session.started_at if session else 0.0, launch=launch)
+    cwd = (session and session.cwd) or (log.header.cwd if log else "")
     presence: Presence = "suspended" if case.get("suspended") else "running"
     return Observation(
         process=_typed(case, "process", ClientProcess) or assumed,
@@ -155,11 +160,13 @@ def _observation(folder: Path, case: dict[str, Any], clients: Clients, prices: P
         can_see_tools=client.runs_tools_itself,
         place=NOWHERE,
         screen=screen,
+        request=drawn.request(conversation.pending if conversation else list, cwd),
         rows=None if location else client.rows(text),
         session=session,
         session_id=session.id if session else "",
         log=location,
         conversation=conversation,
+        lone_request=drawn.lone_request(session, conversation),
         tasks=read_tasks(client, Search(folder / "tasks", "*.json"))
         or (read_tasks(client, team_tasks) if team_tasks else ()),
         team=team,

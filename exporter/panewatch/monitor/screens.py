@@ -80,7 +80,8 @@ class ScreenPoller:
             each.key.pane: self._lines(each) for each in agents if each.wants_capture or (is_round and each.is_animated)
         }
         # The supervisor leaves alone a pane that a person is at, so it must hear of that at once.
-        lists_always = remote or self._settings.supervisor != "off" or not all(each.tells_status for each in agents)
+        is_supervised = self._settings.supervisor in ("dry-run", "act")
+        lists_always = remote or is_supervised or not all(each.tells_status for each in agents)
         if not (is_round or lists_always or server.details_are_asked_for):
             return server.capture(asked)
         if is_round:

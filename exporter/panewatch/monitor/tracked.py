@@ -37,6 +37,7 @@ class TrackedAgent:
         # What the next observation is to carry, once.
         self.unwatched_since: float | None = None
         self.dismissed: str | None = None
+        self.marked_seen: str | None = None
         self.due = 0.0  # the clock at which it is stepped, even if nothing has changed
         self.tells_status = False  # through its session file
         self.wants_capture = False  # in the next poll, whether or not tmux reports activity
@@ -122,6 +123,7 @@ class TrackedAgent:
             last_input_at=self.last_input_at,
             unwatched_since=self.unwatched_since,
             dismissed=self.dismissed,
+            marked_seen=self.marked_seen,
             read_failure=seen.read_failure or (OWN_FAULT if self._faults - {"step"} else None),
         )
 
@@ -137,7 +139,7 @@ class TrackedAgent:
         self._faults.discard("step")
         if (failure := self.observer.failure) and failure != self._failure:
             log.warning("%s is only partly seen: %s.", self.state.name, failure)
-        self._failure, self.unwatched_since, self.dismissed = failure, None, None
+        self._failure, self.unwatched_since, self.dismissed, self.marked_seen = failure, None, None, None
         self.due = self.state.due
         self._schedule_reading(now)
         return agent, events

@@ -5,13 +5,18 @@ No screen, command or message text belongs in it, except where a function says t
 
 import os.path
 from collections.abc import Iterable, Iterator
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
+from panewatch.clients.answerable import reply_forms, why_unanswerable
 from panewatch.model import TOKEN_TYPES, Agent, Changed, Counters, Event, Removed, Snapshot, State
 from panewatch.printable import printable
+from panewatch.server.need_view import mark_of as mark_of
+from panewatch.server.need_view import need_view_of
+from panewatch.server.need_view import needs_of as needs_of
+from panewatch.text.visible import visible
 
 # The page's stylesheet and the dashboards have the same.
 STATE_COLOURS = {
@@ -88,6 +93,11 @@ class AgentView(Struct, frozen=True, rename="camel"):
     open_command: str | None = None
     actions: int | None = None
     unpriced_models: list[str] = []
+    id: str | None = None
+    is_resting: bool = False
+    resting_since: float | None = None
+    context_ratio: float | None = None
+    shares_files_with: list[str] = []
 
     @property
     def waiting_since(self) -> float:
@@ -148,25 +158,45 @@ def view_of(agent: Agent) -> AgentView:
         open_command=printable(agent.open_command) or None,
         actions=counters.actions if counters else None,
         unpriced_models=[*map(printable, counters.unpriced_models)] if counters else [],
+        id=agent.id or None,
+        is_resting=agent.is_resting,
+        resting_since=(agent.last_activity or agent.since) if agent.is_resting else None,
+        context_ratio=None if (ratio := agent.context_ratio) is None else round(ratio, 4),
+        shares_files_with=[*map(printable, agent.shares_files_with)],
     )
 
 
 def private_view_of(agent: Agent) -> dict[str, object]:
     """The record as a holder of the token gets it."""
-    return {**msgspec.to_builtins(view_of(agent)), "title": printable(agent.title) or None}
+    return {**msgspec.to_builtins(view_of(agent)), "title": printable(agent.title) or None, "cwd": printable(agent.cwd)}
 
 
-def needs_of(snapshot: Snapshot) -> list[dict[str, Any]]:
-    """For a holder of the token. `agent` is the first of `agents`, which are several only if a tmux server died."""
-    return [
-        {
-            **msgspec.to_builtins(NeedView(need.id, need.kind, need.since)),
-            "agent": agents[0].name,
-            "agents": [agent.name for agent in agents],
-            "text": "\n".join(map(printable, need.text.split("\n"))),
-        }
-        for need, agents in snapshot.needs()
-    ]
+def page_view_of(agent: Agent) -> dict[str, object]:
+    """The record as a page that is signed in gets it."""
+    return {**private_view_of(agent), "needDetail": need_view_of(agent.need, [agent]) if agent.need else None}
+
+
+def detail_of(agent: Agent, clock: float) -> dict[str, object]:
+    """All that is known of an agent, for a holder of the token. `clock` is the snapshot's."""
+    counters, spent = agent.counters or Counters(), agent.state_seconds_at(clock)
+    return {
+        **page_view_of(agent),
+        "replyForms": list(reply_forms(agent)),
+        "cannotAnswer": why_unanswerable(agent),
+        "lastAnswer": visible(agent.last_answer) or None,
+        "changedFiles": [
+            {"path": printable(path), "alsoChangedBy": [*map(printable, agent.shared_files.get(path, ()))]}
+            for path in reversed([*agent.changed_files])
+        ],
+        "tasks": [{"text": printable(task.text), "done": task.done} for task in agent.tasks],
+        "stateSeconds": {state.value: round(seconds, 3) for state, seconds in spent.items() if seconds},
+        "needSeconds": round(agent.need_seconds_at(clock), 3),
+        "tokensByModel": {printable(model): dict(used) for model, used in counters.tokens.items()},
+        "dollarsByModel": {printable(model): round(cost, 4) for model, cost in counters.dollars.items()},
+        "turns": counters.turns if agent.counters else None,
+        "version": printable(agent.version) or None,
+        "lastActivity": agent.last_activity or None,
+    }
 
 
 def views_of(snapshot: Snapshot) -> list[AgentView]:

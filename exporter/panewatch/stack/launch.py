@@ -8,11 +8,15 @@ from panewatch.stack.child import Launch
 from panewatch.stack.parts import ALERTMANAGER, PROMETHEUS, grafana_home
 from panewatch.stack.plan import LOOPBACK, Plan, Server
 
+_SECRET_VARIABLES = ("PANEWATCH_NOTIFY", "PANEWATCH_REDIS_URL")
+
 
 def launch_for(plan: Plan, server: Server, environ: Mapping[str, str]) -> Launch:
     folder = plan.folder / server.part.name
     # These outrank our files, and were set for some other Grafana or compose project.
     environ = {name: value for name, value in environ.items() if not name.startswith(("GF_", "COMPOSE_"))}
+    # These hold passwords, which no server needs.
+    environ = {name: value for name, value in environ.items() if name not in _SECRET_VARIABLES}
     if server.binary is None:
         return _container(plan, server, environ, folder)
 

@@ -9,13 +9,14 @@ from typing import Any
 
 import yaml
 
-from panewatch.server.web.tokens import WEBHOOK_FILE, read_token, webhook_token
+from panewatch.server.web.tokens import WEBHOOK_FILE, admin_token, metrics_key, read_token, webhook_token
 from panewatch.stack.assets import bundled
 from panewatch.stack.parts import ALERTMANAGER, GRAFANA, PROMETHEUS
 from panewatch.stack.plan import LOOPBACK, Plan, Server
 
 _INTERVAL = "5s"
 _CONTAINER_CONFIG = "/config"
+_METRICS_KEY_FILE = "metrics-key"
 _Files = Mapping[str, str | bytes]
 
 
@@ -56,15 +57,20 @@ def _prometheus(plan: Plan, server: Server, config_dir: str) -> _Files:
         {"targets": [plan.address(address, server)], "labels": {"instance": name}}
         for name, address in plan.hosts.items()
     ]
+    job: dict[str, Any] = {"job_name": "panewatch", "static_configs": groups}
+    key_file = {}
+    if plan.settings.public_url or plan.settings.loopback_access == "token":
+        job["authorization"] = {"credentials_file": _METRICS_KEY_FILE}
+        key_file[_METRICS_KEY_FILE] = metrics_key(admin_token(plan.settings.state_dir))
     config: dict[str, Any] = {
         "global": {"scrape_interval": _INTERVAL, "evaluation_interval": _INTERVAL},
         "rule_files": ["rules/*.yml"],
-        "scrape_configs": [{"job_name": "panewatch", "static_configs": groups}],
+        "scrape_configs": [job],
     }
     if alertmanager := plan.servers.get(ALERTMANAGER):
         target = plan.address(alertmanager.url, server)
         config["alerting"] = {"alertmanagers": [{"static_configs": [{"targets": [target]}]}]}
-    return {"prometheus.yml": _yaml(config), **_copies("alerts/rules", "*.yml", "rules")}
+    return {"prometheus.yml": _yaml(config), **key_file, **_copies("alerts/rules", "*.yml", "rules")}
 
 
 def _alertmanager(plan: Plan, server: Server, config_dir: str) -> _Files:

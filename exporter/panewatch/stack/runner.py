@@ -49,7 +49,6 @@ class Stack:
         plan = self._plan
         for note in plan.notes:
             self._say(note)
-        self._say(address_line("Live page", plan.settings.url))
         with contextlib.suppress(OSError):
             write_addresses(plan.settings.state_dir, {part.name: at.url for part, at in plan.servers.items()})
         project_is_written = False

@@ -96,9 +96,11 @@ class EpisodeRecord(_Record, frozen=True):
     first_seen: float
     is_open: bool = True
     has_cause: bool = True
+    is_seen: bool = False
     recorded_at: float = 0.0
     outdated_record: float = 0.0
     drawn: str = ""
+    decisions: int = 0
     screen_size: str = ""
     resized_at: float = 0.0
 
@@ -161,6 +163,7 @@ class ResultRecord(_Record, frozen=True):
     outcome: str
     at: float
     text: str = ""
+    answers: list[str] = []
     side: bool = False
 
 
@@ -217,17 +220,22 @@ class ConversationRecord(_Record, frozen=True):
     given_name: str = ""
     answer: str = ""
     answered_at: float = 0.0
+    previous_answer: str = ""
     earlier_answers: list[str] = []
     error: ApiErrorRecord | None = None
     retry_at: float | None = None
     model: str = ""
     version: str = ""
     context_tokens: int | None = None
+    context_window: int | None = None
     actions: int = 0
     calls: dict[str, UnansweredRecord] = {}
     early_results: dict[str, ResultRecord] = {}
     documents: dict[str, DocumentRecord] = {}
+    changed_files: dict[str, float] = {}
+    delivered_at: float = 0.0
     tasks: dict[str, bool] = {}
+    task_texts: dict[str, str] = {}
     finished_tasks_in_turn: int = -1
     shells: dict[str, float] = {}
     agents: dict[str, float] = {}

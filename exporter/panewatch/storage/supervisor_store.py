@@ -22,7 +22,7 @@ class AuditRow(Struct, frozen=True):
     at: float
     mode: str
     agent: str
-    kind: str  # message, dialog, chore, escalation, launch or key
+    kind: str  # answer, message, dialog, chore, escalation, launch or key
     action: str
     subject: str
     why: str

@@ -15,6 +15,7 @@ from panewatch.supervisor.keys import Keys, TmuxRefused
 from panewatch.supervisor.messages import Message, Messages
 from panewatch.supervisor.pane import Held, Look, untypable
 from panewatch.supervisor.routing import hold_by_state, hold_enter, hold_paste, is_busy
+from panewatch.supervisor.status import TYPING_MODES
 
 # An Enter that a client reads together with a paste becomes part of the paste.
 _ENTER_APART_SECONDS = 0.3
@@ -79,7 +80,7 @@ class Courier:
         _unless(hold_by_state(message, agent, self._config, time.time()))
         check(look := self._keys.look(agent))
         self.holds.pop(message.id, None)
-        if self._store.mode != "act":
+        if self._store.mode not in TYPING_MODES:
             self._messages.move(message, "dry_run", "it would be typed now")
             return
         message = self._messages.move(message, "typed", pid=agent.pid)

@@ -14,9 +14,10 @@ from panewatch.config.supervision import Supervision
 from panewatch.errors import UserError
 from panewatch.model import Agent, Snapshot, State, ToolCall
 from panewatch.storage.supervisor_store import SupervisorStore
-from panewatch.supervisor.keys import Keys, TmuxRefused
-from panewatch.supervisor.pane import Held, Look, untypable
+from panewatch.supervisor.keys import Keys, TmuxRefused, occasion_of
+from panewatch.supervisor.pane import IGNORED_SECONDS, Held, Look, has_read_its_input, untypable
 from panewatch.supervisor.policy import Verdict, agreed, judge
+from panewatch.supervisor.status import TYPING_MODES
 
 # The transcript trails the screen by up to half a second, and the snapshot trails the transcript.
 _SETTLE_SECONDS = 1.0
@@ -82,6 +83,8 @@ class Dialogs:
         # A slow client may not have read the last key yet, and a second would land on the next dialog.
         if any(call.id in case.answered for call in calls):
             return
+        if any(key.is_by_person for key in self._keys.sent_for(occasion_of(agent))):
+            return
         self._record(agent, case, calls[0] if calls else agent.pending[-1], verdict, shown=bool(calls))
         if verdict.choice is None or self._store.mode != "act":
             return
@@ -137,11 +140,14 @@ class Dialogs:
             dialog = _dialog_in(look)
             if choice not in dialog.keys:
                 raise Held("its dialog offers no plain yes")
+            earlier = self._keys.sent_for(agent.need.id) if agent.need else []
+            if earlier and (time.time() - earlier[-1].at < IGNORED_SECONDS or not has_read_its_input(agent)):
+                raise Held("it has just been answered")
             calls = [call for call in agent.pending if look.keyboard.shows(dialog, call, agent.cwd)]
             subject = subject_of(calls[0]) if calls else " ".join(" ".join(dialog.rows).split())
             self._store.record(agent.name, "dialog", _DECISIONS[choice], subject, "by hand")
             self._decisions[_DECISIONS[choice]] += 1
-            if self._store.mode == "act":
+            if self._store.mode in TYPING_MODES:
                 self._keys.press(agent, dialog.keys[choice], check, "by hand")
                 self._cases.setdefault(agent.name, _Case()).answered.update(call.id for call in calls[:1])
         except Held as held:

@@ -28,7 +28,7 @@ from panewatch.supervisor.launcher import Launcher
 from panewatch.supervisor.messages import Message, Messages
 from panewatch.supervisor.pane import untypable
 from panewatch.supervisor.rounds import in_order
-from panewatch.supervisor.status import SUMMARIES, Status
+from panewatch.supervisor.status import ANSWER_OUTCOMES, SUMMARIES, TYPING_MODES, Status, scan_command
 from panewatch.supervisor.waits import blockages, blocked
 from panewatch.system.tmux import TmuxHung
 
@@ -41,11 +41,11 @@ _IDENTITY = re.compile(r"^[\s*`]*@(.{1,100}?)[*`]* IDENTITY CONFIRMED", re.MULTI
 class Components:
     """The parts that need the database. It is set up anew after that has failed."""
 
-    def __init__(self, runtime: Runtime, deliveries: Counter[str], decisions: Counter[str]) -> None:
+    def __init__(self, runtime: Runtime, deliveries: Counter[str], decisions: Counter[str], reserved: set[str]) -> None:
         settings, config = runtime.settings, runtime.settings.supervision
-        clients = load_clients(settings.rules_dir)
+        self.clients = clients = load_clients(settings.rules_dir)
         self.store = SupervisorStore(settings.state_dir, settings.supervisor)
-        keys = Keys(self.store, clients)
+        self.keys = keys = Keys(self.store, clients, reserved)
         self.messages = Messages(self.store, deliveries)
         self.intake = Intake(self.messages, config)
         self.courier = Courier(self.messages, keys, clients, config)
@@ -61,6 +61,10 @@ class Supervisor:
         self.heard: deque[Said] = deque(maxlen=10_000)
         self.alerts: deque[Mapping[str, Any]] = deque(maxlen=10_000)
         self.identified_at: dict[tuple[str, str], float] = {}  # by casefolded name and session id
+        self.reserved: set[str] = set()  # the ids of the agents into which a person's answer is being typed
+        self.answers: Counter[str] = Counter(dict.fromkeys(ANSWER_OUTCOMES, 0))  # counted on the event loop
+        # In `manual` it does nothing that a person has not asked for.
+        self._is_automatic = runtime.settings.supervisor != "manual"
         self._deliveries: Counter[str] = Counter()
         self._decisions: Counter[str] = Counter()
         self._components: Components | None = None
@@ -70,7 +74,8 @@ class Supervisor:
     @property
     def components(self) -> Components:
         if self._components is None:
-            self._components, self._next_prune = Components(self._runtime, self._deliveries, self._decisions), 0.0
+            self._components = Components(self._runtime, self._deliveries, self._decisions, self.reserved)
+            self._next_prune = 0.0
         return self._components
 
     def trusted_snapshot(self) -> Snapshot:
@@ -124,19 +129,23 @@ class Supervisor:
         agents = in_order(snapshot, now)
         self._register(agents, now)
         awaited = components.messages.where("awaited")
-        self._do_chores(agents, {message.sender for message in awaited}, now)
-        has_dialogs = components.dialogs.attend(agents, snapshot.taken_at)
+        has_dialogs = False
+        if self._is_automatic:
+            self._do_chores(agents, {message.sender for message in awaited}, now)
+            has_dialogs = components.dialogs.attend(agents, snapshot.taken_at)
         components.courier.deliver(self.trusted_snapshot(), self._is_still_wanted)
 
         queue = components.messages.open()
         concerns = [*blockages(blocked(awaited, snapshot, self._config, now), self._config)]
+        concerns += self._concerns(queue, snapshot) if self._is_automatic else ()
         depth = Counter("confirming" if each.status in ("typed", "entered") else each.status for each in queue)
         self.status = structs.replace(
             self.status,
             last_round=time.time(),
             queue=depth,
+            recipients=tuple({each.recipient for each in queue if each.status != "needs_approval"}),
             queue_age=max((max(0.0, now - each.created_at) for each in queue), default=0.0),
-            escalations=escalations.settle(components.store, [*concerns, *self._concerns(queue, snapshot)], now),
+            escalations=escalations.settle(components.store, concerns, now),
         )
         self._ring(snapshot)
         if any(each.status == "typed" for each in queue):
@@ -146,7 +155,8 @@ class Supervisor:
     def _hear(self, said: Said, snapshot: Snapshot, now: float) -> None:
         name = said.agent.name.casefold()
         if said.role == "answer":
-            self.components.intake.hear(said, snapshot, now)
+            if self._is_automatic:
+                self.components.intake.hear(said, snapshot, now)
             if any(found.casefold() == name for found in _IDENTITY.findall(said.text)):
                 self.identified_at[name, said.agent.session_id] = now
         elif not self.components.courier.confirm(said):
@@ -222,5 +232,5 @@ class Supervisor:
         )
         log.info("%s", text)
         for socket, state in snapshot.servers.items():
-            if state == "up" and self.status.mode == "act":
-                terminal.show(socket, f"{text} See panewatch scan.", bell=True)
+            if state == "up" and self.status.mode in TYPING_MODES:
+                terminal.show(socket, f"{text} See: {scan_command(self._runtime.settings, '--clear')}", bell=True)

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
 from panewatch.printable import printable
@@ -11,7 +11,6 @@ from panewatch.supervisor.status import Escalation
 
 CONDITIONS = ("approval", "cycle", "bottleneck", "error")
 _EVENT_SECONDS, _MAX_OPEN_EVENTS = 86400, 200
-_OPEN_EVENT = f"closed_at IS NULL AND reason NOT IN {CONDITIONS}"
 
 
 class Concern(NamedTuple):
@@ -64,6 +63,10 @@ def settle(store: SupervisorStore, conditions: Iterable[Concern], now: float) ->
     return open_escalations(store)
 
 
-def clear(store: SupervisorStore, last_seen: int) -> None:
-    """Closes the events that a person has been shown, and none that came later."""
-    store.run(f"UPDATE escalations SET closed_at = ? WHERE {_OPEN_EVENT} AND id <= ?", time.time(), last_seen)
+def clear(store: SupervisorStore, last_seen: int, ids: Container[int] = ()) -> list[Escalation]:
+    """Closes the events up to `last_seen`, and those in `ids`. Returns the conditions among them, which it leaves."""
+    chosen = [each for each in open_escalations(store) if each.id <= last_seen or each.id in ids]
+    with store.transaction():
+        for event in (each for each in chosen if each.reason not in CONDITIONS):
+            close(store, event.key)
+    return [each for each in chosen if each.reason in CONDITIONS]

@@ -3,61 +3,125 @@
 import os
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from concurrent.futures import Future
+from typing import NamedTuple, TypeVar
 
+from panewatch.clients.answering import Step
 from panewatch.clients.registry import Clients
+from panewatch.core.digest import digest
 from panewatch.errors import UserError
 from panewatch.model import Agent
 from panewatch.storage.supervisor_store import SupervisorStore
-from panewatch.supervisor.pane import SIGNATURE, Held, Look, look_at
+from panewatch.supervisor.pane import SIGNATURE, Held, Look, PaneView, look_at, view_pane
+from panewatch.supervisor.status import TYPING_MODES
 from panewatch.system.tmux import TmuxHung, run_tmux, tmux_program
 
 # Raises `Held` unless the key is still right for what the pane shows.
 Check = Callable[[Look], None]
+_LastLook = Callable[[], Look | PaneView]
+_Seen = TypeVar("_Seen", Look, PaneView)
 _DEADLINE_SECONDS = 5.0
 _FRESH_SECONDS = 0.5
 
 
+class SentKey(NamedTuple):
+    at: float
+    why: str
+
+    @property
+    def is_by_person(self) -> bool:
+        return self.why.startswith("by ")
+
+
+def occasion_of(agent: Agent) -> str:
+    """What a key sent now would answer: the agent's need, or else its present state. It outlasts a restart."""
+    return agent.need.id if agent.need else digest(agent.id, agent.since)
+
+
 class Keys:
-    def __init__(self, store: SupervisorStore, clients: Clients) -> None:
-        self._store, self._clients = store, clients
+    def __init__(self, store: SupervisorStore, clients: Clients, reserved: Container[str] = ()) -> None:
+        """`reserved` holds the ids of the agents into which a person's answer is being typed."""
+        self._store, self._clients, self._reserved = store, clients, reserved
 
     def look(self, agent: Agent) -> Look:
+        if agent.id in self._reserved:
+            raise Held("a person is answering it")
         return look_at(agent, self._clients[agent.kind])
 
     def press(self, agent: Agent, key: str, check: Check, why: str) -> None:
-        self._record(agent, key, why)
-        self._send(agent, f"send-keys -t {agent.place.pane} {key}", check)
+        self._press(agent, key, lambda: _checked(self.look(agent), check), why)
 
     def paste(self, agent: Agent, text: str, check: Check, why: str) -> None:
+        self._paste(agent, text, lambda: _checked(self.look(agent), check), why)
+
+    def send_step(self, agent: Agent, step: Step, check: Callable[[PaneView], None], why: str) -> None:
+        """One step of a person's answer. It alone may go to a client that has no keyboard."""
+
+        def last_look() -> PaneView:
+            return _checked(view_pane(agent, self._clients[agent.kind]), check)
+
+        (self._paste if step.text else self._press)(agent, step.text or step.key, last_look, why)
+
+    def sent_for(self, occasion: str) -> list[SentKey]:
+        """The keys that answered, or may have answered, that need. They are in order."""
+        sql = "SELECT at, action, why FROM audit WHERE kind = 'key' AND substr(subject, instr(subject, ' ')) = ?"
+        sent: list[SentKey] = []
+        for at, action, why in self._store.rows(f"{sql} ORDER BY id", f" for {occasion}"):
+            sent = sent[:-1] if action == "withheld" else [*sent, SentKey(at, why)]
+        # A message's Enter goes to the input box, even under a dialog, and so answers nothing.
+        return [key for key in sent if not key.why.startswith("message #")]
+
+    def _press(self, agent: Agent, key: str, last_look: _LastLook, why: str) -> None:
+        if not re.fullmatch(r"\w[\w-]*", key, re.ASCII):
+            raise ValueError("only a key's name may go into a tmux command")
+        self._record(agent, key, why)
+        self._send(agent, f"send-keys -t {agent.place.pane} {key}", last_look)
+
+    def _paste(self, agent: Agent, text: str, last_look: _LastLook, why: str) -> None:
         """As one bracketed paste from a buffer, so that no word is a key's name and no line break is Enter."""
         if re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f]", text):
             raise ValueError("a control character could end the paste")
         self._record(agent, "paste", why)
         socket, buffer = agent.place.socket, f"panewatch-{os.getpid()}"
-        if run_tmux(socket, ["load-buffer", "-b", buffer, "-"], stdin=text).code:
-            raise Held("tmux did not take the text")
+
+        def load_and_look() -> Look | PaneView:
+            if run_tmux(socket, ["load-buffer", "-b", buffer, "-"], stdin=text).code:
+                raise Held("tmux did not take the text")
+            return last_look()
+
         try:
-            self._send(agent, f"paste-buffer -p -r -d -b {buffer} -t {agent.place.pane}", check)
+            self._send(agent, f"paste-buffer -p -r -d -b {buffer} -t {agent.place.pane}", load_and_look)
         except Held:
             run_tmux(socket, ["delete-buffer", "-b", buffer])
             raise
 
     def _record(self, agent: Agent, key: str, why: str) -> None:
-        if self._store.mode != "act":
+        if self._store.mode not in TYPING_MODES:
             raise Held(f"the supervisor is {self._store.mode}")
-        self._store.record(agent.name, "key", key, agent.place.pane, why)
+        self._store.record(agent.name, "key", key, _subject(agent), why)
 
-    def _send(self, agent: Agent, command: str, check: Check) -> None:
+    def _send(self, agent: Agent, command: str, last_look: _LastLook) -> None:
         try:
-            look = self.look(agent)
-            check(look)
+            look = last_look()
             if not send_if_unchanged(agent.place.socket, agent.place.pane, look.signature, look.at, command):
-                raise Held("the pane changed, or tmux was slow, after the last look")
+                raise TooLate("the pane changed, or tmux was slow, after the last look")
         except Held as held:
-            self._store.record(agent.name, "key", "withheld", agent.place.pane, str(held))
+            self._store.record(agent.name, "key", "withheld", _subject(agent), str(held))
             raise
+
+
+class TooLate(Held):
+    """tmux dropped the key, so it is safe to look and to try again."""
+
+
+def _checked(look: _Seen, check: Callable[[_Seen], None]) -> _Seen:
+    check(look)
+    return look
+
+
+def _subject(agent: Agent) -> str:
+    return f"{agent.place.pane} for {occasion_of(agent)}"
 
 
 def send_if_unchanged(socket: str, pane: str, signature: str, seen_at: float, command: str) -> bool:

@@ -23,6 +23,7 @@ from panewatch.storage.supervisor_store import SupervisorStore
 from panewatch.supervisor import registry
 from panewatch.supervisor.keys import Keys, TmuxRefused, tmux
 from panewatch.supervisor.pane import Held
+from panewatch.supervisor.status import TYPING_MODES
 from panewatch.system.tmux import as_stored, run_tmux
 
 START_SECONDS = 60.0
@@ -147,7 +148,7 @@ class Launcher:
         if not shutil.which(os.path.join(launch.cwd, program) if "/" in program else program, path=path):
             raise UserError(f"{program} was not found on PATH. Give its full path as `command` in the config.")
         self._store.record(launch.agent, "launch", "opening", " ".join(command), f"in {launch.cwd}")
-        if self._store.mode != "act":
+        if self._store.mode not in TYPING_MODES:
             return structs.replace(launch, outcome="dry_run", note=f"It would run: {' '.join(command)}")
         self._opening[launch.agent.casefold()] = time.monotonic() + START_SECONDS
         window = ["-d", "-P", "-F", "#{pane_id} #{socket_path}", "-n", _unformatted(launch.agent)]

@@ -17,6 +17,7 @@ from panewatch.supervisor.engine import Supervisor
 from panewatch.supervisor.forms import Note, wording
 from panewatch.supervisor.launcher import START_SECONDS, Launch
 from panewatch.supervisor.messages import Message
+from panewatch.supervisor.status import NO_SUCH_AGENT
 from panewatch.supervisor.worker import Worker
 
 _Name = Annotated[str, Meta(min_length=1, max_length=200)]
@@ -62,7 +63,8 @@ class Resume(_Body, frozen=True):
 
 
 class Clear(_Body, frozen=True):
-    last_seen: _Number
+    last_seen: _Number | None = None  # all up to this id, and so none that the person has not been shown
+    ids: tuple[_Number, ...] | None = None
 
 
 class Orders:
@@ -78,7 +80,15 @@ class Orders:
         if name.upper() != EVERYONE and not self._config.member(name):
             _agent(name, self._runtime.hub.snapshot)
         note = Note(ADMIN, (name,), body.text, priority=body.priority)
-        taken = await self._call(lambda it: it.components.intake.from_person(note, it.trusted_snapshot(), time.time()))
+
+        def take(it: Supervisor) -> list[tuple[Message, str]]:
+            taken = it.components.intake.from_person(note, it.trusted_snapshot(), time.time())
+            # A script that sends and then waits must find the message pending, even before the next round.
+            recipients = {*it.status.recipients, *(message.recipient for message, _ in taken if message.is_open)}
+            it.status = structs.replace(it.status, recipients=tuple(recipients))
+            return taken
+
+        taken = await self._call(take)
 
         def progress(it: Supervisor) -> list[tuple[Message, str]]:
             holds = it.components.courier.holds
@@ -118,13 +128,19 @@ class Orders:
         return {"id": body.message, "status": await self._call(review)}
 
     async def clear(self, body: Clear) -> Any:
+        if body.last_seen is None and body.ids is None:
+            raise UserError("The body names no escalations. Give `ids` or `last_seen`.")
+        ids, last_seen = set(body.ids or ()), body.last_seen or 0
+
         def clear(it: Supervisor) -> None:
-            escalations.clear(it.components.store, body.last_seen)
-            for escalation in it.status.escalations:
-                if escalation.reason in ("cycle", "bottleneck") and escalation.id <= body.last_seen:
+            store = it.components.store
+            for escalation in escalations.clear(store, last_seen, ids):
+                if escalation.reason in ("cycle", "bottleneck"):
                     for name in escalation.agents[escalation.reason == "bottleneck" :]:
                         it.components.messages.stop_waiting(name)
             it.round()
+            # A round that is suspended does not get as far as this.
+            it.status = structs.replace(it.status, escalations=escalations.open_escalations(store))
 
         await self._call(clear)
         return {}
@@ -182,7 +198,7 @@ class Orders:
 def _agent(name: str, snapshot: Snapshot) -> Agent:
     if agent := snapshot.find(name) or snapshot.find(name.removeprefix("@")):
         return agent
-    raise UserError(f"There is no agent {name}. `panewatch status` lists them.")
+    raise UserError(f"{NO_SUCH_AGENT} {name}. `panewatch status` lists them.")
 
 
 def _shown(launch: Launch) -> dict[str, Any]:

@@ -1,18 +1,22 @@
 """A fresh look at one agent's pane. The snapshot may be half a second old, which is too old to type by."""
 
+import fcntl
+import os
 import re
 import subprocess
+import termios
 import time
 from pathlib import Path
 from typing import NamedTuple
 
+from panewatch.clients.attributes import plain
 from panewatch.clients.client import Client
 from panewatch.clients.keyboard import Box, Dialog, Keyboard
 from panewatch.clients.registry import keyboard_for
 from panewatch.core.facts import Screen
 from panewatch.model import Agent, State
 from panewatch.system.processes import this_system
-from panewatch.system.tmux import run_tmux
+from panewatch.system.tmux import TmuxHung, run_tmux
 
 # All that must be the same when a key is sent as it was at the look. tmux itself compares it, in one step with the key.
 SIGNATURE = (
@@ -21,16 +25,32 @@ SIGNATURE = (
 )
 _SIGNATURE = re.compile(r"(\d+)_(\d+)_(\d+)_(\d+)_(\d+)_\w*")
 _FLAGS = ("the pane is dead", "the pane is in copy mode", "synchronize-panes is on", "the pane's input is off")
-_ATTRIBUTES = re.compile(r"\x1b\[[\d;:]*m|\x1b\][^\x1b\x07]*(?:\x1b\\|\x07)|[\x0e\x0f]")
 # Until a new client has drawn, the screen may still show the last frame of the one before.
 _STARTING_SECONDS = 2.0
+# A client that has read a key, and has changed nothing for this long, has ignored it.
+IGNORED_SECONDS = 4.0
 
 
 class Held(Exception):
     """No key was sent, and the message says why."""
 
 
+class Starting(Held):
+    """The client is too new for its screen to be trusted, which passes in a moment."""
+
+
+class PaneView(NamedTuple):
+    """A pane whose keys go to the agent's client."""
+
+    at: float
+    signature: str
+    capture: str  # with attributes
+    screen: Screen
+
+
 class Look(NamedTuple):
+    """A pane as the client's keyboard reads it. Rules and messages type only by this."""
+
     at: float
     signature: str
     keyboard: Keyboard
@@ -39,7 +59,7 @@ class Look(NamedTuple):
 
 
 def untypable(agent: Agent) -> str | None:
-    """Why the supervisor will never type into this agent."""
+    """Why no rule or message will ever type into this agent."""
     if keyboard_for(agent.kind) is None:
         return f"the input of a {agent.kind} client has not been tested"
     if agent.open_command:
@@ -50,11 +70,18 @@ def untypable(agent: Agent) -> str | None:
 
 
 def look_at(agent: Agent, client: Client) -> Look:
+    """Raises `Held` as `view_pane` does, and for a client that has no keyboard."""
+    if (keyboard := client.keyboard) is None or untypable(agent):
+        raise Held(untypable(agent) or "it has no keyboard")
+    view = view_pane(agent, client)
+    return Look(view.at, view.signature, keyboard, keyboard.read(view.capture), view.screen)
+
+
+def view_pane(agent: Agent, client: Client) -> PaneView:
     """Raises `Held` unless keys sent to the pane would reach this client, and only it."""
-    keyboard, pane = client.keyboard, agent.place.pane
-    if keyboard is None or agent.pid is None or untypable(agent):
-        raise Held(untypable(agent) or "it has exited")
-    at = time.time()
+    if agent.pid is None:
+        raise Held("it has exited")
+    at, pane = time.time(), agent.place.pane
     facts = ["display-message", "-p", "-t", pane, SIGNATURE]
     result = run_tmux(agent.place.socket, [*facts, ";", "capture-pane", "-p", "-e", "-t", pane], timeout=2.0)
     signature, _, capture = result.out.partition("\n")
@@ -64,8 +91,21 @@ def look_at(agent: Agent, client: Client) -> Look:
         if int(flag):
             raise Held(meaning)
     _check_process(agent.pid, int(found[1]), client)
-    screen = client.read_screen(_ATTRIBUTES.sub("", capture), "")
-    return Look(at, signature, keyboard, keyboard.read(capture), screen)
+    return PaneView(at, signature, capture, client.read_screen(plain(capture), ""))
+
+
+def has_read_its_input(agent: Agent) -> bool:
+    """Whether no key waits in the pane's terminal. False if that cannot be told."""
+    try:
+        asked = ["display-message", "-p", "-t", agent.place.pane, "#{pane_tty}"]
+        device = run_tmux(agent.place.socket, asked, timeout=2.0).out.strip()
+        descriptor = os.open(device, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)
+        try:
+            return not any(fcntl.ioctl(descriptor, termios.FIONREAD, bytes(4)))
+        finally:
+            os.close(descriptor)
+    except (OSError, TmuxHung):
+        return False
 
 
 def _check_process(pid: int, pane_pid: int, client: Client) -> None:
@@ -78,7 +118,7 @@ def _check_process(pid: int, pane_pid: int, client: Client) -> None:
     if client.launch(client.arguments(system.argv(pid)) or ()).headless:
         raise Held("it runs one prompt and takes no input")
     if time.time() - system.started_at(process) < _STARTING_SECONDS:
-        raise Held("it is starting")
+        raise Starting("it is starting")
 
 
 def _groups(pid: int) -> tuple[str, str] | None:

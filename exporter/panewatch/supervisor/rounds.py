@@ -1,5 +1,6 @@
 """The round: the order in which agents are visited, and the report that ends it."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -33,6 +34,7 @@ class Report(Struct, frozen=True):
     needs: Sequence[str]
     text: str
     last_escalation: int
+    missing_exporter: str | None = None  # where none answered, if this is a single look
 
 
 def in_order(snapshot: Snapshot, now: float) -> list[Agent]:
@@ -45,7 +47,12 @@ def in_order(snapshot: Snapshot, now: float) -> list[Agent]:
 
 
 def report(
-    snapshot: Snapshot, escalations: Sequence[Escalation], troubles: Sequence[str], config: Supervision, now: float
+    snapshot: Snapshot,
+    escalations: Sequence[Escalation],
+    troubles: Sequence[str],
+    config: Supervision,
+    now: float,
+    missing_exporter: str | None = None,
 ) -> Report:
     """`troubles` are the supervisor's own. It never says all clear about what it could not see."""
     visits, needs, told = [], [*troubles], set()
@@ -62,14 +69,21 @@ def report(
             told.add(agent.need.id)
             needs.append(f"{_described(agent, snapshot)}, for {span(now - agent.need.since)}.")
     needs = [printable(need) for need in (*needs, *(each.text for each in escalations if each.reason != "error"))]
-    head = f"@{config.name.upper()} → @{ADMIN}:"
-    if needs:
-        count = "1 thing needs" if len(needs) == 1 else f"{len(needs)} things need"
-        text = "\n".join([f"{head} [BELL] {count} you:", *(f"- {need}" for need in needs)])
-    else:
-        seen = {0: "No agents were found", 1: "1 agent checked"}.get(len(visits), f"{len(visits)} agents checked")
-        text = f"{head} All clear. {seen}."
-    return Report(visits, needs, text, max((each.id for each in escalations), default=0))
+    text = f"@{config.name.upper()} → @{ADMIN}: {_summary(needs, len(visits), missing_exporter)}"
+    return Report(visits, needs, text, max((each.id for each in escalations), default=0), missing_exporter)
+
+
+def _summary(needs: Sequence[str], visited: int, missing_exporter: str | None) -> str:
+    seen = {0: "No agents were found", 1: "1 agent checked"}.get(visited, f"{visited} agents checked")
+    doubt = missing_exporter and (
+        f"No exporter answers at {printable(missing_exporter)}, so escalations and stuck agents are not known."
+        " Start one, or give its address with --url."
+    )
+    if not needs:
+        return f"{doubt} {seen} in a single look." if doubt else f"All clear. {seen}."
+    count = "1 thing needs" if len(needs) == 1 else f"{len(needs)} things need"
+    lines = [f"- {need}" + f" ({times} times)" * (times > 1) for need, times in Counter(needs).items()]
+    return "\n".join([f"[BELL] {count} you:", *lines, *([doubt] if doubt else ())])
 
 
 def _described(agent: Agent, snapshot: Snapshot) -> str:

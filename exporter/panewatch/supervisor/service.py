@@ -5,17 +5,18 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Any, get_type_hints
 
-import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
+from msgspec import structs
 
 from panewatch.errors import UserError
+from panewatch.printable import printable
 from panewatch.server.metrics.family import FamilyCollector
 from panewatch.server.runtime import Runtime
-from panewatch.server.web.access import needs_token
+from panewatch.server.web.access import ACCESS, needs_token
 from panewatch.server.web.app import had_first_look
 from panewatch.server.web.replies import json_reply, refusal
-from panewatch.supervisor.status import METRICS, SUMMARIES, Status
+from panewatch.supervisor.status import METRICS, SUMMARIES, TYPING_MODES, Escalation, Status, scan_command
 
 __all__ = ["METRICS", "install"]
 _ROOT = "/api/supervisor"
@@ -38,12 +39,23 @@ def install(app: web.Application, runtime: Runtime) -> None:
             web.post(f"{_ROOT}/{order}", _handler(runtime, getattr(orders, order))) for order in _ORDERS
         )
 
+    answer: Handler = _types_nothing(runtime.settings.supervisor)
+    reply = answer
+    if worker and runtime.settings.supervisor in TYPING_MODES:
+        from panewatch.supervisor.answer_routes import AnswerRoutes
+
+        routes = AnswerRoutes(runtime, worker)
+        app.on_shutdown.append(worker.stop_waiting)
+        app.cleanup_ctx.append(routes.lifetime)
+        answer, reply = routes.answer, routes.reply
+    app.router.add_routes([web.post("/api/needs/{id}/answer", answer), web.post("/api/agents/{name:.+}/reply", reply)])
+
     def status() -> Status:
-        return worker.supervisor.status if worker else off
+        return structs.replace(worker.supervisor.status, answers=worker.supervisor.answers) if worker else off
 
     runtime.registry.register(FamilyCollector(METRICS, status))
     readings = _Readings(runtime, status)
-    for name in ("escalations", "scan", "audit", "patterns"):
+    for name in ("escalations", "pending", "scan", "audit", "patterns"):
         app.router.add_get(f"{_ROOT}/{name}", getattr(readings, name))
 
 
@@ -53,11 +65,15 @@ class _Readings:
 
     async def escalations(self, request: web.Request) -> web.Response:
         status = self._status()
-        public = [
-            {"id": it.id, "reason": it.reason, "agents": it.agents, "since": it.since, "summary": SUMMARIES[it.reason]}
-            for it in status.escalations
-        ]
-        return json_reply({"mode": status.mode, "suspended": bool(status.suspended), "escalations": public})
+        shown = [_escalation_view(each, request.app[ACCESS].has_token(request)) for each in status.escalations]
+        hint = {"command": scan_command(self._runtime.settings, "--clear")} if shown else {}
+        return json_reply({"mode": status.mode, "suspended": bool(status.suspended), "escalations": shown, **hint})
+
+    @needs_token
+    async def pending(self, request: web.Request) -> web.Response:
+        """The agents to which a message is on its way."""
+        agents = filter(None, map(self._runtime.hub.snapshot.find, self._status().recipients))
+        return json_reply({"agents": sorted(printable(agent.name) for agent in agents)})
 
     @needs_token
     async def scan(self, request: web.Request) -> web.Response:
@@ -87,20 +103,36 @@ class _Readings:
         return json_reply(await asyncio.to_thread(read_patterns, self._runtime.settings.state_dir))
 
 
+def _escalation_view(escalation: Escalation, with_text: bool) -> dict[str, Any]:
+    view = {key: getattr(escalation, key) for key in ("id", "reason", "agents", "since")}
+    view |= {"summary": SUMMARIES[escalation.reason], "canClear": escalation.can_clear}
+    return view | {"text": printable(escalation.text)} if with_text else view
+
+
 @needs_token
 async def _is_off(request: web.Request) -> web.Response:
-    return refusal(409, "The supervisor is off. Start the exporter with --supervisor act, or dry-run to try it.")
+    remedy = "Start the exporter with --supervisor manual to type only what you ask for, or with act or dry-run."
+    return refusal(409, f"The supervisor is off. {remedy}", code="off")
+
+
+def _types_nothing(mode: str) -> Handler:
+    @needs_token
+    async def refuse(request: web.Request) -> web.Response:
+        cause = "The supervisor is off" if mode == "off" else "The supervisor is on a dry run"
+        remedy = "To answer from here, start the exporter with --supervisor manual."
+        return refusal(409, f"{cause}, so nothing was typed. {remedy}", code="off")
+
+    return refuse
 
 
 def _handler(runtime: Runtime, order: Callable[[Any], Awaitable[Any]]) -> Handler:
+    from panewatch.supervisor.bodies import decoded
+
     shape = get_type_hints(order)["body"]
 
     @needs_token
     async def handle(request: web.Request) -> web.Response:
-        try:
-            body = msgspec.json.decode(await request.read(), type=shape)
-        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-            raise UserError(f"The body is not what this route takes: {error}. Correct it.") from None
+        body = await decoded(request, shape)
         await had_first_look(runtime.hub)
         return json_reply(await order(body))
 

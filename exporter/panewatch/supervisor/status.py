@@ -1,12 +1,18 @@
 """What the supervisor shows of itself. This is all that is loaded while it is off."""
 
+import shlex
 from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import Struct
 
+from panewatch.config.settings import Settings
 from panewatch.server.metrics.family import Family, Reading
 
-MODES = ("off", "dry-run", "act")
+MODES = ("off", "manual", "dry-run", "act")
+TYPING_MODES = ("manual", "act")
+ANSWER_OUTCOMES = ("answered", "unconfirmed", "duplicate", "gone", "changed", "held", "invalid")
+# How that refusal begins. A command then looks for an agent by its pane, title or folder.
+NO_SUCH_AGENT = "There is no agent"
 QUEUE_STATUSES = ("queued", "needs_approval", "confirming")
 OUTCOMES = ("delivered", "unconfirmed", "expired", "refused", "dry_run")
 DECISIONS = ("allow", "deny", "ask", "nudge", "continue")
@@ -30,16 +36,28 @@ class Escalation(Struct, frozen=True):
     text: str  # it may quote a message, so it is not public
     since: float
 
+    @property
+    def can_clear(self) -> bool:
+        """The others last until the message is approved or denied, or the error ends."""
+        return self.reason not in ("approval", "error")
+
 
 class Status(Struct, frozen=True, kw_only=True):
     mode: str
     suspended: str = ""  # the cause
     last_round: float = 0.0
     queue: Mapping[str, int] = {}
+    recipients: tuple[str, ...] = ()  # of the messages that are on their way, casefolded
     queue_age: float = 0.0
     deliveries: Mapping[str, int] = {}
     decisions: Mapping[str, int] = {}
+    answers: Mapping[str, int] = {}
     escalations: tuple[Escalation, ...] = ()
+
+
+def scan_command(settings: Settings, *flags: str) -> str:
+    """The command line that shows this exporter's escalations."""
+    return shlex.join(["panewatch", "scan", "--url", settings.url, *flags])
 
 
 def _while_on(name: str, about: str, read: Callable[[Status], Reading], *labels: str) -> Family[Status]:
@@ -54,7 +72,7 @@ def _each(known: Sequence[str], counts: Mapping[str, int]) -> Reading:
 METRICS: tuple[Family[Status], ...] = (
     Family(
         "panewatch_supervisor_mode",
-        "1 for the supervisor's mode: off, dry-run or act.",
+        "1 for the supervisor's mode: off, manual, dry-run or act.",
         lambda status: _each(MODES, {status.mode: 1}),
         ("mode",),
     ),
@@ -82,6 +100,13 @@ METRICS: tuple[Family[Status], ...] = (
         "Dialogs allowed, denied or left to a person (ask), and prompts of its own (nudge, continue).",
         lambda status: _each(DECISIONS, status.decisions),
         "decision",
+    ),
+    _while_on(
+        "answers_total",
+        "People's answers by how they ended: answered, unconfirmed, or with nothing typed, duplicate, gone, changed,"
+        " held or invalid.",
+        lambda status: _each(ANSWER_OUTCOMES, status.answers),
+        "outcome",
     ),
     _while_on(
         "escalations",

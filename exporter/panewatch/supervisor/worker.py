@@ -25,6 +25,7 @@ class Worker:
         self._thread = ThreadPoolExecutor(1, "supervisor")
         self._woken = asyncio.Event()
         self._loop: asyncio.AbstractEventLoop | None = None
+        self.is_stopping = False
         runtime.hub.subscribe(self._hear)
         runtime.alert_listeners.append(self._alerted)
 
@@ -36,6 +37,14 @@ class Worker:
         rounds.cancel()
         await asyncio.wrap_future(self._thread.submit(self.supervisor.close))
         self._thread.shutdown()
+
+    async def stop_waiting(self, app: web.Application) -> None:
+        """Tells the answers under way to end, so that the exporter need not wait for their time to run out."""
+        self.is_stopping = True
+
+    def run(self, work: Callable[[Supervisor], Result]) -> Result:
+        """As `call`, for a thread other than the event loop's and the supervisor's."""
+        return self._thread.submit(self._guarded, work).result()
 
     async def call(self, work: Callable[[Supervisor], Result]) -> Result:
         try:

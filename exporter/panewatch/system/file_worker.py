@@ -45,6 +45,11 @@ def describe_project(folder: str) -> tuple[list[str], str, str]:
     return names, *repository_and_branch(folder)
 
 
+def real_paths(paths: tuple[str, ...]) -> list[str]:
+    """Gives each path with its symbolic links resolved."""
+    return [path if "\0" in path else os.path.realpath(path) for path in paths]
+
+
 def read_if_changed(path: str, known: object, max_bytes: int) -> tuple[object, bytes | str | None]:
     """The file's stamp, and unless that is the `known` one, its bytes or why they cannot be read."""
     found = os.stat(path)

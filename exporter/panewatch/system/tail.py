@@ -48,6 +48,17 @@ class Tail:
         return chunk
 
 
+def near_end(path: str, size: int) -> Position:
+    """The start of the first line that begins within the last `size` bytes, or else of the file."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        length = os.fstat(descriptor).st_size
+        newline = _next_newline(descriptor, length - size, length) if length > size else None
+        return Position() if newline is None else Position(newline + 1, _checksum(descriptor, newline + 1))
+    finally:
+        os.close(descriptor)
+
+
 def _all(descriptor: int, size: int, position: Position) -> Chunk | None:
     if size > MAX_LINE_BYTES:
         return Chunk([], position, oversized=1)

@@ -3,9 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from panewatch.model import LONGEST_TASK, MOST_TASKS, Task
 from panewatch.text.boxes import Box, is_label, is_text, read_box
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ _NO_COLUMN = -1
 class TaskCount:
     done: int
     total: int
+    tasks: tuple[Task, ...] = field(default=(), compare=False, repr=False)  # the first of those that were counted
 
 
 def count_tasks(text: str) -> TaskCount:
@@ -62,28 +64,29 @@ class _Group:
     def __init__(self, number: int, lead_in: str) -> None:
         self.number, self._is_called_legend = number, bool(_LEGEND_TITLE.fullmatch(lead_in))
         self._marks: Counter[str] = Counter()
-        self._done = self._total = 0
-        self._doubtful: Counter[int] = Counter()  # by column
+        self._boxes: list[tuple[Box, int]] = []  # each with its column
         self._columns_with_boxes: set[int] = set()
 
     def add(self, box: Box, column: int) -> None:
         self._marks[box.mark] += 1
-        if box.is_doubtful:
-            self._doubtful[column] += box.is_task
-        elif not box.is_defined:
+        if not box.is_doubtful and not box.is_defined:
             self._columns_with_boxes.add(column)
-            self._total += box.is_task
-            self._done += box.is_task and box.done
+        if box.is_task and (box.is_doubtful or not box.is_defined):
+            self._boxes.append((box, column))
 
-    def count(self) -> TaskCount:
+    def tasks(self) -> list[Task]:
         if self._is_called_legend and all(times == 1 for times in self._marks.values()):
-            return TaskCount(0, 0)
-        return TaskCount(self._done, self._total + sum(self._doubtful[each] for each in self._columns_with_boxes))
+            return []
+        return [
+            Task(box.title.strip()[:LONGEST_TASK], box.done and not box.is_doubtful)
+            for box, column in self._boxes
+            if column in self._columns_with_boxes
+        ]
 
 
 class _Tally:
     def __init__(self) -> None:
-        self._done = self._total = 0
+        self._tasks: list[Task] = []
         self._group, self._last_line = _Group(-1, ""), ""
         self._untitled: Box | None = None  # it ended the last block, so the next may hold its title
 
@@ -107,12 +110,10 @@ class _Tally:
 
     def finish(self) -> TaskCount:
         self._end_group()
-        return TaskCount(self._done, self._total)
+        return TaskCount(sum(task.done for task in self._tasks), len(self._tasks), tuple(self._tasks[:MOST_TASKS]))
 
     def _end_group(self) -> None:
-        count = self._group.count()
-        self._done += count.done
-        self._total += count.total
+        self._tasks += self._group.tasks()
 
 
 def _without_front_matter(text: str) -> str:

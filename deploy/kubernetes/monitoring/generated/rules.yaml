@@ -130,8 +130,8 @@ spec:
         command: '{{ range printf "agent:panewatch_place:last_seen{job=%q,instance=%q,agent=%q}" $labels.job $labels.instance
           $labels.agent | query -}} {{ $socket := .Labels.socket -}} {{ if not .Labels.pane }}claude agents{{ else -}} {{
           if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf `''%s''` }}{{ end
-          -}} tmux -S {{ $socket }} switch-client -t {{ .Labels.pane }} 2>/dev/null || tmux -S {{ $socket }} attach -t {{
-          .Labels.pane }} {{- end }}{{ end }}'
+          -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{ .Labels.pane }}''
+          {{ $socket }} {{- end }}{{ end }}'
         runbook: docs/alerts.md#agentstuck
     - alert: AgentWaiting
       expr: |
@@ -160,8 +160,8 @@ spec:
         command: '{{ range printf "agent:panewatch_place:last_seen{job=%q,instance=%q,agent=%q}" $labels.job $labels.instance
           $labels.agent | query -}} {{ $socket := .Labels.socket -}} {{ if not .Labels.pane }}claude agents{{ else -}} {{
           if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf `''%s''` }}{{ end
-          -}} tmux -S {{ $socket }} switch-client -t {{ .Labels.pane }} 2>/dev/null || tmux -S {{ $socket }} attach -t {{
-          .Labels.pane }} {{- end }}{{ end }}'
+          -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{ .Labels.pane }}''
+          {{ $socket }} {{- end }}{{ end }}'
         runbook: docs/alerts.md#agentwaiting
     - alert: AgentError
       expr: |
@@ -190,8 +190,8 @@ spec:
         command: '{{ range printf "agent:panewatch_place:last_seen{job=%q,instance=%q,agent=%q}" $labels.job $labels.instance
           $labels.agent | query -}} {{ $socket := .Labels.socket -}} {{ if not .Labels.pane }}claude agents{{ else -}} {{
           if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf `''%s''` }}{{ end
-          -}} tmux -S {{ $socket }} switch-client -t {{ .Labels.pane }} 2>/dev/null || tmux -S {{ $socket }} attach -t {{
-          .Labels.pane }} {{- end }}{{ end }}'
+          -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{ .Labels.pane }}''
+          {{ $socket }} {{- end }}{{ end }}'
         runbook: docs/alerts.md#agenterror
     - alert: UsageLimitReached
       expr: |
@@ -242,8 +242,8 @@ spec:
         command: '{{ range printf "agent:panewatch_place:last_seen{job=%q,instance=%q,agent=%q}" $labels.job $labels.instance
           $labels.agent | query -}} {{ $socket := .Labels.socket -}} {{ if not .Labels.pane }}claude agents{{ else -}} {{
           if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf `''%s''` }}{{ end
-          -}} tmux -S {{ $socket }} switch-client -t {{ .Labels.pane }} 2>/dev/null || tmux -S {{ $socket }} attach -t {{
-          .Labels.pane }} {{- end }}{{ end }}'
+          -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{ .Labels.pane }}''
+          {{ $socket }} {{- end }}{{ end }}'
         runbook: docs/alerts.md#agentcrashed
     - alert: AgentIdle
       expr: |
@@ -265,8 +265,8 @@ spec:
         command: '{{ range printf "agent:panewatch_place:last_seen{job=%q,instance=%q,agent=%q}" $labels.job $labels.instance
           $labels.agent | query -}} {{ $socket := .Labels.socket -}} {{ if not .Labels.pane }}claude agents{{ else -}} {{
           if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf `''%s''` }}{{ end
-          -}} tmux -S {{ $socket }} switch-client -t {{ .Labels.pane }} 2>/dev/null || tmux -S {{ $socket }} attach -t {{
-          .Labels.pane }} {{- end }}{{ end }}'
+          -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{ .Labels.pane }}''
+          {{ $socket }} {{- end }}{{ end }}'
         runbook: docs/alerts.md#agentidle
     - alert: AgentComplete
       expr: |
@@ -284,8 +284,8 @@ spec:
         command: '{{ range printf "agent:panewatch_place:last_seen{job=%q,instance=%q,agent=%q}" $labels.job $labels.instance
           $labels.agent | query -}} {{ $socket := .Labels.socket -}} {{ if not .Labels.pane }}claude agents{{ else -}} {{
           if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf `''%s''` }}{{ end
-          -}} tmux -S {{ $socket }} switch-client -t {{ .Labels.pane }} 2>/dev/null || tmux -S {{ $socket }} attach -t {{
-          .Labels.pane }} {{- end }}{{ end }}'
+          -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{ .Labels.pane }}''
+          {{ $socket }} {{- end }}{{ end }}'
         runbook: docs/alerts.md#agentcomplete
     - alert: AgentCompleteWithOpenTasks
       expr: |
@@ -303,8 +303,8 @@ spec:
         command: '{{ range printf "agent:panewatch_place:last_seen{job=%q,instance=%q,agent=%q}" $labels.job $labels.instance
           $labels.agent | query -}} {{ $socket := .Labels.socket -}} {{ if not .Labels.pane }}claude agents{{ else -}} {{
           if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf `''%s''` }}{{ end
-          -}} tmux -S {{ $socket }} switch-client -t {{ .Labels.pane }} 2>/dev/null || tmux -S {{ $socket }} attach -t {{
-          .Labels.pane }} {{- end }}{{ end }}'
+          -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{ .Labels.pane }}''
+          {{ $socket }} {{- end }}{{ end }}'
         runbook: docs/alerts.md#agentcompletewithopentasks
     - alert: AgentUnknown
       expr: |
@@ -321,8 +321,8 @@ spec:
         command: '{{ range printf "agent:panewatch_place:last_seen{job=%q,instance=%q,agent=%q}" $labels.job $labels.instance
           $labels.agent | query -}} {{ $socket := .Labels.socket -}} {{ if not .Labels.pane }}claude agents{{ else -}} {{
           if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf `''%s''` }}{{ end
-          -}} tmux -S {{ $socket }} switch-client -t {{ .Labels.pane }} 2>/dev/null || tmux -S {{ $socket }} attach -t {{
-          .Labels.pane }} {{- end }}{{ end }}'
+          -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{ .Labels.pane }}''
+          {{ $socket }} {{- end }}{{ end }}'
         runbook: docs/alerts.md#agentunknown
     - alert: AgentSpendHigh
       expr: |
@@ -349,8 +349,8 @@ spec:
         command: '{{ range printf "agent:panewatch_place:last_seen{job=%q,instance=%q,agent=%q}" $labels.job $labels.instance
           $labels.agent | query -}} {{ $socket := .Labels.socket -}} {{ if not .Labels.pane }}claude agents{{ else -}} {{
           if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf `''%s''` }}{{ end
-          -}} tmux -S {{ $socket }} switch-client -t {{ .Labels.pane }} 2>/dev/null || tmux -S {{ $socket }} attach -t {{
-          .Labels.pane }} {{- end }}{{ end }}'
+          -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{ .Labels.pane }}''
+          {{ $socket }} {{- end }}{{ end }}'
         runbook: docs/alerts.md#agentspendhigh
     - alert: PanewatchDown
       expr: group by (job, instance) (instance:panewatch_down:timestamp{sleeps!="true"})

@@ -4,9 +4,12 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from panewatch.clients.answering import Answerer
 from panewatch.clients.claude import session
+from panewatch.clients.claude.call_requests import describe_call
 from panewatch.clients.claude.layout import Patterns
 from panewatch.clients.claude.log import ClaudeLog
+from panewatch.clients.claude.request import read_request
 from panewatch.clients.claude.rows import settled_rows
 from panewatch.clients.claude.screen import read_screen
 from panewatch.clients.client import Client, split_flags
@@ -15,6 +18,7 @@ from panewatch.clients.keyboard import Keyboard
 from panewatch.clients.log import LogSource
 from panewatch.clients.rules import screen_lines
 from panewatch.core.facts import Launch, Row, Screen, Session, Team
+from panewatch.model import Request, Task, ToolCall
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _SUBCOMMANDS = frozenset(
@@ -52,6 +56,12 @@ class Claude(Client):
         lines = screen_lines(text)
         return self.rules.decide(lines, title) or read_screen(lines, title, Patterns.of(self.rules))
 
+    def read_request(self, text: str, screen: Screen, pending: Sequence[ToolCall], cwd: str) -> Request:
+        return read_request(text, screen, pending, cwd, Patterns.of(self.rules))
+
+    def describe_call(self, call: ToolCall) -> Request:
+        return describe_call(call)
+
     def rows(self, text: str) -> Sequence[Row]:
         return settled_rows(screen_lines(text), Patterns.of(self.rules))
 
@@ -67,6 +77,12 @@ class Claude(Client):
         from panewatch.clients.claude.input import KEYBOARD
 
         return KEYBOARD
+
+    @property
+    def answerer(self) -> Answerer:
+        from panewatch.clients.claude.answerer import ClaudeAnswerer
+
+        return ClaudeAnswerer(self)
 
     def viewed(self, arguments: Sequence[str]) -> str | None:
         if arguments[:1] and arguments[0] == "attach":
@@ -85,5 +101,5 @@ class Claude(Client):
     def task_files(self, folder: Path, owner: str) -> Search | None:
         return Search(folder / "tasks" / owner, "[!.]*.json")
 
-    def read_task(self, data: bytes) -> bool | None:
+    def read_task(self, data: bytes) -> Task | None:
         return session.read_task(data)

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from panewatch.clients.claude.layout import Patterns, ends_in_shell, is_hint, kind_of
+from panewatch.clients.claude.layout import Patterns, ends_in_shell, is_hint, kind_of, without_colours
+from panewatch.clients.claude.menu import MORE_OPTIONS, Menu, read_menu
 from panewatch.clients.rules import dialog_text
 from panewatch.core.facts import Screen
 from panewatch.model import State
@@ -16,6 +17,8 @@ _HINT_LINES = 14
 _QUESTION_LINES = 5
 _TRUST_LINES = 24
 _TALLEST = 60
+_IN_QUEUE = re.compile(r" ([1-9]\d{0,3}) of \d+$")
+_COUNTDOWN = re.compile(r"(automatically\s+block\s+this\s+request)\s+in\s[^,]{1,40}(?=,)")
 
 
 class _Choices(NamedTuple):
@@ -42,8 +45,35 @@ def read_dialog(all_lines: Sequence[str], patterns: Patterns) -> Screen | None:
     has_cursor = any(line.lstrip().startswith("❯ ") for line in lines[max(0, choices.first - _OPTION_GAP) :])
     has_keys = top is not None and drawn[top][0] in "─▔" and "·" in lines[choices.last]
     is_own = choices.rule != "panel" and (has_cursor or has_keys)
-    asked = dialog_text(lines[top or 0 : choices.first])
-    return Screen(state=state, reason=reason, rule=rule, line=line.strip(), dialog=asked, is_client=is_live and is_own)
+    asked = without_countdown(dialog_text(lines[top or 0 : choices.first]))
+    # Subagents may queue the very same request. Only its place in the title then tells one dialog from the next.
+    place = _IN_QUEUE.search(lines[top + 1]) if top is not None and top + 1 < len(lines) else None
+    return Screen(
+        state=state,
+        reason=reason,
+        rule=rule,
+        line=line.strip(),
+        dialog=asked,
+        is_client=is_live and is_own,
+        decisions=int(place[1]) - 1 if place else 0,
+    )
+
+
+def menu_of(screen: Screen, all_lines: Sequence[str], patterns: Patterns) -> Menu | None:
+    """Reads the choices of the dialog that `screen` tells of, unless it is one that the person opened."""
+    is_dialog = screen.state is State.WAITING or screen.rule == "limit_dialog"
+    if not is_dialog or screen.behind or screen.awaits_lead:
+        return None
+    rows = [*map(without_colours, all_lines)]
+    held = next((at for at in range(len(rows) - 1, -1, -1) if patterns.held_dialog.match(rows[at])), None)
+    menu = read_menu(rows[:held], has_keys=held is None)
+    # A picker at start-up, such as that of sessions to resume, holds the agent up but has no plain options.
+    return None if menu and menu.head and patterns.picker_title.match(menu.head[0]) else menu
+
+
+def without_countdown(text: str) -> str:
+    """Drops the time left from auto mode's warning, so that a dialog reads the same from one second to the next."""
+    return _COUNTDOWN.sub(r"\1 soon", text)
 
 
 class Overlay(NamedTuple):
@@ -126,7 +156,8 @@ def _menu(lines: Sequence[str], patterns: Patterns) -> Iterator[_Choices]:
     # A numbered list in an echoed prompt looks the same, but the work goes on below it.
     is_echo = lines[top][0] in "❯>" and any(kind_of(line, patterns) == "spinner" for line in lines[bottom:])
     asks = any(patterns.permission_dialog.search(line) for line in lines[max(0, top - 2) : top])
-    if (first < last or asks) and not is_echo:
+    has_more = any(map(MORE_OPTIONS.match, lines[bottom:]))  # A short pane may have room for just one.
+    if (first < last or asks or has_more) and not is_echo:
         yield _Choices(top, bottom, "option")
 
 

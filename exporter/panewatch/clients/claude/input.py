@@ -11,10 +11,10 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+from panewatch.clients.attributes import SEQUENCE
 from panewatch.clients.keyboard import Box, Choice, Dialog, Keyboard
 from panewatch.model import Action, ToolCall
 
-_ESCAPE = re.compile(r"\x1b\[([\d;:]*)m|\x1b\][^\x1b\x07]*(?:\x1b\\|\x07)|[\x0e\x0f]")
 _RULE = re.compile(r"─{3,}(?: .* ─+)?")
 _DASHES = re.compile(r"╌{3,}")
 _SCROLLED = re.compile(r"─+ ↑ \d+ more ─")
@@ -57,13 +57,13 @@ class ClaudeKeyboard:
     program = "claude"
 
     def read(self, capture: str) -> Box | Dialog | None:
-        styled = list(_styled_rows(capture))
+        styled = list(styled_rows(capture))
         rows = ["".join(run.text for run in row).rstrip(" ") for row in styled]
         return _box(rows, styled) or _dialog(rows)
 
     def holds(self, box: Box, text: str) -> bool:
-        shown = _squeezed(box.text)
-        return bool(shown) and (_squeezed(text).endswith(shown) if box.scrolled else _squeezed(text) == shown)
+        shown = squeezed(box.text)
+        return bool(shown) and (squeezed(text).endswith(shown) if box.scrolled else squeezed(text) == shown)
 
     def holds_folded(self, box: Box, text: str) -> bool:
         folded = _FOLDED.fullmatch(box.text.strip())
@@ -85,7 +85,7 @@ class ClaudeKeyboard:
         return call.action in (Action.WRITE, Action.EDIT) and _shows_change(dialog, call, project)
 
     def may_show(self, dialog: Dialog, call: ToolCall) -> bool:
-        target, drawn = _squeezed(call.target), _squeezed("".join(dialog.rows))
+        target, drawn = squeezed(call.target), squeezed("".join(dialog.rows))
         if not target.isprintable():
             return True
         if call.action is Action.COMMAND:
@@ -93,7 +93,7 @@ class ClaudeKeyboard:
         name = os.path.basename(os.path.normpath(target))
         if call.action is Action.READ:
             return drawn.startswith("Readfile") and name in drawn
-        named = _FILE_QUESTION.fullmatch(_squeezed(dialog.question))
+        named = _FILE_QUESTION.fullmatch(squeezed(dialog.question))
         return call.action in (Action.WRITE, Action.EDIT) and named is not None and named[1] == name
 
     def is_plain(self, call: ToolCall) -> bool:
@@ -111,12 +111,12 @@ class ClaudeKeyboard:
 KEYBOARD: Keyboard = ClaudeKeyboard()
 
 
-def _styled_rows(capture: str) -> Iterator[list[_Run]]:
+def styled_rows(capture: str) -> Iterator[list[_Run]]:
     """tmux carries attributes over from one row to the next."""
     dim = inverse = False
     for line in capture.split("\n"):
         row = []
-        for index, part in enumerate(_ESCAPE.split(line)):
+        for index, part in enumerate(SEQUENCE.split(line)):
             if index % 2 == 0:
                 row += [_Run(part, dim, inverse)] if part else []
             elif part is not None:
@@ -164,7 +164,7 @@ def _box(rows: Sequence[str], styled: Sequence[Sequence[_Run]]) -> Box | None:
         text = ""
     elif cursor and not text:
         text = " " * cursor
-    waits = _squeezed(_DIALOG_WAITS) in _squeezed("".join(rows[max(0, top - 6) : top]))
+    waits = squeezed(_DIALOG_WAITS) in squeezed("".join(rows[max(0, top - 6) : top]))
     return Box(text, scrolled, waits and bool(text))
 
 
@@ -205,7 +205,7 @@ def _options(rows: Sequence[str]) -> dict[str, str]:
             labels[-1] += " " + row.strip()
         else:
             break
-    footer = _squeezed("".join(rows[end:])).lower()
+    footer = squeezed("".join(rows[end:])).lower()
     foreign = any(row[0] != " " and not _RULE.fullmatch(row) for row in rows[end:])
     if foreign or len(labels) < 2 or "toselect" in footer or not re.search("esctocancel|ctrl.gtoedit", footer):
         return {}
@@ -229,9 +229,9 @@ def _shows_command(dialog: Dialog, call: ToolCall) -> bool:
     if len(sections) == 3:
         return _spells([row.removeprefix(" │") for row in sections[1]], call.target, dialog.width)
     # 2.0.77 draws the command and then its description, with nothing between them.
-    rows, description = dialog.rows[1:], _squeezed(str(call.arguments.get("description") or "Run shell command"))
+    rows, description = dialog.rows[1:], squeezed(str(call.arguments.get("description") or "Run shell command"))
     return any(
-        _squeezed("".join(rows[cut:])) == description and _spells(rows[:cut], call.target, dialog.width)
+        squeezed("".join(rows[cut:])) == description and _spells(rows[:cut], call.target, dialog.width)
         for cut in range(1, len(rows))
     )
 
@@ -243,48 +243,48 @@ def _spells(rows: Sequence[str], command: str, width: int) -> bool:
     if len(words) == 1:
         return len(lines) == 1 and words[0] == command.split()
     early_ends = sum(
-        _columns(" ".join([*row, following[0]])) <= width - _DIALOG_MARGINS for row, following in pairwise(words)
+        columns(" ".join([*row, following[0]])) <= width - _DIALOG_MARGINS for row, following in pairwise(words)
     )
-    return _squeezed("".join(rows)) == _squeezed(command) and early_ends < len(lines)
+    return squeezed("".join(rows)) == squeezed(command) and early_ends < len(lines)
 
 
 def _shows_read(dialog: Dialog, call: ToolCall, project: str) -> bool:
     sections = _sections(dialog)
-    shown = _squeezed("".join(sections[1] if len(sections) == 3 else dialog.rows[1:]))
+    shown = squeezed("".join(sections[1] if len(sections) == 3 else dialog.rows[1:]))
     return dialog.rows[0].partition(" · ")[0] == " Read file" and any(
         re.fullmatch(rf"Read\({re.escape(path)}(?:·[\w,-]+)?\)", shown) for path in _spellings(call, project)
     )
 
 
 def _shows_change(dialog: Dialog, call: ToolCall, project: str) -> bool:
-    named = _FILE_QUESTION.fullmatch(_squeezed(dialog.question))
+    named = _FILE_QUESTION.fullmatch(squeezed(dialog.question))
     sections = _sections(dialog)
-    if not named or named[1] != _squeezed(os.path.basename(call.target)) or len(sections) not in (2, 3):
+    if not named or named[1] != squeezed(os.path.basename(call.target)) or len(sections) not in (2, 3):
         return False
     if len(sections) == 3 and sections[0] and (title := _FILE_TITLE.match(sections[0][0])):
         header = [sections[0][0][title.end() :], *sections[0][1:]]
         # A warning may follow the path.
-        starts = {_squeezed("".join(header[:count])) for count in range(1, len(header) + 1)}
+        starts = {squeezed("".join(header[:count])) for count in range(1, len(header) + 1)}
         return not starts.isdisjoint(_spellings(call, project))
     # A long change has pushed the path off the screen, so its text must bear the name out.
-    written = _squeezed("".join(str(call.arguments.get(key, "")) for key in ("content", "old_string", "new_string")))
+    written = squeezed("".join(str(call.arguments.get(key, "")) for key in ("content", "old_string", "new_string")))
     numbered = [found for row in sections[-2] if (found := _NUMBERED.fullmatch(row))]
     changed = [found[2] for found in numbered if found[1]]
     shown = changed or [found[2] for found in numbered] or sections[-2]
-    return bool(shown) and all(_squeezed(row) in written for row in shown)
+    return bool(shown) and all(squeezed(row) in written for row in shown)
 
 
 def _spellings(call: ToolCall, project: str) -> set[str]:
     """The ways in which the client may draw the call's path."""
     path = os.path.normpath(os.path.join(call.cwd or project, call.target))
     relative = [os.path.relpath(path, base) for base in (call.cwd, project) if os.path.isabs(base)]
-    return {_squeezed(spelling) for spelling in (path, *relative)}
+    return {squeezed(spelling) for spelling in (path, *relative)}
 
 
-def _squeezed(text: str) -> str:
+def squeezed(text: str) -> str:
     """Without what wrapping adds or takes away, and what a terminal does not keep."""
     return re.sub("[\\s\u200b-\u200f\ufe0e\ufe0f]+", "", unicodedata.normalize("NFC", text))
 
 
-def _columns(text: str) -> int:
+def columns(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)

@@ -53,13 +53,17 @@ def filled(all_lines: Sequence[str], patterns: Patterns) -> list[str]:
     """The lines that hold text, without colours, and with a wrapped spinner on one line. The rest expects these."""
     lines: list[str] = []
     for drawn in all_lines:
-        line = _ESCAPE.sub("", drawn).rstrip() if "\x1b" in drawn else drawn
+        line = without_colours(drawn)
         if not line.strip("│ "):
             continue
         if lines and lines[-1][0] in "·✢*✶✻✽✳" and line[0] == " " and _ends_spinner(lines[-1], line, patterns):
             line = f"{lines.pop()} {line.lstrip()}"
         lines.append(line)
     return lines
+
+
+def without_colours(line: str) -> str:
+    return _ESCAPE.sub("", line).rstrip() if "\x1b" in line else line
 
 
 def _ends_spinner(start: str, rest: str, patterns: Patterns) -> bool:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from panewatch.clients.claude.calls import running_among, running_tool, shows_running
-from panewatch.clients.claude.dialogs import awaited_approval, find_overlay, read_dialog
+from panewatch.clients.claude.dialogs import awaited_approval, find_overlay, menu_of, read_dialog
 from panewatch.clients.claude.layout import (
     Block,
     Box,
@@ -21,6 +21,7 @@ from panewatch.clients.claude.layout import (
     without_asides,
     without_furniture,
 )
+from panewatch.clients.claude.options import options_of
 from panewatch.core.facts import Screen
 from panewatch.model import State
 from panewatch.text.answers.meaning import claims_completion
@@ -39,6 +40,8 @@ def read_screen(all_lines: Sequence[str], title: str, patterns: Patterns) -> Scr
         is_client = not ends_in_shell(box.footer, patterns)
         return Screen(state=State.IDLE, rule="sessions_title", is_client=is_client, lists_sessions=True)
     screen = _conversation(lines, box, title, patterns)
+    if menu := menu_of(screen, all_lines, patterns):
+        screen = replace(screen, options=options_of(menu, screen.reason))
     # It is set into the box's upper rule, or the rule below a dialog.
     named = patterns.session_name.match(lines[box.top if box else -1]) if lines else None
     return replace(screen, session_name=named["name"]) if named else screen

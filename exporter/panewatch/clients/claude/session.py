@@ -5,6 +5,7 @@ import re
 from typing import Any, Literal
 
 from panewatch.core.facts import Session, Team
+from panewatch.model import LONGEST_TASK, Task
 
 _STATUSES: dict[str, Literal["idle", "busy", "waiting"]] = {
     "idle": "idle",
@@ -64,9 +65,11 @@ def read_team(data: bytes) -> Team | None:
     )
 
 
-def read_task(data: bytes) -> bool | None:
-    status = _text(_object(data), "status")
-    return None if status in ("", "deleted") else status == "completed"
+def read_task(data: bytes) -> Task | None:
+    fields = _object(data)
+    if (status := _text(fields, "status")) in ("", "deleted"):
+        return None
+    return Task(_text(fields, "subject")[:LONGEST_TASK], status == "completed")
 
 
 def _object(data: bytes) -> dict[str, Any]:

@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from msgspec import Raw
+
 from panewatch.clients.claude import schedules, usage
 from panewatch.clients.claude.records import Block, Record, text_of, value_of
 from panewatch.core.entries import (
@@ -15,7 +17,7 @@ from panewatch.core.entries import (
     Tasks,
     TeammateStarted,
 )
-from panewatch.model import Action, ToolCall
+from panewatch.model import LONGEST_TASK, Action, ToolCall
 
 ACTIONS = {
     **dict.fromkeys(("Read", "NotebookRead"), Action.READ),
@@ -38,6 +40,7 @@ _FOLLOWED = frozenset(
 _UNFOLLOWED: tuple[str, Any] = ("", None)
 _REJECTED = re.compile(r"The user doesn't want to|\[Request interrupted|User rejected|\[Tool call did not complete")
 _SENT_TO_BACKGROUND = re.compile(rb'"backgroundTaskId"')
+_HAS_ANSWERS = re.compile(rb'{\s*"(?:questions|answers)"')
 _SHORT_RESULT_BYTES = 4096
 
 
@@ -49,6 +52,8 @@ def called(block: Block, cwd: str, at: float, side: bool, memo: dict[str, Any]) 
     if tool in _FOLLOWED:
         followed = memo.setdefault("calls", {})
         followed[call_id] = [tool, _effect(tool, arguments)]
+        if texts := _task_texts(tool, arguments):
+            followed[call_id].append(texts)
         if len(followed) > MOST_AT_ONCE:
             del followed[next(iter(followed))]
     call = ToolCall(call_id, tool, action, target if isinstance(target, str) else "", arguments, cwd)
@@ -57,13 +62,13 @@ def called(block: Block, cwd: str, at: float, side: bool, memo: dict[str, Any]) 
 
 def answered(block: Block, record: Record, at: float, side: bool, memo: dict[str, Any]) -> list[Entry]:
     call_id = block.tool_use_id or ""
-    tool, effect = memo["calls"].pop(call_id, _UNFOLLOWED) if "calls" in memo else _UNFOLLOWED
+    tool, effect, *texts = memo["calls"].pop(call_id, _UNFOLLOWED) if "calls" in memo else _UNFOLLOWED
     if block.is_error:
         text = text_of(value_of(block.content))
         rejected = record.tool_denial_kind or _REJECTED.match(text)
         return [Result(call_id, "rejected" if rejected else "failed", text, at=at, side=side)]
-    entries: list[Entry] = [Result(call_id, "ok", at=at, side=side)]
     raw = record.tool_use_result
+    entries: list[Entry] = [Result(call_id, "ok", answers=_answers(raw), at=at, side=side)]
     if not tool and not (len(raw) < _SHORT_RESULT_BYTES and _SENT_TO_BACKGROUND.search(memoryview(raw))):
         return entries
     details = value_of(raw)
@@ -82,12 +87,20 @@ def answered(block: Block, record: Record, at: float, side: bool, memo: dict[str
     elif tool in _STOPS_TASK or (tool == "BashOutput" and details.get("status", "running") != "running"):
         entries.append(BackgroundEnded(effect, at=at, side=side))
     elif tool == "TaskCreate" and isinstance(task := details.get("task"), dict):
-        entries.append(Tasks({str(task.get("id")): False}, at=at, side=side))
+        task_id = str(task.get("id"))
+        entries.append(Tasks({task_id: False}, texts={task_id: str(task.get("subject") or "")}, at=at, side=side))
     elif tool == "WebSearch":
         entries += usage.searched(call_id, details, at, memo)
     elif tool == "TodoWrite" or (tool == "TaskUpdate" and details.get("success", True)):
-        entries.append(Tasks(effect, whole=tool == "TodoWrite", at=at, side=side))
+        entries.append(Tasks(effect, whole=tool == "TodoWrite", texts=texts[0] if texts else {}, at=at, side=side))
     return entries
+
+
+def _answers(result: Raw) -> tuple[str, ...]:
+    """Reads what the person answered to a question. A reader that began after the call does not know its tool."""
+    details = value_of(result) if _HAS_ANSWERS.match(memoryview(result)) else None
+    answers = details.get("answers") if isinstance(details, dict) else None
+    return tuple(map(str, answers.values())) if isinstance(answers, dict) else ()
 
 
 def _path(arguments: dict[str, Any]) -> Any:
@@ -99,6 +112,15 @@ def _written(arguments: dict[str, Any]) -> str:
     changes = [each for each in edits if isinstance(each, dict)] if isinstance(edits, list) else [arguments]
     texts = (change.get(key) for change in changes for key in ("content", "old_string", "new_string"))
     return "\n".join(text for text in texts if isinstance(text, str))
+
+
+def _task_texts(tool: str, arguments: dict[str, Any]) -> dict[str, str]:
+    worded = {}
+    if tool == "TodoWrite" and isinstance(todos := arguments.get("todos"), list):
+        worded = {str(index): each.get("content") for index, each in enumerate(todos) if isinstance(each, dict)}
+    elif tool == "TaskUpdate":
+        worded = {str(arguments.get("taskId")): arguments.get("subject")}
+    return {task: text[:LONGEST_TASK] for task, text in worded.items() if isinstance(text, str)}
 
 
 def _effect(tool: str, arguments: dict[str, Any]) -> Any:

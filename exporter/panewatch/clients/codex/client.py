@@ -4,11 +4,14 @@ import re
 from collections.abc import Sequence
 
 from panewatch.clients.client import Client
+from panewatch.clients.codex.answerer import CodexAnswerer
 from panewatch.clients.codex.log import CodexLog
+from panewatch.clients.codex.request import read_request
 from panewatch.clients.codex.screen import read_screen
 from panewatch.clients.log import LogSource
 from panewatch.clients.rules import screen_lines
 from panewatch.core.facts import Launch, Screen
+from panewatch.model import Request, ToolCall
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _TAKES_A_VALUE = re.compile(
@@ -43,6 +46,14 @@ class Codex(Client):
     def read_screen(self, text: str, title: str) -> Screen:
         lines = screen_lines(self.rules.patterns["sparkle"].sub(" ", text))
         return self.rules.decide(lines, title) or read_screen(lines, title, self.rules)
+
+    def read_request(self, text: str, screen: Screen, pending: Sequence[ToolCall], cwd: str) -> Request:
+        menu = self.answerer.menu(text)
+        return read_request(menu, pending, cwd, self.rules.patterns) if menu else Request()
+
+    @property
+    def answerer(self) -> CodexAnswerer:
+        return CodexAnswerer(self)
 
     def make_log_source(self) -> LogSource:
         return CodexLog()

@@ -7,6 +7,7 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from panewatch.clients.codex.commands import classify
+from panewatch.clients.codex.menu import read_menu
 from panewatch.clients.rules import Rules, dialog_text, shows_conversation
 from panewatch.core.facts import Screen
 from panewatch.model import Action, State
@@ -29,7 +30,7 @@ def read_screen(lines: Sequence[str], title: str, rules: Rules) -> Screen:
 
 def _read(lines: Sequence[str], title: str, rules: Rules) -> Screen:
     patterns, still = rules.patterns, rules.still(lines[-_LIVE_LINES:])
-    prompt = _last_prompt(lines, patterns)
+    prompt = last_prompt(lines, patterns)
     is_ruled = bool(prompt and patterns["rule"].match(lines[prompt - 1]))
     if not is_ruled and (dialog := _dialog(lines, title, patterns)):
         return replace(dialog, still=still)
@@ -50,7 +51,7 @@ def _read(lines: Sequence[str], title: str, rules: Rules) -> Screen:
     )
 
 
-def _last_prompt(lines: Sequence[str], patterns: Patterns) -> int | None:
+def last_prompt(lines: Sequence[str], patterns: Patterns) -> int | None:
     """The box is the last thing to begin in the first column: all that it holds or has below it is indented."""
     for index in range(len(lines) - 1, -1, -1):
         if lines[index][:1].strip() and not patterns["rule"].match(lines[index]):
@@ -81,13 +82,16 @@ def _dialog(lines: Sequence[str], title: str, patterns: Patterns) -> Screen | No
     if patterns["dialog_hint"].search(hints) or ends_in_options:
         for reason in ("question", "plan", "permission", "trust"):
             if line := next((line for line in body if patterns[reason].search(line)), None):
+                menu = read_menu(lines, patterns) if reason == "permission" else None
                 below = takewhile(lambda each: not patterns["option"].match(each), body[body.index(line) :])
                 return Screen(
                     state=State.WAITING,
                     reason=reason,
                     rule=reason,
                     line=line.strip(),
-                    dialog=dialog_text([*below]),
+                    dialog=dialog_text(menu.rows if menu else [*below]),
+                    options=menu.options if menu else (),
+                    decisions=menu.decisions if menu else 0,
                     is_client="›" in cursor,
                 )
         return Screen(state=State.WAITING, reason="dialog", rule="dialog_hint", line=hints, is_client="›" in cursor)

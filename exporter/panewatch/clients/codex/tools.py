@@ -27,9 +27,9 @@ _ACTIONS = {
     "grep_files": Action.SEARCH,
 }
 _STATUSES: dict[str, Outcome] = {"completed": "ok", "failed": "failed"}
-_SCRIPTED_COMMAND = re.compile(
-    r"""\bcmd["']?\s{0,8}:\s{0,8}(?:"((?:\\.|[^"\\])*)|'((?:\\.|[^'\\])*)|`((?:\\.|[^`\\])*))""", re.DOTALL
-)
+_STRING_VALUE = r"""["']?\s{0,8}:\s{0,8}(?:"((?:\\.|[^"\\])*)|'((?:\\.|[^'\\])*)|`((?:\\.|[^`\\])*))"""
+_SCRIPTED_COMMAND = re.compile(rf"\bcmd{_STRING_VALUE}", re.DOTALL)
+_SCRIPTED_WORDS = re.compile(rf"\bstep{_STRING_VALUE}", re.DOTALL)
 _SCRIPTED_STEP = re.compile(r"""\bstatus["']?\s{0,8}:\s{0,8}["'`](\w+)""")
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,9})$", re.MULTILINE)
 _STILL_RUNS = re.compile(r"^(?:Process|Script) running with ", re.MULTILINE)
@@ -46,7 +46,7 @@ def called(item: Fields, at: float, memo: dict[str, Any]) -> Iterator[Entry]:
     if tool == "exec":
         counts, steps = False, _foreseen(source, memo)
         if "update_plan(" in source:
-            yield _tasks(_SCRIPTED_STEP.findall(source), at)
+            yield _tasks(_SCRIPTED_STEP.findall(source), _strings(_SCRIPTED_WORDS, source), at)
     elif tool in _WAITING_TOOLS:
         counts, steps = False, [_awaited(memo)]
     elif tool == "apply_patch" or command.startswith("apply_patch"):
@@ -56,9 +56,11 @@ def called(item: Fields, at: float, memo: dict[str, Any]) -> Iterator[Entry]:
     else:
         steps = [(_ACTIONS.get(tool, Action.OTHER), arguments.text("path") or arguments.text("file_path"), "")]
         if tool == "update_plan":
-            yield _tasks([step.text("status") for step in arguments.each("plan")], at)
+            plan = arguments.each("plan")
+            yield _tasks([step.text("status") for step in plan], [step.text("step") for step in plan], at)
+    given = {"input": source} if source else arguments.values
     calls = [
-        ToolCall(f"{call_id}:{index}", tool, action, target, arguments.values, memo.get("cwd", ""))
+        ToolCall(f"{call_id}:{index}", tool, action, target, given, memo.get("cwd", ""))
         for index, (action, target, _) in enumerate(steps or [(Action.OTHER, "", "")])
     ]
     for index, call in enumerate(calls):
@@ -70,11 +72,15 @@ def called(item: Fields, at: float, memo: dict[str, Any]) -> Iterator[Entry]:
 
 
 def _foreseen(script: str, memo: dict[str, Any]) -> list[tuple[Action, str, str]]:
-    bodies = map("".join, _SCRIPTED_COMMAND.findall(script))
-    commands = [Fields.within(f'{{"cmd": "{body}"}}').text("cmd") or body for body in bodies]
+    commands = _strings(_SCRIPTED_COMMAND, script)
     if "exec_command(" in script and commands:
         return [(*classify(command), "") for command in commands[: entries.MOST_AT_ONCE]]
     return [_awaited(memo)] if "write_stdin(" in script else []
+
+
+def _strings(pattern: re.Pattern[str], script: str) -> list[str]:
+    bodies = map("".join, pattern.findall(script))
+    return [Fields.within(f'{{"text": "{body}"}}').text("text") or body for body in bodies]
 
 
 def _awaited(memo: dict[str, Any]) -> tuple[Action, str, str]:
@@ -101,10 +107,11 @@ def answered(item: Fields, at: float, memo: dict[str, Any]) -> Iterator[Entry]:
     elif _FAILED.match(heading):
         outcome = "failed"
     failure = (output.partition("Output:\n")[2] or output)[-_KEPT:] if outcome == "failed" else ""
+    refusal = output[:_KEPT] if outcome == "rejected" else ""
     for index, step_id in enumerate(steps):
         # A patch fails once, however many files it names.
         counts = call["counts"] and (outcome == "ok" or not index)
-        yield entries.Result(step_id, outcome if counts else "rejected", failure, at=at)
+        yield entries.Result(step_id, outcome if counts else "rejected", failure or refusal, at=at)
     if outcome == "failed" and not call["counts"] and not call.get("has_failed"):
         yield entries.Called(ToolCall(call_id, "exec", Action.OTHER), at=at)
         yield entries.Result(call_id, outcome, failure, at=at)
@@ -128,16 +135,17 @@ def ran_in_script(item: Fields, at: float, memo: dict[str, Any]) -> Iterator[Ent
         tool, steps = "apply_patch", [_change(path, changes[path]) for path in changes.values]
     elif kind == "McpToolCall":
         tool, steps = item.text("tool"), [(Action.OTHER, "", "")]
+        outcome = "rejected" if _REFUSED.match(item["error"].text("message")) else outcome
     elif kind == "ImageView":
         tool, steps, outcome = "view_image", [(Action.READ, item.text("path"), "")], "ok"
     else:
         return
-    failure = item.text("aggregated_output")[-_KEPT:] if outcome == "failed" else ""
+    said = {"failed": item.text("aggregated_output")[-_KEPT:], "rejected": item.text("status")}.get(outcome, "")
     for index, (action, target, written) in enumerate(steps if outcome == "ok" else steps[:1]):
         call = ToolCall(f"{item_id}:{index}", tool, action, target, cwd=memo.get("cwd", ""))
         # It may end long after its turn, and must not open that again.
         yield entries.Called(call, written, at=at, side=not open_calls)
-        yield entries.Result(call.id, outcome, failure, at=at, side=not open_calls)
+        yield entries.Result(call.id, outcome, said, at=at, side=not open_calls)
     if outcome == "failed" and kind != "CommandExecution":
         for script in open_calls.values():
             script["has_failed"] = True
@@ -162,5 +170,7 @@ def _by_exit_code(code: int, action: str) -> Outcome:
     return "ok" if code == 0 or (code == 1 and action == Action.SEARCH) else "failed"
 
 
-def _tasks(statuses: list[str], at: float) -> entries.Tasks:
-    return entries.Tasks({str(index): each == "completed" for index, each in enumerate(statuses)}, whole=True, at=at)
+def _tasks(statuses: list[str], words: list[str], at: float) -> entries.Tasks:
+    tasks = {str(index): each == "completed" for index, each in enumerate(statuses)}
+    texts = dict(zip(tasks, words, strict=True)) if len(words) == len(tasks) else {}
+    return entries.Tasks(tasks, whole=True, texts=texts, at=at)

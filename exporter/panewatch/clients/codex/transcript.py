@@ -103,6 +103,10 @@ def _is_copied(payload: Fields, at: float, memo: dict[str, Any]) -> bool:
 
 def _event(event: Fields, own_id: str, at: float, memo: dict[str, Any]) -> Iterator[Entry]:
     kind = event.text("type")
+    window = event.count("model_context_window") or event["info"].count("model_context_window")
+    if window and window != memo.get("window"):
+        memo["window"] = window
+        yield entries.About(context_window=window, at=at)
     if kind == "token_count":
         yield from _running_total(event["info"], own_id, at, memo)
     elif kind == "item_completed":

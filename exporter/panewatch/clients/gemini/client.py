@@ -4,11 +4,14 @@ import re
 from collections.abc import Sequence
 
 from panewatch.clients.client import Client, split_flags
+from panewatch.clients.gemini.answerer import GeminiAnswerer
 from panewatch.clients.gemini.log import GeminiLog
+from panewatch.clients.gemini.request import read_request
 from panewatch.clients.gemini.screen import read_screen
 from panewatch.clients.log import LogSource
 from panewatch.clients.rules import screen_lines
 from panewatch.core.facts import Launch, Screen
+from panewatch.model import Request, ToolCall
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _SUBCOMMAND = re.compile(r"mcp|extensions?|skills?|hooks?|gemma|models")
@@ -40,6 +43,14 @@ class Gemini(Client):
     def read_screen(self, text: str, title: str) -> Screen:
         lines, has_room = screen_lines(text), text[len(text.rstrip()) :].count("\n") > _SPARE_ROWS
         return self.rules.decide(lines, title) or read_screen(lines, title, self.rules, has_room)
+
+    def read_request(self, text: str, screen: Screen, pending: Sequence[ToolCall], cwd: str) -> Request:
+        menu = self.answerer.menu(text)
+        return read_request(menu, pending, self.rules.patterns) if menu else Request()
+
+    @property
+    def answerer(self) -> GeminiAnswerer:
+        return GeminiAnswerer(self)
 
     def make_log_source(self) -> LogSource:
         return GeminiLog()

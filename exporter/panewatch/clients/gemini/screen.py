@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from panewatch.clients.gemini.menu import read_menu
 from panewatch.clients.rules import Rules, dialog_text, shows_conversation
 from panewatch.core.facts import Screen
 from panewatch.model import State
@@ -23,16 +24,21 @@ _BOX_LINES = 6  # from its rule down to its prompt
 def read_screen(all_lines: Sequence[str], title: str, rules: Rules, has_room: bool) -> Screen:
     """`has_room`: the pane has blank rows to spare below these lines."""
     patterns = rules.patterns
-    bare = (patterns["scrollbar"].sub("", line).rstrip() for line in all_lines if not patterns["edge"].match(line))
-    lines = [line for line in bare if line]
+    lines = content_lines(all_lines, patterns)
     own = [line for line in lines[-_BOX_LINES:] if not patterns["shell"].match(line)]
     screen = _read([*lines[:-_BOX_LINES], *own], title, rules, has_room)
     return screen if len(own) == len(lines[-_BOX_LINES:]) else replace(screen, is_client=False, shows_conversation=None)
 
 
+def content_lines(lines: Sequence[str], patterns: Patterns) -> list[str]:
+    """Drops blank lines, the scrollbar and the edges of the input box."""
+    bare = (patterns["scrollbar"].sub("", line).rstrip() for line in lines if not patterns["edge"].match(line))
+    return [line for line in bare if line]
+
+
 def _read(lines: Sequence[str], title: str, rules: Rules, has_room: bool) -> Screen:
     patterns, still = rules.patterns, rules.still(lines[-_LIVE_LINES:])
-    top = _box_top(lines, patterns)
+    top = box_top(lines, patterns)
     top = _bare_box_top(lines, patterns) if top is None else top
     if top is None:
         return replace(_dialog(lines, patterns) or Screen(), still=still)
@@ -57,7 +63,7 @@ def _first(pattern: re.Pattern[str], lines: Sequence[str]) -> re.Match[str] | No
     return next(filter(None, map(pattern.search, lines)), None)
 
 
-def _box_top(lines: Sequence[str], patterns: Patterns) -> int | None:
+def box_top(lines: Sequence[str], patterns: Patterns) -> int | None:
     """Where the input box begins. An earlier prompt looks like it, but has no rule above it and has output below."""
     for index in range(len(lines) - 1, -1, -1):
         line = lines[index]
@@ -98,7 +104,11 @@ def _dialog(lines: Sequence[str], patterns: Patterns) -> Screen | None:
     for reason in ("question", "plan", "trust", "permission"):
         if found := _first(patterns[reason], frame):
             line, asked = found.string.strip("│ "), dialog_text(frame[: frame.index(choice.string)])
-            return Screen(state=State.WAITING, reason=reason, rule=reason, line=line, dialog=asked, is_client=True)
+            menu = read_menu(lines, patterns) if reason == "permission" else None
+            screen = Screen(state=State.WAITING, reason=reason, rule=reason, line=line, dialog=asked, is_client=True)
+            if menu:
+                return replace(screen, dialog=dialog_text(menu.rows), options=menu.options, decisions=menu.decisions)
+            return screen
     return Screen(state=State.WAITING, reason="dialog", rule="choice", line=choice.string.strip("│ "))
 
 

@@ -122,7 +122,7 @@ def _call(call: Fields, call_id: str, memo: dict[str, Any]) -> Iterator[Entry]:
     said = "\n".join(response.text("error") or response.text("output") for response in responses)[-_KEPT:]
     codes = _EXIT_CODE.findall(said) if tool == "run_shell_command" else []
     if status == "cancelled":
-        yield entries.Result(call_id, "rejected", at=at)
+        yield entries.Result(call_id, "rejected", said or status, at=at)
         yield entries.Interrupted(at=at)
     elif status == "error" or any(map(int, codes[-1:])):
         yield entries.Result(call_id, "failed", said.partition("Process Group PGID")[0], at=at)
@@ -131,7 +131,8 @@ def _call(call: Fields, call_id: str, memo: dict[str, Any]) -> Iterator[Entry]:
         if tool == "write_todos":
             statuses = (todo.text("status") for todo in arguments.each("todos"))
             tasks = {str(index): each == "completed" for index, each in enumerate(statuses) if each != "cancelled"}
-            yield entries.Tasks(tasks, whole=True, at=at)
+            texts = {str(index): todo.text("description") for index, todo in enumerate(arguments.each("todos"))}
+            yield entries.Tasks(tasks, whole=True, texts={key: texts[key] for key in tasks}, at=at)
 
 
 def _is_new(key: str, memo: dict[str, Any]) -> bool:

@@ -1,6 +1,5 @@
 """POST /api/alerts: tells news from repeats, and passes the news on."""
 
-import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator, Sequence
@@ -13,6 +12,7 @@ from panewatch.server.alerts.command import AlertCommand
 from panewatch.server.alerts.history import History
 from panewatch.server.alerts.payload import Alert, parse_alerts
 from panewatch.server.metrics.family import Family, FamilyCollector
+from panewatch.server.notifications.relay import ALERT_RELAY, AlertRelay
 from panewatch.server.runtime import Runtime
 from panewatch.server.web.access import needs_webhook_token
 from panewatch.server.web.app import had_first_look
@@ -53,7 +53,7 @@ class Receiver:
         for alert in firing:
             self._tell_listeners(alert)
         # Shown before it is stored: if the exporter dies in between, Alertmanager's retry is still news.
-        await self._show(firing)
+        await self._announce(news, firing, request.app.get(ALERT_RELAY))
         await self._history.save()
         return json_reply(tally)
 
@@ -64,15 +64,15 @@ class Receiver:
             except Exception:
                 log.exception("An alert listener failed")
 
-    async def _show(self, alerts: Sequence[Alert]) -> None:
-        if not alerts:
-            return
-        text, bell = terminal.headline(alerts), terminal.deserves_bell(alerts)
-        log.info("%s", text)
-        # Alertmanager retries while the exporter is down, so an alert may arrive before any server has been found.
-        await had_first_look(self._runtime.hub)
-        sockets = [socket for socket, status in self._runtime.hub.snapshot.servers.items() if status == "up"]
-        await asyncio.gather(*(asyncio.to_thread(terminal.show, socket, text, bell=bell) for socket in sockets))
+    async def _announce(self, news: Sequence[Alert], firing: Sequence[Alert], relay: AlertRelay | None) -> None:
+        if firing:
+            log.info("%s", terminal.headline(firing))
+            # Alertmanager retries while the exporter is down, so an alert may arrive before any server has been found.
+            await had_first_look(self._runtime.hub)
+        if relay:
+            await relay.relay(news)
+        else:
+            await terminal.show_alerts(self._runtime.hub.snapshot, firing)
 
 
 METRICS: tuple[Family[Receiver], ...] = (

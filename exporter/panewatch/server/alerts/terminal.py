@@ -1,10 +1,12 @@
 """Tells the person at their terminal: tmux's message line, and the bell. No pane is touched."""
 
+import asyncio
 import logging
 import os
 import re
 from collections.abc import Sequence
 
+from panewatch.model import Snapshot
 from panewatch.printable import printable
 from panewatch.server.alerts.payload import Alert
 from panewatch.system.tmux import TmuxHung, run_tmux
@@ -16,12 +18,16 @@ _LONGEST = 300
 _SEVERITIES = {"critical": 0, "info": 2}
 
 
+def summary_of(alert: Alert) -> str:
+    named = f"{alert.name} {alert.labels.get('agent', '')}".strip()
+    return (alert.annotations.get("summary") or named or "An alert").removesuffix(".")
+
+
 def headline(alerts: Sequence[Alert]) -> str:
     """One line for a whole notification, which leads with its worst alert."""
     worst = min(alerts, key=lambda alert: _SEVERITIES.get(alert.labels.get("severity", ""), 1))
-    summary = worst.annotations.get("summary") or f"{worst.name} {worst.labels.get('agent', '')}".strip() or "An alert"
     others = f" (and {len(alerts) - 1} more)" if len(alerts) > 1 else ""
-    line = f"panewatch: {summary.removesuffix('.')}{others}. {worst.annotations.get('description', '')}"
+    line = f"panewatch: {summary_of(worst)}{others}. {worst.annotations.get('description', '')}"
     return printable(line[:_LONGEST]).strip()
 
 
@@ -29,18 +35,50 @@ def deserves_bell(alerts: Sequence[Alert]) -> bool:
     return any(alert.labels.get("severity") != "info" for alert in alerts)
 
 
-def show(socket: str, text: str, *, bell: bool) -> None:
-    """Reaches every terminal that is attached to one server. It blocks, but under tmux's deadline."""
+async def show_alerts(snapshot: Snapshot, alerts: Sequence[Alert], *, is_quiet: bool = False) -> int:
+    """Returns the number of terminals that were shown them."""
+    if not alerts:
+        return 0
+    return await show_everywhere(snapshot, headline(alerts), bell=deserves_bell(alerts) and not is_quiet)
+
+
+async def show_everywhere(snapshot: Snapshot, text: str, *, bell: bool) -> int:
+    """Returns the number of terminals that were shown it."""
+    return sum(await asyncio.gather(*(asyncio.to_thread(show, each, text, bell=bell) for each in _sockets(snapshot))))
+
+
+async def count_attached(snapshot: Snapshot) -> int:
+    def count(socket: str) -> int:
+        try:
+            return len(_clients(socket))
+        except (TmuxHung, OSError):
+            return 0
+
+    return sum(await asyncio.gather(*(asyncio.to_thread(count, each) for each in _sockets(snapshot))))
+
+
+def show(socket: str, text: str, *, bell: bool) -> int:
+    """Reaches every terminal that is attached to one server, and counts them. It blocks, but under tmux's deadline."""
+    shown = 0
     try:
-        clients = run_tmux(socket, ["list-clients", "-F", "#{client_control_mode} #{client_name} #{client_tty}"])
-        for line in clients.out.splitlines():
+        for line in _clients(socket):
             is_control, name, tty = line.split(" ", 2)
             # A control client's terminal, if it has one, carries a protocol that a stray byte would break.
             if bell and is_control == "0":
                 _ring(tty)
-            run_tmux(socket, ["display-message", "-c", name, "-d", str(_SHOWN_MS), _literal(text)])
+            shown += not run_tmux(socket, ["display-message", "-c", name, "-d", str(_SHOWN_MS), _literal(text)]).code
     except (TmuxHung, OSError) as error:
-        log.warning("Cannot show an alert on the tmux server at %s: %s", socket, error)
+        log.warning("Cannot show a message on the tmux server at %s: %s", socket, error)
+    return shown
+
+
+def _sockets(snapshot: Snapshot) -> list[str]:
+    return [socket for socket, status in snapshot.servers.items() if status == "up"]
+
+
+def _clients(socket: str) -> list[str]:
+    listing = run_tmux(socket, ["list-clients", "-F", "#{client_control_mode} #{client_name} #{client_tty}"])
+    return listing.out.splitlines()
 
 
 def _literal(text: str) -> str:

@@ -100,6 +100,11 @@ AGENT_METRICS: tuple[Family[Agent], ...] = (
     ),
     _counted("files_written", "Calls that wrote a file, and succeeded."),
     _counted("files_edited", "Calls that edited a file, and succeeded."),
+    _agent(
+        "shared_files",
+        "Files that both it and another live agent have lately changed. There only while there are some.",
+        lambda agent: len(agent.shared_files) or None,
+    ),
     _counted("files_read", "Calls that read a file, and succeeded."),
     _counted("commands", "Shell commands that ran, failed ones too."),
     _counted("tool_errors", "Tool calls that failed. One that a person rejected is no failure."),

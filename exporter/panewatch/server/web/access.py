@@ -1,14 +1,14 @@
 """Who may ask for what.
 
 A route with no decorator is public on loopback, and needs the token on any other address. One that is not a GET
-needs the token everywhere, so a forgotten decorator fails shut.
+needs the token everywhere, so a forgotten decorator fails shut. A signed-in device's key stands for the token.
 """
 
 import hmac
 import logging
 from collections.abc import Callable
 from enum import Enum, auto
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from aiohttp import web
@@ -16,18 +16,21 @@ from aiohttp.typedefs import Handler
 
 from panewatch.config.settings import Settings
 from panewatch.errors import UserError
-from panewatch.server.web.loopback import is_loopback
+from panewatch.server.web.devices import Device, Devices
+from panewatch.server.web.origins import Origins
 from panewatch.server.web.replies import refusal
-from panewatch.server.web.tokens import ADMIN_FILE, WEBHOOK_FILE, admin_token, webhook_token
+from panewatch.server.web.tokens import ADMIN_FILE, WEBHOOK_FILE, admin_token, keyed_hash, metrics_key, webhook_token
 
 log = logging.getLogger(__name__)
 MAX_BODY_BYTES = 1024 * 1024
 CHALLENGE = {"WWW-Authenticate": 'Bearer realm="panewatch"'}
+_COOKIE_SECONDS = 30 * 86400
 _Route = TypeVar("_Route", bound=Callable[..., Any])
 
 
 class _Needs(Enum):
     NOTHING = auto()
+    SCRAPER = auto()
     VIEWER = auto()
     TOKEN = auto()
     WEBHOOK_TOKEN = auto()
@@ -45,20 +48,7 @@ def _marker(needs: _Needs) -> Callable[[_Route], _Route]:
 needs_token = _marker(_Needs.TOKEN)
 needs_webhook_token = _marker(_Needs.WEBHOOK_TOKEN)
 needs_no_token = _marker(_Needs.NOTHING)
-
-
-class _Authority(NamedTuple):
-    host: str
-    port: int | None
-
-
-def _authority(text: str) -> _Authority | None:
-    """The host and port of `name`, `name:port` or a URL."""
-    try:
-        parts = urlsplit(text if "://" in text else f"//{text}")
-        return _Authority(parts.hostname.rstrip("."), parts.port) if parts.hostname and not parts.username else None
-    except ValueError:
-        return None
+open_to_scrapers = _marker(_Needs.SCRAPER)
 
 
 def _same(given: str, secret: str) -> bool:
@@ -67,57 +57,86 @@ def _same(given: str, secret: str) -> bool:
 
 class Access:
     def __init__(self, settings: Settings) -> None:
-        self._on_loopback = is_loopback(settings.address[0])
-        self._admitted = [_admitted(name) for name in settings.allow_host]
+        self._origins = Origins(settings)
+        self._prefix = urlsplit(settings.public_url and settings.page_url).path
         self._token = admin_token(settings.state_dir)
         self._webhook_token = webhook_token(settings.state_dir)
-        # A browser sends a cookie to every port of a host, so the cookie is not the token: it only lets one look.
-        self._viewer_pass = hmac.new(self._token.encode(), b"viewer", "sha256").hexdigest()
-        self._cookie = "panewatch-" + hmac.new(self._token.encode(), b"cookie", "sha256").hexdigest()[:8]
+        self.devices = Devices(settings.state_dir, self._token)
+        self._cookie = "panewatch-" + keyed_hash(self._token, "cookie")[:8]
+        # The first release gave every browser this one cookie. It is still honoured, and no longer given out.
+        self._released_pass = keyed_hash(self._token, "viewer")
 
-    def may_view(self, request: web.Request) -> bool:
-        has_pass = _same(request.cookies.get(self._cookie, ""), self._viewer_pass)
-        return self._on_loopback or has_pass or self.has_token(request)
+    def is_token(self, text: str) -> bool:
+        """Whether `text` is the token itself, which alone can sign in a further device."""
+        return _same(text, self._token)
 
     def has_token(self, request: web.Request) -> bool:
-        return _same(_bearer(request), self._token)
+        return self.is_token(bearer(request)) or self.device_of(request) is not None
 
-    def sign_in(self, token: str, response: web.StreamResponse) -> bool:
-        """Gives a browser that knows the token a cookie, with which it may see what is public on loopback."""
-        if known := _same(token, self._token):
-            response.set_cookie(self._cookie, self._viewer_pass, max_age=30 * 86400, httponly=True, samesite="Lax")
-        return known
+    def device_of(self, request: web.Request) -> Device | None:
+        """The device whose key the request carries. None for the token itself."""
+        return self.devices.with_key(bearer(request))
+
+    def caller(self, request: web.Request) -> str:
+        """Who made a request that has the token, in words for the audit trail."""
+        device = self.device_of(request)
+        return f"device {device.id} ({device.name})" if device else "the token"
+
+    def is_local(self, request: web.Request) -> bool:
+        """Whether a request may view without the token, for coming from this machine to a loopback listener."""
+        return self._origins.on_loopback and self._origins.is_direct(request)
+
+    def may_view(self, request: web.Request) -> bool:
+        if self.is_local(request) or self.has_token(request) or self.viewer_of(request):
+            return True
+        return _same(request.cookies.get(self._cookie, ""), self._released_pass)
+
+    def viewer_of(self, request: web.Request) -> Device | None:
+        """The device whose cookie the request carries."""
+        given = request.cookies.get(self._cookie, "")
+        device = self.devices.with_id(given.partition(".")[0])
+        return device if device and _same(given, self._pass_of(device)) else None
+
+    def give_cookie(self, device: Device, request: web.Request, response: web.StreamResponse) -> None:
+        """Lets the device load the page and open the WebSocket, neither of which can carry its key.
+
+        A browser sends a cookie to every port of a host, so the cookie opens only what is public on loopback.
+        """
+        response.set_cookie(
+            self._cookie,
+            self._pass_of(device),
+            max_age=_COOKIE_SECONDS,
+            httponly=True,
+            samesite="Lax",  # Strict would withhold it when a notification's link is tapped in another app.
+            secure=self._origins.is_https(request),
+        )
 
     def refuse(self, request: web.Request) -> web.Response | None:
         if (request.content_length or 0) > MAX_BODY_BYTES:
             return _too_large()
-        refused = self._refuse_stranger(request)
-        return self._refuse_tokenless(request) if refused is None else refused
+        refused = self._origins.refuse_foreign(request)
+        if refused is not None:
+            return refused
+        is_unknown = isinstance(request.match_info.http_exception, web.HTTPNotFound)
+        if self._prefix and is_unknown and f"{request.rel_url.raw_path}/".startswith(f"{self._prefix}/"):
+            return refusal(404, f"The proxy has passed on the prefix {self._prefix}. Make it strip that from the path.")
+        return self._refuse_tokenless(request)
 
-    def _refuse_stranger(self, request: web.Request) -> web.Response | None:
-        host_text, origin_text = request.headers.get("Host"), request.headers.get("Origin")
-        host = _authority(host_text or "localhost")
-        # Off loopback the machine has names that we cannot know, and the token does this rule's work.
-        if self._on_loopback and not (host and (is_loopback(host.host) or self._admits(host))):
-            return _foreign("Host", host_text or "")
-        if origin_text is None:
-            return None
-        if "://" in origin_text and (origin := _authority(origin_text)):
-            twin = host and is_loopback(host.host) and is_loopback(origin.host) and host.port == origin.port
-            if origin == host or twin or self._admits(origin):
-                return None
-        return _foreign("Origin", origin_text)
+    def _pass_of(self, device: Device) -> str:
+        return f"{device.id}.{keyed_hash(self._token, f'viewer {device.key_hash}')}"
 
-    def _admits(self, asked: _Authority) -> bool:
-        return any(name.host == asked.host and name.port in (None, asked.port) for name in self._admitted)
+    def _may_scrape(self, request: web.Request) -> bool:
+        return self._origins.is_direct(request) or _same(bearer(request), metrics_key(self._token))
 
     def _refuse_tokenless(self, request: web.Request) -> web.Response | None:
         only_looks = request.method in ("GET", "HEAD") or request.match_info.http_exception is not None
         needs = getattr(request.match_info.handler, "panewatch_needs", _Needs.VIEWER if only_looks else _Needs.TOKEN)
         if needs is _Needs.NOTHING or (needs is _Needs.VIEWER and self.may_view(request)):
             return None
+        if needs is _Needs.SCRAPER and self._may_scrape(request):
+            return None
         if needs is _Needs.WEBHOOK_TOKEN:
-            return None if _same(_bearer(request), self._webhook_token) else token_wanted(request, WEBHOOK_FILE)
+            return None if _same(bearer(request), self._webhook_token) else token_wanted(request, WEBHOOK_FILE)
         return None if self.has_token(request) else token_wanted(request)
 
 
@@ -152,27 +171,16 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
 
 
 def token_wanted(request: web.Request, file: str = ADMIN_FILE) -> web.Response:
-    cause = "The token is wrong." if _bearer(request) else "This needs a token."
+    cause = "The token is wrong." if bearer(request) else "This needs a token."
     remedy = f"Send `Authorization: Bearer TOKEN`, with the text of the file `{file}` in the exporter's state folder."
     response = refusal(401, f"{cause} {remedy}")
     response.headers.update(CHALLENGE)
     return response
 
 
-def _bearer(request: web.Request) -> str:
+def bearer(request: web.Request) -> str:
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else ""
-
-
-def _admitted(name: str) -> _Authority:
-    if "*" in name or not (authority := _authority(name)):
-        raise UserError(f"--allow-host {name!r} is not a host. Give one name, such as host.docker.internal.")
-    return authority
-
-
-def _foreign(header: str, value: str) -> web.Response:
-    remedy = "If it is yours, start the exporter with --allow-host and that name."
-    return refusal(403, f"The {header} {value[:200]!r} is foreign to this exporter. {remedy}")
 
 
 def _too_large() -> web.Response:

@@ -1,26 +1,28 @@
 """The JSON API."""
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
 
+import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from panewatch.model import Agent, Transition
+from panewatch.monitor.transitions import WHOLE_SECONDS
 from panewatch.printable import printable
 from panewatch.server.explanation import explanation
 from panewatch.server.runtime import Runtime
 from panewatch.server.status_line import status_line
-from panewatch.server.view import health_of, private_view_of, view_of
-from panewatch.server.web.access import ACCESS, needs_token
+from panewatch.server.view import detail_of, health_of, private_view_of, view_of
+from panewatch.server.web.access import ACCESS, needs_token, token_wanted
 from panewatch.server.web.app import had_first_look, not_ready
 from panewatch.server.web.replies import json_reply, refusal
-
-STRIP_SECONDS = 3600
+from panewatch.server.web.screen import LiveScreens
 
 
 def install(app: web.Application, runtime: Runtime) -> None:
-    hub = runtime.hub
+    hub, screens = runtime.hub, LiveScreens(runtime.hub)
 
     def once_ready(answer: Callable[[web.Request], web.Response]) -> Callable[[web.Request], Awaitable[web.Response]]:
         async def handle(request: web.Request) -> web.Response:
@@ -28,21 +30,35 @@ def install(app: web.Application, runtime: Runtime) -> None:
 
         return handle
 
-    def about_one(describe: Callable[[web.Request, Agent], object]) -> Handler:
-        def answer(request: web.Request) -> web.Response:
+    def for_one(answer: Callable[[web.Request, Agent], Awaitable[web.Response]]) -> Handler:
+        async def handle(request: web.Request) -> web.Response:
+            if not await had_first_look(hub):
+                return not_ready()
             name, snapshot = request.match_info["name"], hub.snapshot
             if agent := snapshot.find(name):
-                return json_reply(describe(request, agent))
+                return await answer(request, agent)
             known = sorted(printable(agent.name) for agent in snapshot.agents.values())
             return refusal(404, f"No agent is named {name[:200]!r}. Use one of the names under `known`.", known=known)
 
-        return once_ready(answer)
+        return handle
 
-    def last_hour(request: web.Request) -> web.Response:
-        snapshot, start = hub.snapshot, time.time() - STRIP_SECONDS
-        named = request.query.getall("agent", [])
-        chosen = filter(None, map(snapshot.find, named)) if named else snapshot.agents.values()
-        return json_reply({printable(each.name): _since(start, runtime.transitions(each.name)) for each in chosen})
+    def about_one(describe: Callable[[web.Request, Agent], object]) -> Handler:
+        async def answer(request: web.Request, agent: Agent) -> web.Response:
+            return json_reply(describe(request, agent))
+
+        return for_one(answer)
+
+    async def last_hour(request: web.Request) -> web.Response:
+        if not await had_first_look(hub):
+            return not_ready()
+        snapshot, start = hub.snapshot, time.time() - WHOLE_SECONDS
+        named, by_name = request.query.getall("agent", []), {}
+        for agent in filter(None, map(snapshot.find, named)) if named else snapshot.agents.values():
+            encoded = msgspec.json.encode(_since(start, runtime.transitions(agent.name)))
+            by_name[printable(agent.name)] = msgspec.Raw(encoded)
+            # A busy fleet's hour is long, and other requests must not wait for all of it.
+            await asyncio.sleep(0)
+        return json_reply(by_name)
 
     async def health(request: web.Request) -> web.Response:
         return json_reply(health_of(hub.snapshot, time.time(), runtime.settings.poll_interval))
@@ -54,17 +70,25 @@ def install(app: web.Application, runtime: Runtime) -> None:
         is_stale = hub.snapshot.is_stale(time.time(), runtime.settings.poll_interval)
         return web.Response(text=status_line(hub.snapshot.by_urgency(), is_stale) + "\n")
 
-    everyone = once_ready(lambda request: json_reply([record(request, each) for each in hub.snapshot.by_urgency()]))
+    def listed(request: web.Request) -> web.Response:
+        # A command sends its token only once it has been refused.
+        if request.query.get("private") == "1" and not request.app[ACCESS].has_token(request):
+            return token_wanted(request)
+        return json_reply([record(request, each) for each in hub.snapshot.by_urgency()])
+
+    everyone = once_ready(listed)
     one = "/api/agents/{name:.+}"  # a name may hold slashes
     app.add_routes(
         [
             web.get("/api/health", health),
-            web.get("/api/transitions", once_ready(last_hour)),
+            web.get("/api/transitions", last_hour),
             web.get("/api/status-line", once_ready(line)),
             web.get("/api/agents", everyone),
             web.get("/api/agents/", everyone),
             web.get(f"{one}/transitions", about_one(lambda _, agent: list(runtime.transitions(agent.name)))),
             web.get(f"{one}/evidence", needs_token(about_one(lambda _, agent: explanation(agent)))),
+            web.get(f"{one}/detail", needs_token(about_one(lambda _, agent: detail_of(agent, hub.snapshot.clock)))),
+            web.get(f"{one}/screen", needs_token(for_one(lambda _, agent: screens.reply(agent)))),
             web.get(one, about_one(record)),
         ]
     )

@@ -8,7 +8,7 @@ from aiohttp import web
 from panewatch import __version__
 from panewatch.hub import Hub
 from panewatch.server.runtime import Runtime
-from panewatch.server.web.access import ACCESS, MAX_BODY_BYTES, Access, guard, needs_no_token
+from panewatch.server.web.access import ACCESS, MAX_BODY_BYTES, Access, guard, needs_no_token, open_to_scrapers
 from panewatch.server.web.replies import refusal
 
 # The classic text format, which Prometheus 2 and 3 both take, whatever they say that they would prefer.
@@ -17,6 +17,11 @@ _HEADERS = {
     "Panewatch-Version": __version__,  # by which a command tells us from another program on our port
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
+    # No other site may frame an answer, or load one as a script or an image.
+    "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'",
+    "X-Frame-Options": "DENY",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
 }
 
 
@@ -30,9 +35,9 @@ def create_app(runtime: Runtime) -> web.Application:
         gzip = zlib.compressobj(level=1, wbits=16 + zlib.MAX_WBITS)
         return b"".join([*map(gzip.compress, runtime.render_metrics()), gzip.flush()])
 
-    @needs_no_token
+    @open_to_scrapers
     async def metrics(request: web.Request) -> web.Response:
-        compressed = _takes_gzip(request.headers.get("Accept-Encoding", ""))
+        compressed = takes_gzip(request)
         async with one_at_a_time:
             body = await asyncio.to_thread(render, compressed)
         headers = {"Content-Type": METRICS_CONTENT_TYPE, "Vary": "Accept-Encoding"}
@@ -71,6 +76,7 @@ async def _add_headers(request: web.Request, response: web.StreamResponse) -> No
         response.headers.setdefault(name, value)
 
 
-def _takes_gzip(accepted: str) -> bool:
+def takes_gzip(request: web.Request) -> bool:
+    accepted = request.headers.get("Accept-Encoding", "")
     offers = (offer.partition(";q=") for offer in accepted.lower().replace(" ", "").split(","))
     return any(coding == "gzip" and (not weight or weight.strip("0.")) for coding, _, weight in offers)

@@ -1,14 +1,15 @@
 """The routes for needs, and the histogram of how long they stood."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 from prometheus_client import Histogram
 
-from panewatch.model import NEED_KINDS, Event, NeedEnded
+from panewatch.model import NEED_KINDS, Agent, Event, NeedEnded
+from panewatch.server.need_view import needs_of
 from panewatch.server.runtime import Runtime
-from panewatch.server.view import needs_of
 from panewatch.server.web.access import needs_token
 from panewatch.server.web.app import had_first_look, not_ready
 from panewatch.server.web.replies import json_reply, refusal
@@ -30,24 +31,36 @@ def install(app: web.Application, runtime: Runtime) -> None:
         for ended in (event for event in events if isinstance(event, NeedEnded)):
             waits.labels(ended.need.kind).observe(ended.at - ended.need.since)
 
-    def is_open(need_id: str) -> bool:
-        return any(agent.need and agent.need.id == need_id for agent in hub.snapshot.agents.values())
+    def having(need_id: str) -> list[Agent]:
+        return [agent for agent in hub.snapshot.agents.values() if agent.need and agent.need.id == need_id]
 
     @needs_token
     async def listed(request: web.Request) -> web.Response:
         return json_reply(needs_of(hub.snapshot)) if await had_first_look(hub) else not_ready()
 
-    async def dismiss(request: web.Request) -> web.Response:
-        if not await had_first_look(hub):
-            return not_ready()
-        if not is_open(need_id := request.match_info["id"]):
-            return refusal(409, f"The need {need_id[:40]!r} is not open. `panewatch needs` lists those that are.")
-        runtime.dismiss(need_id)
-        for _ in range(int((5 + 2 * runtime.settings.poll_interval) / _CHECK_SECONDS)):
-            await asyncio.sleep(_CHECK_SECONDS)
-            if not is_open(need_id):
-                return json_reply({"id": need_id})
-        return refusal(503, "The exporter is not polling, and will dismiss it once it does. See its log.")
+    def in_next_poll(order: Callable[[str], None], is_done: Callable[[Agent], bool]) -> Handler:
+        """Makes a handler that answers once each agent that still has the need `is_done`."""
+
+        async def handle(request: web.Request) -> web.Response:
+            if not await had_first_look(hub):
+                return not_ready()
+            if not having(need_id := request.match_info["id"]):
+                message = f"The need {need_id[:40]!r} is not open. `panewatch needs` lists those that are."
+                return refusal(409, message, code="gone")
+            order(need_id)
+            for _ in range(int((5 + 2 * runtime.settings.poll_interval) / _CHECK_SECONDS)):
+                await asyncio.sleep(_CHECK_SECONDS)
+                if all(map(is_done, having(need_id))):
+                    return json_reply({"id": need_id})
+            return refusal(503, "The exporter is not polling, and will see to it once it does. See its log.")
+
+        return handle
 
     hub.subscribe(observe)
-    app.add_routes([web.get("/api/needs", listed), web.post("/api/needs/{id}/dismiss", dismiss)])
+    app.add_routes(
+        [
+            web.get("/api/needs", listed),
+            web.post("/api/needs/{id}/dismiss", in_next_poll(runtime.dismiss, lambda agent: False)),
+            web.post("/api/needs/{id}/seen", in_next_poll(runtime.mark_seen, lambda agent: agent.need_is_seen)),
+        ]
+    )

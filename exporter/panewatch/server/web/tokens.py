@@ -1,6 +1,7 @@
 """The two secrets in the state folder, each made on first use."""
 
 import contextlib
+import hmac
 import os
 import re
 import secrets
@@ -22,6 +23,16 @@ def admin_token(state_dir: str | Path) -> str:
 def webhook_token(state_dir: str | Path) -> str:
     """Opens Alertmanager's webhook, and nothing else."""
     return _kept(Path(state_dir) / WEBHOOK_FILE)
+
+
+def metrics_key(token: str) -> str:
+    """Opens /metrics and nothing else, so that `up` need not hand the token to Prometheus."""
+    return keyed_hash(token, "metrics")
+
+
+def keyed_hash(token: str, text: str) -> str:
+    """A value that only a holder of the token can work out, and that gives away neither the token nor the text."""
+    return hmac.new(token.encode(), text.encode(errors="replace"), "sha256").hexdigest()
 
 
 def read_token(file: Path) -> str:

@@ -28,14 +28,31 @@ const WHY = {
   "exited crashed": "Ended without quitting.",
 };
 
+// Other tools have a `command` too, which is their URL or their arguments.
+const SHELL_TOOL = /^(bash|.*shell.*|exec_command|)$/i;
+
+function wish({ tool, command, diff }) {
+  if (diff) return "Wants to change a file.";
+  if (command && SHELL_TOOL.test(tool)) return "Wants to run a command.";
+  return tool && `Wants to use ${tool}.`;
+}
+
 export function why(agent) {
+  const request = agent.need?.kind === "permission" && agent.needDetail?.request;
+  if (request && wish(request)) return wish(request);
+  if (agent.need?.kind === "review") return "Has finished.";
   const sentence = WHY[`${agent.state} ${agent.reason}`] ?? "Needs you.";
   return agent.limitReset ? `${sentence} It resets at ${clock(agent.limitReset)}.` : sentence;
 }
 
-// A need's age goes on through `stuck`, where the state's begins again.
+// An agent that is `stuck` only by having rested for long is shown as idle.
+export function shownState(agent) {
+  return agent.isResting ? "idle" : agent.state;
+}
+
+// The age of a need or a rest goes on through `stuck`, where the state's begins again.
 export function waitingSince(agent) {
-  return agent.needsPerson && agent.need ? agent.need.since : agent.since;
+  return agent.needsPerson && agent.need ? agent.need.since : (agent.restingSince ?? agent.since);
 }
 
 export function clock(seconds) {
@@ -45,6 +62,7 @@ export function clock(seconds) {
 }
 
 export function duration(seconds) {
+  if (seconds === null) return NOT_KNOWN;
   const whole = Math.max(0, Math.floor(seconds));
   const [minutes, hours] = [Math.floor(whole / 60), Math.floor(whole / 3600)];
   if (whole < 60) return `${whole}s`;
@@ -63,11 +81,17 @@ export function counted(number, noun) {
   return `${number} ${noun}${number === 1 ? "" : "s"}`;
 }
 
-// All text reaches the page through here, and so stays text. Leaving equal text alone keeps a person's selection.
-export function setText(element, text) {
-  if (element.textContent !== text) element.textContent = text;
+// A path inside the agent's folder is given from there. Any other stays whole, so that it stands out.
+export function shortPath(path = "", cwd = "") {
+  const isInside = cwd && path.startsWith(`${cwd}/`) && !path.split("/").includes("..");
+  return isInside ? path.slice(cwd.length + 1) : path;
 }
 
-export function fromTemplate(id) {
-  return document.getElementById(id).content.firstElementChild.cloneNode(true);
+export function dollars(amount) {
+  return `$${amount.toFixed(2)}`;
+}
+
+// The exporter does this to what it sends. This is for text from the address, and for Markdown's `&#x202e;`.
+export function printable(text) {
+  return text.replace(/[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g, "\ufffd");
 }

@@ -1,0 +1,1 @@
+"""Tells the person of needs and alerts: through Apprise, and at their terminal."""

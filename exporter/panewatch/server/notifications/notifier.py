@@ -1,0 +1,107 @@
+"""Looks at the snapshot twice a second, and hands what is due to each channel and to the terminals."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Sequence
+from pathlib import Path
+
+from aiohttp import web
+
+from panewatch.config.settings import Settings
+from panewatch.hub import Hub
+from panewatch.server.notifications.delivery import ChannelDelivery, TerminalDelivery
+from panewatch.server.notifications.history import SentHistory
+from panewatch.server.notifications.schedule import Pending, Schedule, next_batch
+from panewatch.server.notifications.sender import checked_channels
+from panewatch.storage.notifications import NOTIFICATIONS
+
+log = logging.getLogger(__name__)
+_TICK_SECONDS = 0.5
+_UPKEEP_SECONDS = 30.0
+_SHUTDOWN_GRACE_SECONDS = 1.5
+
+Destination = ChannelDelivery | TerminalDelivery
+
+
+class Notifier:
+    def __init__(self, settings: Settings, hub: Hub) -> None:
+        self.settings, self.hub = settings, hub
+        self.history = SentHistory(Path(settings.state_dir) / NOTIFICATIONS.file_name)
+        self.channels: list[ChannelDelivery] = []
+        self.terminal = TerminalDelivery(hub, self.history, self.is_quiet) if settings.notifications.terminal else None
+        self.pending_counts: dict[str, int] = {}  # of what is due and unsent, by the destination's key
+        self.schedule = Schedule(settings)
+        self._deliveries: dict[str, asyncio.Task[None]] = {}
+
+    def is_quiet(self) -> bool:
+        local = time.localtime()
+        return self.settings.notifications.is_quiet_at(local.tm_hour, local.tm_min)
+
+    async def lifetime(self, app: web.Application) -> AsyncIterator[None]:
+        channels = await checked_channels(self.settings.notify)
+        self.channels = [ChannelDelivery(channel, self.history, self.settings.page_url) for channel in channels]
+        if not self.channels and not self.terminal:
+            yield
+            return
+        await self.history.load()
+        loops = [asyncio.create_task(self._watch()), asyncio.create_task(self._keep_up())]
+        yield
+        await _cancelled(loops, grace=0)
+        await _cancelled(list(self._deliveries.values()), _SHUTDOWN_GRACE_SECONDS)
+        await self.history.save()
+
+    async def _watch(self) -> None:
+        while True:
+            try:
+                self._start_deliveries()
+                if self.terminal:
+                    self.terminal.note_still_open(self.hub.snapshot)
+            except Exception:
+                log.exception("Notifications could not be worked out")
+            await asyncio.sleep(_TICK_SECONDS)
+
+    async def _keep_up(self) -> None:
+        while True:
+            await asyncio.sleep(_UPKEEP_SECONDS)
+            if (snapshot := self.hub.snapshot).taken_at:
+                self.history.forget_old({need.id for need, _ in snapshot.needs()}, time.time())
+            await asyncio.shield(self.history.save())
+
+    def _pending(self) -> list[Pending]:
+        return self.schedule.pending(self.hub.snapshot, self.history.alerts, time.time(), time.monotonic())
+
+    def _unsent(self, to: Destination, pending: Sequence[Pending]) -> list[Pending]:
+        # The receiver shows alerts on the terminals as they arrive.
+        meant = (each for each in pending if each.notice.need_id or to is not self.terminal)
+        return [each for each in meant if not self.history.was_sent(to.key, each.key)]
+
+    def _start_deliveries(self) -> None:
+        pending, now = self._pending(), time.monotonic()
+        destinations: list[Destination] = [*self.channels, *filter(None, [self.terminal])]
+        for to in destinations:
+            unsent = self._unsent(to, pending)
+            self.pending_counts[to.key] = sum(each.due <= now for each in unsent)
+            is_held = to.key in self._deliveries or now < to.not_before or (to is not self.terminal and self.is_quiet())
+            if not is_held and next_batch(unsent, now):
+                self._deliveries[to.key] = asyncio.create_task(self._deliver(to))
+
+    async def _deliver(self, to: Destination) -> None:
+        try:
+            await to.deliver(
+                lambda: [each for each in self._unsent(to, self._pending()) if each.due <= time.monotonic()]
+            )
+            await asyncio.shield(self.history.save())
+        except Exception:
+            log.exception("A notification failed")
+            to.not_before = time.monotonic() + _UPKEEP_SECONDS
+        finally:
+            del self._deliveries[to.key]
+
+
+async def _cancelled(tasks: Sequence[asyncio.Task[None]], grace: float) -> None:
+    if tasks:
+        await asyncio.wait(tasks, timeout=grace)
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)

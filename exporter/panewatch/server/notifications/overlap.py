@@ -1,0 +1,77 @@
+"""Finds which of Alertmanager's alerts report a need that this exporter sees for itself."""
+
+import re
+import socket
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+import psutil
+
+from panewatch.config.settings import Settings
+from panewatch.model import REASONS, Snapshot, State
+from panewatch.server.alerts.payload import Alert
+from panewatch.server.web.loopback import is_loopback
+
+_KINDS_BY_ALERT = {
+    "AgentWaiting": REASONS[State.WAITING],
+    "AgentStuck": ("unfinished", "stalled", "looping"),
+    "AgentError": ("error", "limit"),
+    "UsageLimitReached": ("limit",),
+    "AgentCrashed": ("crashed",),
+    "AgentIdle": ("asked", "blocked"),
+    "AgentComplete": ("review",),
+}
+
+
+class Overlap(NamedTuple):
+    kinds: tuple[str, ...]  # of the needs that such an alert reports; none if it is about something else
+    is_ours: bool  # it is about agents that this exporter watches
+    need_ids: tuple[str, ...]  # the open needs that it reports
+
+
+def overlap_of(alert: Alert, snapshot: Snapshot, settings: Settings) -> Overlap:
+    kinds = _KINDS_BY_ALERT.get(alert.name, ())
+    if not kinds or not is_own_instance(alert.labels.get("instance", ""), settings):
+        return Overlap(kinds, False, ())
+    if name := alert.labels.get("agent"):
+        agents = [agent] if (agent := snapshot.agents.get(name.casefold())) else []
+    elif alert.name == "UsageLimitReached":
+        agents = [agent for agent in snapshot.agents.values() if agent.need and agent.need.kind == "limit"]
+        # It covers every host of a job, and only its summary says how many agents that makes.
+        if (count := re.search(r"\d{1,9}", alert.annotations.get("summary", ""))) and int(count[0]) > len(agents):
+            agents = []
+    else:
+        agents = [agent for agent in snapshot.agents.values() if agent.lost_server]
+    need_ids = {agent.need.id: None for agent in agents if agent.need and agent.need.kind in kinds}
+    return Overlap(kinds, bool(agents), tuple(need_ids))
+
+
+def is_wanted_on_channels(alert: Alert, settings: Settings) -> bool:
+    """Applies `kinds` to an alert about another host's agent, as it is applied to this host's needs."""
+    kinds, reason = _KINDS_BY_ALERT.get(alert.name), alert.annotations.get("reason")
+    if alert.labels.get("severity") == "none" or (alert.name == "AgentIdle" and reason == "idle"):
+        return False
+    if kinds is None:
+        return True
+    kind = "limit" if reason == "rate_limit" else reason
+    return any(each in settings.notifications.kinds for each in ((kind,) if kind in kinds else kinds))
+
+
+def is_own_instance(instance: str, settings: Settings) -> bool:
+    """A label that cannot be placed counts as another host's, since a repeat does less harm than a silence."""
+    if not instance:
+        return True
+    if settings.notifications.instance:
+        return instance == settings.notifications.instance
+    try:
+        address = urlsplit(f"//{instance}")
+        host, port = address.hostname or "", address.port
+    except ValueError:
+        return False
+    # Another port on loopback is a second exporter, or a tunnel to another host.
+    if port not in (None, settings.address[1]):
+        return False
+    name = socket.gethostname().lower()
+    names = (name, name.partition(".")[0], settings.address[0].lower(), "host.docker.internal")
+    interfaces = (each.address for addresses in psutil.net_if_addrs().values() for each in addresses)
+    return host in names or is_loopback(host) or host in interfaces

@@ -1,0 +1,17 @@
+// The tab's title and icon: how many need the person, whatever the filter, and whether that is still known.
+
+import { exporter } from "./exporter.js";
+import { supervisor } from "./supervisor.js";
+import { printable } from "./words.js";
+
+export function drawTab(address, agents) {
+  const { link } = exporter;
+  const count = agents.filter((agent) => agent.needsPerson).length + supervisor.escalations.length;
+  const doubt = { lost: "offline", stale: "stale" }[link];
+  const mark = [link !== "lost" && count, doubt].filter(Boolean).join(", ");
+  const title = `${mark && `(${mark}) `}${address.agent && `${printable(address.agent)} · `}panewatch`;
+  if (document.title !== title) document.title = title;
+  const icon = `static/icon${doubt ? "-unsure" : count ? "-needed" : ""}.svg`;
+  const element = document.getElementById("icon");
+  if (element.getAttribute("href") !== icon) element.href = icon;
+}
