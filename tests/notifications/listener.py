@@ -20,14 +20,15 @@ class Listener(ThreadingHTTPServer):
             if status is None:
                 server.closing.wait()
                 return
+            # Noted before the reply, since a test may look as soon as its sender has that.
+            if status == 200:
+                server.taken.append(body)
             # Some services quote the address in their refusal.
             reply = b"ok" if status == 200 else json.dumps({"error": f"{self.path} {SECRET}"}).encode()
             self.send_response(status)
             self.send_header("Content-Length", str(len(reply)))
             self.end_headers()
             self.wfile.write(reply)
-            if status == 200:
-                server.taken.append(body)
 
         def log_message(self, *args):
             pass
