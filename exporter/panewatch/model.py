@@ -204,6 +204,11 @@ class Reply(Struct, frozen=True, forbid_unknown_fields=True):
     text: str = ""  # with `no`, what to do instead; else free text, or a reply at the prompt
     questions: tuple[QuestionReply, ...] = ()  # one for each question, in order
 
+    @property
+    def answers(self) -> tuple[QuestionReply, ...]:
+        """Its `questions`, or else its `options` and `text` as the only answer."""
+        return self.questions or (QuestionReply(self.options, self.text),)
+
 
 class Agent(Struct, frozen=True, kw_only=True):
     """All that is known of one agent. It is the same object from one snapshot to the next unless something changed."""

@@ -73,8 +73,8 @@ async def _run(
         Exposition(hub, registry, settings.poll_interval).render,
         engine.transitions,
         engine.dismiss,
+        engine.mark_seen,
         registry,
-        mark_seen=engine.mark_seen,
     )
     app = create_app(runtime)
     for part in PARTS:

@@ -50,7 +50,13 @@ class Webhook:
         hub.publish(Snapshot(taken_at=1, servers=dict.fromkeys(sockets, "up")))
         settings = Settings(listen=f"127.0.0.1:{self._port}", state_dir=str(self.state_dir), **settings)
         self.runtime = Runtime(
-            settings, hub, lambda: [generate_latest(registry)], lambda name: (), lambda need: None, registry
+            settings,
+            hub,
+            lambda: [generate_latest(registry)],
+            lambda name: (),
+            lambda need: None,
+            lambda need: None,
+            registry,
         )
         self.runtime.alert_listeners.append(self.heard.append)
 

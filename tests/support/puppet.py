@@ -5,8 +5,9 @@ import threading
 from collections import defaultdict
 from pathlib import Path
 
+from panewatch.demo.client import DEFAULT_MODEL
 from panewatch.demo.keyboard import Keyboard
-from panewatch.demo.puppet import DEFAULT_MODEL, start_puppets
+from panewatch.demo.puppet import start_puppets
 from panewatch.demo.stage import Seat, Stage
 from panewatch.model import TOKEN_TYPES
 from tests.support.exporter import Exporter

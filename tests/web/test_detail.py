@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from msgspec.structs import replace
 
 from panewatch.model import NOWHERE, Changed, Counters, Need, Option, Place, Question, Request, State, Task
-from panewatch.server.view import change_messages, mark_of, snapshot_message
+from panewatch.server.need_view import mark_of
+from panewatch.server.view import change_messages, snapshot_message
 from tests.support.waiting import until
 from tests.web.served import agent
 

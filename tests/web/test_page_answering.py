@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from panewatch.model import Option, Request
-from panewatch.server.view import mark_of
+from panewatch.server.need_view import mark_of
 from tests.support.waiting import until
 from tests.web import pages
 from tests.web.pages import OPTIONS, asking, asking_to_run, at_dialog, button, needing, question, row

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from panewatch.model import Option, Request
-from panewatch.server.view import mark_of
+from panewatch.server.need_view import mark_of
 from tests.support.waiting import until
 from tests.web import pages
 from tests.web.browser import strict_page

@@ -112,8 +112,8 @@ def _asked_by(agent: AgentView, remote: Remote) -> Asked:
 def _in_words(reply: Reply) -> str:
     if reply.choice:
         return "yes, once" if reply.choice == "yes" else "no" + f", and {_quoted(reply.text)}" * bool(reply.text)
-    answers = [(each.options, each.text) for each in reply.questions] or [(reply.options, reply.text)]
-    return "; ".join(" and ".join(map(_quoted, labels)) or f"the text {_quoted(text)}" for labels, text in answers)
+    said = (" and ".join(map(_quoted, each.options)) or f"the text {_quoted(each.text)}" for each in reply.answers)
+    return "; ".join(said)
 
 
 def _quoted(text: str) -> str:

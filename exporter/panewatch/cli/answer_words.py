@@ -1,11 +1,11 @@
 """Turns the words of `panewatch answer` into a reply to what is asked."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 
 from msgspec import Struct
 
+from panewatch.cli.naming import folded
 from panewatch.errors import UserError
 from panewatch.model import REASONS, Option, Question, QuestionReply, Reply, ReplyForm, State
 
@@ -99,12 +99,12 @@ def _labels(words: Sequence[str], options: Sequence[Option]) -> tuple[str, ...]:
 
 def _label(text: str, options: Sequence[Option]) -> str:
     fits = [each.label for each in options if each.label == text]
-    fits = fits or [each.label for each in options if _folded(each.label) == _folded(text)]
+    fits = fits or [each.label for each in options if _comparable(each.label) == _comparable(text)]
     if len(set(fits)) > 1:
         raise UserError(f"{text!r} could mean several options. Give one exactly: {'; '.join(fits)}.")
     return fits[0] if fits else ""
 
 
-def _folded(text: str) -> str:
+def _comparable(text: str) -> str:
     """A keyboard has no typographic apostrophe, and a label may."""
-    return " ".join(unicodedata.normalize("NFC", text.casefold()).replace("\u2019", "'").split())
+    return " ".join(folded(text).replace("\u2019", "'").split())

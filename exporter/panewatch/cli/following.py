@@ -38,7 +38,7 @@ def following(remote: Remote, names: Sequence[str]) -> Iterator[Follower]:
     with contextlib.ExitStack() as cleanup:
         snapshots = None
         if not (present := exporter_for(remote)):
-            from panewatch.monitor.watch import watch
+            from panewatch.monitor.look import watch
 
             snapshots = cleanup.enter_context(contextlib.closing(watch(remote.settings)))
             next(snapshots)  # Titles and branches are known from the second poll.
@@ -50,12 +50,8 @@ def following(remote: Remote, names: Sequence[str]) -> Iterator[Follower]:
 
 class _OwnWatch:
     def __init__(self, snapshots: Iterator[Snapshot], settings: Settings, agents: list[AgentView]) -> None:
-        self._snapshots, self._settings, self.agents, self.interval = (
-            snapshots,
-            settings,
-            agents,
-            settings.poll_interval,
-        )
+        self._snapshots, self._settings, self.agents = snapshots, settings, agents
+        self.interval = settings.poll_interval
 
     def look(self) -> Look:
         present = present_of(next(self._snapshots), self._settings)

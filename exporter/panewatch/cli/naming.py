@@ -43,7 +43,7 @@ def find_target(remote: Remote, present: Present, target: str, *, to_type: bool 
 def _exactly(agents: Sequence[AgentView], wanted: str) -> AgentView | None:
     fits = (
         [each for each in agents if each.name.casefold() == wanted.casefold()]
-        or [each for each in agents if _folded(each.name) == _folded(wanted)]
+        or [each for each in agents if folded(each.name) == folded(wanted)]
         or [each for each in agents if wanted and wanted in (each.alias, each.pane)]
     )
     # An agent that has exited keeps the pane that its successor now has.
@@ -54,13 +54,13 @@ def _exactly(agents: Sequence[AgentView], wanted: str) -> AgentView | None:
 
 
 def _by_part(agents: Sequence[AgentView], texts: Mapping[str, PrivateText], wanted: str, to_type: bool) -> AgentView:
-    part = _folded(wanted).strip()
+    part = folded(wanted).strip()
 
     def searched(agent: AgentView) -> list[str]:
         private = texts.get(agent.name, PrivateText())
         # The folders above an agent's own are shared by most, so they count only if a path was given.
         folder = f"{private.cwd}/" if "/" in part and private.cwd else agent.project
-        return [_folded(text) for text in (agent.name, private.title or "", folder)]
+        return [folded(text) for text in (agent.name, private.title or "", folder)]
 
     is_part = bool(part) and not _ID.fullmatch(part)
     fits = [each for each in agents if is_part and any(part in text for text in searched(each))]
@@ -81,7 +81,7 @@ def _by_part(agents: Sequence[AgentView], texts: Mapping[str, PrivateText], want
 
 
 def _may_be_mistyped(part: str, name: str) -> bool:
-    return difflib.SequenceMatcher(None, part, _folded(name)).ratio() >= _MISTYPED_SIMILARITY
+    return difflib.SequenceMatcher(None, part, folded(name)).ratio() >= _MISTYPED_SIMILARITY
 
 
 def _ambiguous(wanted: str, candidates: Sequence[AgentView]) -> UserError:
@@ -95,6 +95,6 @@ def _listed(names: Sequence[str]) -> str:
     return ", ".join(sorted(names)[:_MOST_LISTED]) + more
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     """macOS gives a folder's accents decomposed, and a keyboard gives them composed."""
     return unicodedata.normalize("NFC", text.casefold())

@@ -13,7 +13,7 @@ from panewatch.cli.remote import Remote, segment, with_remote
 from panewatch.cli.wording import duration, how_to_answer, what_is_asked
 from panewatch.errors import UserError
 from panewatch.printable import printable
-from panewatch.server.view import needs_of
+from panewatch.server.need_view import needs_of
 
 _SHOWN_LINES = 12
 

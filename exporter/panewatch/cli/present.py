@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from panewatch.cli.remote import NoExporter, Refused, Remote
+from panewatch.cli.remote import NoExporter, OtherVersion, Refused, Remote
 from panewatch.config.settings import Settings
-from panewatch.errors import UserError
 from panewatch.model import Agent, Snapshot
 from panewatch.printable import printable
 from panewatch.server.view import AgentView, Health, health_of, views_of
@@ -85,7 +84,7 @@ def ask_exporter(remote: Remote) -> Present:
         agents = msgspec.convert(remote.get("/api/agents"), list[AgentView])
         return Present(agents, msgspec.convert(remote.get("/api/health"), Health))
     except msgspec.ValidationError:
-        raise UserError(f"The exporter at {remote.url} is another version of panewatch. Restart it.") from None
+        raise OtherVersion(remote.url) from None
 
 
 def look_quietly(settings: Settings) -> tuple[Snapshot, list[str]]:

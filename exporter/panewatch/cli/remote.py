@@ -13,15 +13,23 @@ from urllib.parse import quote, urlsplit
 import click
 
 from panewatch.cli.options import Command, with_settings
+from panewatch.config.addresses import DEFAULT_PORTS
 from panewatch.config.settings import Settings
 from panewatch.demo.notice import following_demo
 from panewatch.errors import UserError
-from panewatch.server.web.loopback import is_loopback
+from panewatch.server.web.loopback import is_loopback_url
 from panewatch.server.web.tokens import ADMIN_FILE, read_token
 
 
 class NoExporter(UserError):
     """Nothing listens at the address, or what does is another program."""
+
+
+class OtherVersion(UserError):
+    """The exporter's answer is that of another release."""
+
+    def __init__(self, url: str) -> None:
+        super().__init__(f"The exporter at {url} is another version of panewatch. Restart it.")
 
 
 class Refused(UserError):
@@ -49,11 +57,11 @@ class Remote:
     @property
     def is_local(self) -> bool:
         """Whether it would be on this machine: at a loopback address, or where the settings say to listen."""
-        return not self.is_named or is_loopback(self._parts.hostname or "")
+        return not self.is_named or is_loopback_url(self.url)
 
     @property
     def port(self) -> int:
-        return self._port or (443 if self._parts.scheme == "https" else 80)
+        return self._port or DEFAULT_PORTS[self._parts.scheme]
 
     def get(self, path: str, *, timeout: float = 10.0) -> Any:
         return self.request("GET", path, timeout=timeout)

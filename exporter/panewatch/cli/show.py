@@ -11,9 +11,8 @@ from panewatch.cli.completion import agent_names
 from panewatch.cli.naming import find_agent
 from panewatch.cli.options import LOOKING
 from panewatch.cli.present import agent_in, find_present
-from panewatch.cli.remote import Refused, Remote, segment, with_remote
+from panewatch.cli.remote import OtherVersion, Refused, Remote, segment, with_remote
 from panewatch.cli.wording import duration, how_to_answer, indented, state_in_words, what_is_asked
-from panewatch.errors import UserError
 from panewatch.printable import printable
 from panewatch.server.view import AgentView, detail_of
 
@@ -44,7 +43,7 @@ def _ask_detail(remote: Remote, name: str) -> dict[str, object]:
     except Refused as refusal:
         # An exporter without this route takes its last word for a part of the name.
         if refusal.status == 404 and name in refusal.body.get("known", ()):
-            raise UserError(f"The exporter at {remote.url} is another version of panewatch. Restart it.") from None
+            raise OtherVersion(remote.url) from None
         raise
 
 

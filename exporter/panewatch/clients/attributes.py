@@ -1,25 +1,53 @@
 """Reads a capture that was taken with attributes."""
 
 import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
 # Its one group holds the codes of a change of attributes.
-SEQUENCE = re.compile(r"\x1b\[([\d;:]*)m|\x1b\][^\x1b\x07]*(?:\x1b\\|\x07)|[\x0e\x0f]")
-# A colour's own numbers are not attributes.
-_COLOUR = re.compile(r"(?<![^;])[345]8;(?:5;\d+|2;\d+;\d+;\d+)")
-_NOT_A_LINE_BREAK = re.compile(r"[^\n]")
+_SEQUENCE = re.compile(r"\x1b\[([\d;:]*)m|\x1b\][^\x1b\x07]*(?:\x1b\\|\x07)|[\x0e\x0f]")
+
+
+class Run(NamedTuple):
+    """A stretch of one row whose attributes do not change."""
+
+    text: str
+    dim: bool
+    inverse: bool
 
 
 def plain(capture: str) -> str:
     """Gives the text alone."""
-    return SEQUENCE.sub("", capture)
+    return _SEQUENCE.sub("", capture)
 
 
 def without_dim(capture: str) -> str:
     """Gives the text alone, with blanks in the place of whatever is drawn dim."""
-    first, *rest = SEQUENCE.split(capture)
-    parts, is_dim = [first], False
-    for codes, text in zip(rest[::2], rest[1::2], strict=True):
-        for code in () if codes is None else _COLOUR.sub("39", codes).split(";"):
-            is_dim = code == "2" or (is_dim and code not in ("", "0", "22"))
-        parts.append(_NOT_A_LINE_BREAK.sub(" ", text) if is_dim else text)
-    return "".join(parts)
+    rows = ("".join(" " * len(run.text) if run.dim else run.text for run in row) for row in styled_rows(capture))
+    return "\n".join(rows)
+
+
+def styled_rows(capture: str) -> Iterator[list[Run]]:
+    """tmux carries attributes over from one row to the next."""
+    dim = inverse = False
+    for line in capture.split("\n"):
+        row = []
+        for index, part in enumerate(_SEQUENCE.split(line)):
+            if index % 2 == 0:
+                row += [Run(part, dim, inverse)] if part else []
+            elif part is not None:
+                for code in _attributes(part):
+                    dim = code == "2" or (dim and code not in ("", "0", "22"))
+                    inverse = code == "7" or (inverse and code not in ("", "0", "27"))
+        yield row
+
+
+def _attributes(parameters: str) -> Iterator[str]:
+    """Without the colours, whose numbers would pass for attributes."""
+    codes = iter(parameters.split(";"))
+    for code in codes:
+        if code not in ("38", "48", "58"):
+            yield code
+        else:
+            for _ in range(3 if next(codes, "") == "2" else 1):
+                next(codes, "")

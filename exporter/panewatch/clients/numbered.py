@@ -6,7 +6,7 @@ ever reach the input box, it sends nothing.
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import ClassVar
 
 from msgspec import Struct
@@ -15,6 +15,7 @@ from panewatch.clients.answering import Step, Unanswerable
 from panewatch.clients.attributes import plain
 from panewatch.clients.client import Client
 from panewatch.clients.keyboard import Box
+from panewatch.clients.rules import Patterns
 from panewatch.core.requests import bounded
 from panewatch.model import Agent, Option, Reply, ReplyForm, Request, State
 
@@ -37,7 +38,7 @@ class Menu(Struct, frozen=True, kw_only=True):
     decisions: int = 0  # see Screen.decisions
 
 
-def option_of(number: int, label: str, patterns: Mapping[str, re.Pattern[str]], ends_turn: bool) -> Option:
+def option_of(number: int, label: str, patterns: Patterns, ends_turn: bool) -> Option:
     """Tells what an option of a permission dialog does. Whatever is not known may widen permissions."""
     if patterns["option_refuse"].match(label):
         return Option(label, "refuse", ENDS_THE_TURN if ends_turn and patterns["option_words"].match(label) else "")

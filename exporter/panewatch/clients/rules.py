@@ -10,6 +10,8 @@ from panewatch.core.facts import Screen
 from panewatch.errors import UserError
 from panewatch.model import REASONS, State
 
+Patterns = Mapping[str, re.Pattern[str]]
+
 # These bound what one screen can cost, whatever a pattern does.
 MAX_LINES, MAX_COLUMNS = 400, 1000
 # Stuck, exited and unknown are the core's to conclude.

@@ -5,7 +5,7 @@ import re
 import socket
 from urllib.parse import quote, urlsplit
 
-_DEFAULT_PORTS = {"http": 80, "https": 443}
+DEFAULT_PORTS = {"http": 80, "https": 443}
 # Bridges to containers and virtual machines, which no other device can reach.
 _INNER_INTERFACES = ("docker", "br-", "veth", "virbr", "vmnet", "vboxnet", "lxc", "lxd", "cni", "podman", "bridge")
 
@@ -17,7 +17,7 @@ def plain_public_url(text: str) -> str:
         host, port = (parts.hostname or "").encode("idna").decode(), parts.port
     except ValueError:
         raise _refusal("has a host or a port that is not valid") from None
-    if parts.scheme not in _DEFAULT_PORTS:
+    if parts.scheme not in DEFAULT_PORTS:
         raise _refusal("must begin with https:// or http://")
     if "@" in parts.netloc:
         raise _refusal("must hold no user or password")
@@ -25,7 +25,7 @@ def plain_public_url(text: str) -> str:
         raise _refusal("must name a host and port that another device can reach")
     if re.search(r"[?#\s\\\x00-\x1f]", text.strip()) or {".", ".."} & set(parts.path.split("/")):
         raise _refusal("may have a plain path, but no query, fragment or space")
-    authority = (f"[{host}]" if ":" in host else host) + f":{port}" * (port not in (None, _DEFAULT_PORTS[parts.scheme]))
+    authority = (f"[{host}]" if ":" in host else host) + f":{port}" * (port not in (None, DEFAULT_PORTS[parts.scheme]))
     return f"{parts.scheme}://{authority}{quote(parts.path.rstrip('/'), safe='/%@:+,=')}"
 
 

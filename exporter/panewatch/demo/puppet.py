@@ -6,8 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Concatenate, Literal, ParamSpec, TypeVar
 
 from panewatch.demo import screen, tools
-from panewatch.demo.client import DEFAULT_MODEL as DEFAULT_MODEL
-from panewatch.demo.client import SimulatedClient
+from panewatch.demo.client import DEFAULT_MODEL, SimulatedClient
 from panewatch.demo.dialogs import Permission, Plan, Trust
 from panewatch.demo.questions import Questions
 from panewatch.demo.stage import Seat, Stage

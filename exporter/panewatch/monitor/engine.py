@@ -83,7 +83,7 @@ class Engine:
             self._begin(now)
             return
         agents, was_set_back = self._fleet.by_pane.values(), self._clock.was_set_back()
-        due, read = self._take_orders(), set(self._in_turn())
+        due, read = self._take_dismissed_and_seen(), set(self._in_turn())
         for agent in agents:
             if agent.due <= now.clock or was_set_back:
                 due.add(agent)
@@ -220,7 +220,7 @@ class Engine:
             queue.extend(self._fleet.by_pane.values())
         return [*filter(self._fleet.holds, (queue.popleft() for _ in range(min(_FILES_IN_TURN, len(queue)))))]
 
-    def _take_orders(self) -> set[TrackedAgent]:
+    def _take_dismissed_and_seen(self) -> set[TrackedAgent]:
         """Returns the agents whose needs the person has dismissed or seen."""
         dismissed, seen = ({ids.popleft() for _ in range(len(ids))} for ids in (self._dismissed, self._marked_seen))
         agents = set()

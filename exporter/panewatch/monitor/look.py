@@ -1,8 +1,8 @@
-"""A single look at the panes, for a command that has no exporter to ask."""
+"""Looks at the panes, once or repeatedly, for a command that has no exporter to ask."""
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 
 from panewatch.config.settings import Settings
@@ -15,11 +15,8 @@ from panewatch.monitor.engine import Engine
 def looking(settings: Settings) -> Iterator[tuple[Engine, Snapshot]]:
     """It reads no saved state and leaves none, so names and ages are as the panes and files now tell them."""
     hub = Hub()
-    with closing(Engine(settings, os.environ, hub, database=None, patient=False)) as engine:
-        engine.poll()
-        while engine.is_behind:
-            engine.read_backlog(time.monotonic() + 1)
-        engine.parse_specs()
+    with _engine(settings, hub) as engine:
+        _poll_and_catch_up(engine)
         engine.poll()
         while engine.awaits_files:
             time.sleep(0.05)
@@ -31,3 +28,24 @@ def looking(settings: Settings) -> Iterator[tuple[Engine, Snapshot]]:
 def look_once(settings: Settings) -> Snapshot:
     with looking(settings) as (_, snapshot):
         return snapshot
+
+
+def watch(settings: Settings) -> Generator[Snapshot, None, None]:
+    """Yields a fresh snapshot whenever one is asked for. Like a single look, it keeps nothing on disk."""
+    hub = Hub()
+    with _engine(settings, hub) as engine:
+        while True:
+            engine.discover()
+            _poll_and_catch_up(engine)
+            yield hub.snapshot
+
+
+def _engine(settings: Settings, hub: Hub) -> closing[Engine]:
+    return closing(Engine(settings, os.environ, hub, database=None, patient=False))
+
+
+def _poll_and_catch_up(engine: Engine) -> None:
+    engine.poll()
+    while engine.is_behind:
+        engine.read_backlog(time.monotonic() + 1)
+    engine.parse_specs()

@@ -25,8 +25,8 @@ class Runtime:
     transitions: Callable[[str], Sequence[Transition]]
     # Ends the need with that id, in the next poll.
     dismiss: Callable[[str], None]
-    registry: CollectorRegistry = field(default_factory=CollectorRegistry)
     # Notes in the next poll that the person has had the need with that id before them.
-    mark_seen: Callable[[str], None] = field(default=lambda need: None, kw_only=True)
+    mark_seen: Callable[[str], None]
+    registry: CollectorRegistry = field(default_factory=CollectorRegistry)
     # Called on the event loop with each alert that has newly begun to fire, as Alertmanager sent it.
     alert_listeners: list[Callable[[Mapping[str, Any]], None]] = field(default_factory=list)

@@ -13,9 +13,7 @@ from msgspec import Struct
 from panewatch.clients.answerable import reply_forms, why_unanswerable
 from panewatch.model import TOKEN_TYPES, Agent, Changed, Counters, Event, Removed, Snapshot, State
 from panewatch.printable import printable
-from panewatch.server.need_view import mark_of as mark_of
 from panewatch.server.need_view import need_view_of
-from panewatch.server.need_view import needs_of as needs_of
 from panewatch.text.visible import visible
 
 # The page's stylesheet and the dashboards have the same.

@@ -21,6 +21,7 @@ from panewatch.system.tmux import TmuxHung, run_tmux, tmux_program
 Check = Callable[[Look], None]
 _LastLook = Callable[[], Look | PaneView]
 _Seen = TypeVar("_Seen", Look, PaneView)
+CONTROL_CHARACTER = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")  # any but the line feed
 _DEADLINE_SECONDS = 5.0
 _FRESH_SECONDS = 0.5
 
@@ -80,7 +81,7 @@ class Keys:
 
     def _paste(self, agent: Agent, text: str, last_look: _LastLook, why: str) -> None:
         """As one bracketed paste from a buffer, so that no word is a key's name and no line break is Enter."""
-        if re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f]", text):
+        if CONTROL_CHARACTER.search(text):
             raise ValueError("a control character could end the paste")
         self._record(agent, "paste", why)
         socket, buffer = agent.place.socket, f"panewatch-{os.getpid()}"

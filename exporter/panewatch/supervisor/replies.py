@@ -7,9 +7,9 @@ from panewatch.clients.answering import Step
 from panewatch.errors import UserError
 from panewatch.model import Option, Question, QuestionReply, Reply, ReplyForm, Request
 from panewatch.printable import printable
+from panewatch.supervisor.keys import CONTROL_CHARACTER
 from panewatch.supervisor.pane import Held
 
-_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _CHOOSES_NOTHING = frozenset(("Escape", "Tab", "Up", "Down", "Left", "Right"))
 _FORM_NAMES: dict[ReplyForm, str] = {
     "yes": "yes",
@@ -63,8 +63,7 @@ def check_widening(step: Step, previous: Step | None, offered: Sequence[Option],
 
 def described(reply: Reply) -> str:
     """The reply in a line."""
-    answers = reply.questions or (QuestionReply(reply.options, reply.text),)
-    said = "; ".join(", ".join(filter(None, (*each.options, each.text))) for each in answers)
+    said = "; ".join(", ".join(filter(None, (*each.options, each.text))) for each in reply.answers)
     return ": ".join(filter(None, (reply.choice, said)))
 
 
@@ -96,7 +95,7 @@ def _labels(given: Sequence[str], offered: Sequence[Option]) -> tuple[str, ...]:
 
 def _plain(text: str, max_length: int) -> str:
     text = re.sub("\r\n?", "\n", text).expandtabs(4).strip()
-    if found := _CONTROL.search(text):
+    if found := CONTROL_CHARACTER.search(text):
         raise UserError(f"The text holds the control character U+{ord(found[0]):04X}. Take it out.")
     if len(text) > max_length:
         raise UserError(f"The text has {len(text)} characters, and `max_length` is {max_length}. Shorten it.")

@@ -64,8 +64,8 @@ class _Readings:
         self._runtime, self._status = runtime, status
 
     async def escalations(self, request: web.Request) -> web.Response:
-        status = self._status()
-        shown = [_escalation_view(each, request.app[ACCESS].has_token(request)) for each in status.escalations]
+        status, has_token = self._status(), request.app[ACCESS].has_token(request)
+        shown = [_escalation_view(each, has_token) for each in status.escalations]
         hint = {"command": scan_command(self._runtime.settings, "--clear")} if shown else {}
         return json_reply({"mode": status.mode, "suspended": bool(status.suspended), "escalations": shown, **hint})
 

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Iterator
-from urllib.parse import urlsplit
 
 import msgspec
 
@@ -11,7 +10,8 @@ from panewatch.cli.remote import NoExporter, Refused, Remote
 from panewatch.config.notifications import Notifications
 from panewatch.server.notifications.sender import checked_channels
 from panewatch.server.notifications.status import ChannelStatus, NotificationStatus, configured_status
-from panewatch.server.web.loopback import is_loopback
+from panewatch.server.web.loopback import is_loopback_url
+from panewatch.supervisor.status import TYPING_MODES
 
 _ADD_CHANNEL = 'For your phone, put notify = "ntfy://ntfy.sh/YOUR-TOPIC" in the config file. See docs/notifications.md.'
 
@@ -91,7 +91,7 @@ def _check_choices(status: NotificationStatus) -> Iterator[Finding]:
 
 
 def _check_link(page_url: str) -> Finding:
-    if is_loopback(urlsplit(page_url).hostname or ""):
+    if is_loopback_url(page_url):
         text = f"Links lead to {page_url}, which a phone cannot open."
         return Finding(
             "note", text, "Give --public-url the page's address on your private network. See docs/access.md."
@@ -100,6 +100,6 @@ def _check_link(page_url: str) -> Finding:
 
 
 def _check_answering(supervisor: str) -> Finding:
-    if supervisor in ("manual", "act"):
+    if supervisor in TYPING_MODES:
         return Finding("ok", "Answering is on: you can answer from the page, or with `panewatch answer`.")
     return Finding("note", "Answering is off, so you must go to the pane.", "Turn it on with --supervisor manual.")

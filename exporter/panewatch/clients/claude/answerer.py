@@ -13,7 +13,7 @@ from panewatch.clients.claude.shown import CHANGED, HALF_ANSWERED, Pane, Shown
 from panewatch.clients.client import Client
 from panewatch.clients.keyboard import Box
 from panewatch.core.requests import bounded
-from panewatch.model import Agent, QuestionReply, Reply, ReplyForm, Request
+from panewatch.model import Agent, Reply, ReplyForm, Request
 
 
 class ClaudeAnswerer:
@@ -69,8 +69,8 @@ class ClaudeAnswerer:
             return [self._pane.step(lambda now: now.menu == shown.menu, "Escape", closes=True)]
         if reply.choice:
             raise Unanswerable("It asks a question. Choose an option, or answer in your own words.")
-        replies = reply.questions or (QuestionReply(reply.options, reply.text),)
-        return question_steps(self._pane, shown, request, [replace(each, text=as_words(each.text)) for each in replies])
+        replies = [replace(each, text=as_words(each.text)) for each in reply.answers]
+        return question_steps(self._pane, shown, request, replies)
 
     def _is_about(self, shown: Shown, agent: Agent, request: Request) -> bool:
         """Whether the pane asks what the person was told, by the same reading that told them."""

@@ -7,11 +7,11 @@ The client indents whatever a model or a tool wrote, so a rule at column 0 is al
 import os.path
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import Literal
 
-from panewatch.clients.attributes import SEQUENCE
+from panewatch.clients.attributes import Run, styled_rows
 from panewatch.clients.keyboard import Box, Choice, Dialog, Keyboard
 from panewatch.model import Action, ToolCall
 
@@ -45,12 +45,6 @@ _PLAIN_ARGUMENTS = {
 _FIRST_SAFE_WHILE_BUSY = (2, 1, 358)
 _DIALOG_MARGINS = 10
 _SURELY_DRAWN = 30  # letters of a command, however it is cut short
-
-
-class _Run(NamedTuple):
-    text: str
-    dim: bool
-    inverse: bool
 
 
 class ClaudeKeyboard:
@@ -111,33 +105,7 @@ class ClaudeKeyboard:
 KEYBOARD: Keyboard = ClaudeKeyboard()
 
 
-def styled_rows(capture: str) -> Iterator[list[_Run]]:
-    """tmux carries attributes over from one row to the next."""
-    dim = inverse = False
-    for line in capture.split("\n"):
-        row = []
-        for index, part in enumerate(SEQUENCE.split(line)):
-            if index % 2 == 0:
-                row += [_Run(part, dim, inverse)] if part else []
-            elif part is not None:
-                for code in _attributes(part):
-                    dim = code == "2" or (dim and code not in ("", "0", "22"))
-                    inverse = code == "7" or (inverse and code not in ("", "0", "27"))
-        yield row
-
-
-def _attributes(parameters: str) -> Iterator[str]:
-    """Without the colours, whose numbers would pass for attributes."""
-    codes = iter(parameters.split(";"))
-    for code in codes:
-        if code not in ("38", "48", "58"):
-            yield code
-        else:
-            for _ in range(3 if next(codes, "") == "2" else 1):
-                next(codes, "")
-
-
-def _box(rows: Sequence[str], styled: Sequence[Sequence[_Run]]) -> Box | None:
+def _box(rows: Sequence[str], styled: Sequence[Sequence[Run]]) -> Box | None:
     rules = [index for index, row in enumerate(rows) if _RULE.fullmatch(row)]
     if len(rules) < 2 or rules[-1] - rules[-2] < 2:
         return None
@@ -149,7 +117,7 @@ def _box(rows: Sequence[str], styled: Sequence[Sequence[_Run]]) -> Box | None:
     if any(row[:2].strip() for row in (*rows[top + 2 : bottom], *rows[bottom + 1 :])):
         return None
     cells = [
-        [_Run(letter, run.dim, run.inverse) for run in row for letter in run.text][2:]
+        [Run(letter, run.dim, run.inverse) for run in row for letter in run.text][2:]
         for row in styled[top + 1 : bottom]
     ]
     cursor = next((column for row in cells for column, cell in enumerate(row) if cell.inverse), None)
@@ -252,7 +220,8 @@ def _shows_read(dialog: Dialog, call: ToolCall, project: str) -> bool:
     sections = _sections(dialog)
     shown = squeezed("".join(sections[1] if len(sections) == 3 else dialog.rows[1:]))
     return dialog.rows[0].partition(" · ")[0] == " Read file" and any(
-        re.fullmatch(rf"Read\({re.escape(path)}(?:·[\w,-]+)?\)", shown) for path in _spellings(call, project)
+        re.fullmatch(rf"Read\({re.escape(path)}(?:·[\w,-]+)?\)", shown)
+        for path in map(squeezed, path_spellings(call, project))
     )
 
 
@@ -265,7 +234,7 @@ def _shows_change(dialog: Dialog, call: ToolCall, project: str) -> bool:
         header = [sections[0][0][title.end() :], *sections[0][1:]]
         # A warning may follow the path.
         starts = {squeezed("".join(header[:count])) for count in range(1, len(header) + 1)}
-        return not starts.isdisjoint(_spellings(call, project))
+        return not starts.isdisjoint(map(squeezed, path_spellings(call, project)))
     # A long change has pushed the path off the screen, so its text must bear the name out.
     written = squeezed("".join(str(call.arguments.get(key, "")) for key in ("content", "old_string", "new_string")))
     numbered = [found for row in sections[-2] if (found := _NUMBERED.fullmatch(row))]
@@ -274,11 +243,10 @@ def _shows_change(dialog: Dialog, call: ToolCall, project: str) -> bool:
     return bool(shown) and all(squeezed(row) in written for row in shown)
 
 
-def _spellings(call: ToolCall, project: str) -> set[str]:
+def path_spellings(call: ToolCall, project: str) -> list[str]:
     """The ways in which the client may draw the call's path."""
     path = os.path.normpath(os.path.join(call.cwd or project, call.target))
-    relative = [os.path.relpath(path, base) for base in (call.cwd, project) if os.path.isabs(base)]
-    return {squeezed(spelling) for spelling in (path, *relative)}
+    return [path, *(os.path.relpath(path, base) for base in (call.cwd, project) if os.path.isabs(base))]
 
 
 def squeezed(text: str) -> str:

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from panewatch.clients.claude.call_requests import describe_call, edits_of
 from panewatch.clients.claude.dialogs import menu_of, without_countdown
 from panewatch.clients.claude.drawn_question import drawn_question
-from panewatch.clients.claude.input import KEYBOARD
+from panewatch.clients.claude.input import KEYBOARD, path_spellings
 from panewatch.clients.claude.layout import Patterns
 from panewatch.clients.claude.panel import Panel, read_panel
 from panewatch.clients.keyboard import Dialog
@@ -145,10 +145,9 @@ def _after_path(panel: Panel, call: ToolCall, cwd: str) -> list[str] | None:
     """Returns the rows between the file's path and its diff. None if the call's path is not drawn there."""
     sections = panel.sections
     header = _header(sections[0]) or (sections[1][:1] if len(sections) > 1 else [])
-    path = os.path.normpath(os.path.join(call.cwd or cwd, call.target))
-    spellings = {_squeezed(os.path.relpath(path, base)) for base in (call.cwd, cwd) if os.path.isabs(base)}
+    spellings = set(map(_squeezed, path_spellings(call, cwd)))
     for count in range(1, len(header) + 1):
-        if _squeezed("".join(header[:count])) in {_squeezed(path), *spellings}:
+        if _squeezed("".join(header[:count])) in spellings:
             return header[count:]
     return None
 

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from panewatch.clients.answering import Step, Unanswerable
+from panewatch.clients.attributes import styled_rows
 from panewatch.clients.claude.dialogs import menu_of, without_countdown
-from panewatch.clients.claude.input import KEYBOARD, columns, squeezed, styled_rows
+from panewatch.clients.claude.input import KEYBOARD, columns, squeezed
 from panewatch.clients.claude.layout import Patterns
 from panewatch.clients.claude.menu import Item, Menu
 from panewatch.clients.client import Client

@@ -1,11 +1,10 @@
 """Reads the options of a Codex permission dialog. It draws one kind for commands and edits, and one for MCP tools."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from panewatch.clients.numbered import Menu, option_of
-
-Patterns = Mapping[str, re.Pattern[str]]
+from panewatch.clients.rules import Patterns
 
 _NUMBERED = re.compile(r"(?P<margin>  )?(?P<cursor>› |  )(?P<number>\d)\. (?=\S)")
 _HINT_ROW = re.compile(r"  (?!› |\d\. )\S")

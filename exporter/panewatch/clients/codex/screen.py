@@ -1,20 +1,17 @@
 """Reads the live part of a Codex screen: the last blocks above the input box, or the dialog in its place."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import takewhile
 
 from msgspec.structs import replace
 
 from panewatch.clients.codex.commands import classify
 from panewatch.clients.codex.menu import read_menu
-from panewatch.clients.rules import Rules, dialog_text, shows_conversation
+from panewatch.clients.rules import Patterns, Rules, dialog_text, shows_conversation
 from panewatch.core.facts import Screen
 from panewatch.model import Action, State
 from panewatch.text.commands import is_test_command
 from panewatch.text.limits import error_reason
-
-Patterns = Mapping[str, re.Pattern[str]]
 
 _LIVE_LINES = 40
 _FOOT_LINES = 4

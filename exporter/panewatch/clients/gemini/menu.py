@@ -1,12 +1,11 @@
 """Reads the options of a Gemini CLI permission dialog."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from panewatch.clients.numbered import Menu, option_of
+from panewatch.clients.rules import Patterns
 from panewatch.model import Option
-
-Patterns = Mapping[str, re.Pattern[str]]
 
 _FRAMED = re.compile(r" ?│ (.*?) *│")
 _NUMBERED = re.compile(r"([● ]) (\d)\. (\S.*)")

@@ -4,18 +4,16 @@ The title is no witness of a dialog: it also says "Action Required" of any comma
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from panewatch.clients.gemini.menu import read_menu
-from panewatch.clients.rules import Rules, dialog_text, shows_conversation
+from panewatch.clients.rules import Patterns, Rules, dialog_text, shows_conversation
 from panewatch.core.facts import Screen
 from panewatch.model import State
 from panewatch.text.commands import is_test_command
 from panewatch.text.limits import error_reason
-
-Patterns = Mapping[str, re.Pattern[str]]
 
 _LIVE_LINES = 40
 _BOX_LINES = 6  # from its rule down to its prompt

@@ -45,7 +45,7 @@ class Notifier:
             yield
             return
         await self.history.load()
-        loops = [asyncio.create_task(self._watch()), asyncio.create_task(self._keep_up())]
+        loops = [asyncio.create_task(self._watch()), asyncio.create_task(self._prune_and_save())]
         yield
         await _cancelled(loops, grace=0)
         await _cancelled(list(self._deliveries.values()), _SHUTDOWN_GRACE_SECONDS)
@@ -61,7 +61,7 @@ class Notifier:
                 log.exception("Notifications could not be worked out")
             await asyncio.sleep(_TICK_SECONDS)
 
-    async def _keep_up(self) -> None:
+    async def _prune_and_save(self) -> None:
         while True:
             await asyncio.sleep(_UPKEEP_SECONDS)
             if (snapshot := self.hub.snapshot).taken_at:

@@ -24,23 +24,21 @@ from panewatch.server.web.screen import LiveScreens
 def install(app: web.Application, runtime: Runtime) -> None:
     hub, screens = runtime.hub, LiveScreens(runtime.hub)
 
-    def once_ready(answer: Callable[[web.Request], web.Response]) -> Callable[[web.Request], Awaitable[web.Response]]:
-        async def handle(request: web.Request) -> web.Response:
-            return answer(request) if await had_first_look(hub) else not_ready()
+    def once_ready(answer: Handler) -> Handler:
+        async def handle(request: web.Request) -> web.StreamResponse:
+            return await answer(request) if await had_first_look(hub) else not_ready()
 
         return handle
 
     def for_one(answer: Callable[[web.Request, Agent], Awaitable[web.Response]]) -> Handler:
         async def handle(request: web.Request) -> web.Response:
-            if not await had_first_look(hub):
-                return not_ready()
             name, snapshot = request.match_info["name"], hub.snapshot
             if agent := snapshot.find(name):
                 return await answer(request, agent)
             known = sorted(printable(agent.name) for agent in snapshot.agents.values())
             return refusal(404, f"No agent is named {name[:200]!r}. Use one of the names under `known`.", known=known)
 
-        return handle
+        return once_ready(handle)
 
     def about_one(describe: Callable[[web.Request, Agent], object]) -> Handler:
         async def answer(request: web.Request, agent: Agent) -> web.Response:
@@ -49,8 +47,6 @@ def install(app: web.Application, runtime: Runtime) -> None:
         return for_one(answer)
 
     async def last_hour(request: web.Request) -> web.Response:
-        if not await had_first_look(hub):
-            return not_ready()
         snapshot, start = hub.snapshot, time.time() - WHOLE_SECONDS
         named, by_name = request.query.getall("agent", []), {}
         for agent in filter(None, map(snapshot.find, named)) if named else snapshot.agents.values():
@@ -66,22 +62,23 @@ def install(app: web.Application, runtime: Runtime) -> None:
     def record(request: web.Request, agent: Agent) -> object:
         return private_view_of(agent) if request.app[ACCESS].has_token(request) else view_of(agent)
 
-    def line(request: web.Request) -> web.Response:
+    async def line(request: web.Request) -> web.Response:
         is_stale = hub.snapshot.is_stale(time.time(), runtime.settings.poll_interval)
         return web.Response(text=status_line(hub.snapshot.by_urgency(), is_stale) + "\n")
 
-    def listed(request: web.Request) -> web.Response:
+    async def listed(request: web.Request) -> web.Response:
+        has_token = request.app[ACCESS].has_token(request)
         # A command sends its token only once it has been refused.
-        if request.query.get("private") == "1" and not request.app[ACCESS].has_token(request):
+        if request.query.get("private") == "1" and not has_token:
             return token_wanted(request)
-        return json_reply([record(request, each) for each in hub.snapshot.by_urgency()])
+        return json_reply([private_view_of(each) if has_token else view_of(each) for each in hub.snapshot.by_urgency()])
 
     everyone = once_ready(listed)
     one = "/api/agents/{name:.+}"  # a name may hold slashes
     app.add_routes(
         [
             web.get("/api/health", health),
-            web.get("/api/transitions", last_hour),
+            web.get("/api/transitions", once_ready(last_hour)),
             web.get("/api/status-line", once_ready(line)),
             web.get("/api/agents", everyone),
             web.get("/api/agents/", everyone),

@@ -6,13 +6,13 @@ from urllib.parse import urlsplit
 
 from aiohttp import web
 
+from panewatch.config.addresses import DEFAULT_PORTS
 from panewatch.config.settings import Settings
 from panewatch.errors import UserError
 from panewatch.server.web.loopback import is_loopback
 from panewatch.server.web.replies import refusal
 
 log = logging.getLogger(__name__)
-_DEFAULT_PORTS = {"http": 80, "https": 443}
 _PROXY_HEADERS = ("forwarded", "via", "x-forwarded-", "x-original-", "x-real-ip", "cf-connecting-ip", "tailscale-")
 
 
@@ -34,7 +34,7 @@ def _site(url: str) -> tuple[str, str, int | None] | None:
     """The scheme, host and port of a URL, by which a browser tells one site from another."""
     scheme, is_url, _ = url.lower().partition("://")
     found = _authority(url) if is_url else None
-    return (scheme, found.host, found.port or _DEFAULT_PORTS.get(scheme)) if found else None
+    return (scheme, found.host, found.port or DEFAULT_PORTS.get(scheme)) if found else None
 
 
 def _host(request: web.Request) -> _Authority | None:
@@ -103,7 +103,7 @@ class Origins:
         if not self._public or not host:
             return False
         scheme, name, port = self._public
-        return host.host == name and (not is_loopback(name) or (host.port or _DEFAULT_PORTS[scheme]) == port)
+        return host.host == name and (not is_loopback(name) or (host.port or DEFAULT_PORTS[scheme]) == port)
 
     def _admits(self, asked: _Authority) -> bool:
         return any(name.host == asked.host and name.port in (None, asked.port) for name in self._admitted)

@@ -30,7 +30,7 @@ class LiveScreens:
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
         self._taken: dict[Place, _Taken] = {}
-        self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._hung_clock: dict[str, float] = {}  # by socket: when it last missed the deadline
 
     async def reply(self, agent: Agent) -> web.Response:
@@ -53,7 +53,7 @@ class LiveScreens:
         asked_clock = time.monotonic()
         if self._hub.snapshot.servers.get(place.socket) == "hung":
             raise TmuxHung(place.socket)
-        async with self._turns[place.socket]:
+        async with self._locks[place.socket]:
             oldest = asked_clock - KEPT_SECONDS
             # Those that queued behind a capture that hung must not each wait out a deadline of their own.
             if self._hung_clock.get(place.socket, oldest) > oldest:

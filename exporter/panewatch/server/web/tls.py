@@ -1,13 +1,13 @@
 """The certificate of --tls-cert and --tls-key."""
 
 import logging
-import os
 import ssl
 from pathlib import Path
 from typing import NoReturn
 
 from panewatch.config.settings import Settings
 from panewatch.errors import UserError
+from panewatch.system.files import Stamp, stamp
 from panewatch.textfile import UnreadableFile, read_bytes
 
 log = logging.getLogger(__name__)
@@ -32,11 +32,8 @@ class Certificate:
                 log.warning("%s The earlier certificate stays in use.", error)
         return self._context
 
-    def _read_stamps(self) -> list[tuple[int, int, int]]:
-        try:
-            return [(each.st_ino, each.st_ctime_ns, each.st_size) for each in map(os.stat, (self._cert, self._key))]
-        except OSError:
-            return []
+    def _read_stamps(self) -> tuple[Stamp | None, Stamp | None]:
+        return stamp(self._cert), stamp(self._key)
 
     def _load(self) -> ssl.SSLContext:
         # OpenSSL's own errors name neither the file nor the fault.

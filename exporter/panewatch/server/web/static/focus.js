@@ -2,16 +2,16 @@
 
 import { unsettleAll } from "./guard.js";
 
-let isTypingAstray = false;
+let isTextBoxLost = false;
 let focusedName = null;
 
 // Whether the text box with the focus was taken away, so that the next keys are still words and no shortcuts.
-export function keysAreAstray() {
-  return isTypingAstray;
+export function hasLostTextBox() {
+  return isTextBoxLost;
 }
 
-export function endStrayTyping() {
-  isTypingAstray = false;
+export function resumeShortcuts() {
+  isTextBoxLost = false;
 }
 
 // The name of the agent whose row had the focus when this drawing began.
@@ -60,6 +60,6 @@ function restoreFocus({ element, row, neighbour, selectionStart, selectionEnd })
   next?.focus({ preventScroll: true });
   if (same?.matches("textarea")) same.setSelectionRange(selectionStart, selectionEnd);
   if (same || (row && element === row && home)) return;
-  isTypingAstray = element.matches("textarea");
+  isTextBoxLost = element.matches("textarea");
   if (row && !home) unsettleAll();
 }

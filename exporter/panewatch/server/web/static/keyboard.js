@@ -3,7 +3,7 @@
 import { currentAddress, openAgent, openInbox } from "./address.js";
 import { Dialog, openDialog } from "./dialog.js";
 import { clearFilter } from "./filter-bar.js";
-import { endStrayTyping, keysAreAstray } from "./focus.js";
+import { resumeShortcuts, hasLostTextBox } from "./focus.js";
 import { html } from "./ui.js";
 
 // It is never Dismiss, and never an option that widens permissions.
@@ -46,8 +46,8 @@ function escape(target) {
 function onKeyDown(event) {
   const { key, target } = event;
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || target.closest("dialog")) return;
-  if (keysAreAstray()) {
-    if (key === "Tab" || key === "Escape") endStrayTyping();
+  if (hasLostTextBox()) {
+    if (key === "Tab" || key === "Escape") resumeShortcuts();
     else if (key === " ") event.preventDefault();
     return;
   }
@@ -60,7 +60,7 @@ function onKeyDown(event) {
 
 export function startKeyboard() {
   document.addEventListener("keydown", onKeyDown);
-  document.addEventListener("pointerdown", endStrayTyping);
+  document.addEventListener("pointerdown", resumeShortcuts);
 }
 
 export function openKeys() {

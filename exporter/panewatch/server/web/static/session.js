@@ -8,7 +8,7 @@ const PATIENCE_MS = 30000;
 
 const listeners = [];
 let held = stored();
-let state = { signedIn: held !== null, mayView: true, device: null, problem: null, hint: "", command: "", tokenFile: "" };
+let state = { signedIn: held !== null, mayView: true, device: null, problem: null, command: "", tokenFile: "" };
 let couldView = false;
 
 // Uses the address's sign-in link, if it has one. It resolves to the state, and never rejects.
@@ -47,12 +47,6 @@ export function signInWithToken(text) {
   return openSession({ token: text });
 }
 
-export async function signOut() {
-  const device = state.device ?? (await refresh()).device;
-  if (device) await signOutDevice(device);
-  return state;
-}
-
 // Resolves to a list of {id, name, signedInAt, lastSeenAt, isCurrent}.
 export async function devices() {
   return answerOf(await call("api/devices"));
@@ -87,8 +81,7 @@ async function openSession(proof) {
   const problem = signedIn ? null : (answer.error ?? null);
   const hasChanged = signedIn !== state.signedIn || answer.key !== held || (state.device && device !== state.device);
   if (answer.key !== held) keep(answer.key);
-  const hint = `To sign in, run this on the exporter's machine: ${command}`;
-  state = { signedIn, mayView, device, problem, hint, command, tokenFile };
+  state = { signedIn, mayView, device, problem, command, tokenFile };
   if (hasChanged || problem) for (const listener of listeners) listener(state);
   if (couldView && !mayView) location.reload(); // The exporter then shows its form, and nothing stays on screen.
   couldView = mayView;

@@ -31,7 +31,7 @@ const WHY = {
 // Other tools have a `command` too, which is their URL or their arguments.
 const SHELL_TOOL = /^(bash|.*shell.*|exec_command|)$/i;
 
-function wish({ tool, command, diff }) {
+function permissionSentence({ tool, command, diff }) {
   if (diff) return "Wants to change a file.";
   if (command && SHELL_TOOL.test(tool)) return "Wants to run a command.";
   return tool && `Wants to use ${tool}.`;
@@ -39,7 +39,7 @@ function wish({ tool, command, diff }) {
 
 export function why(agent) {
   const request = agent.need?.kind === "permission" && agent.needDetail?.request;
-  if (request && wish(request)) return wish(request);
+  if (request && permissionSentence(request)) return permissionSentence(request);
   if (agent.need?.kind === "review") return "Has finished.";
   const sentence = WHY[`${agent.state} ${agent.reason}`] ?? "Needs you.";
   return agent.limitReset ? `${sentence} It resets at ${clock(agent.limitReset)}.` : sentence;
