@@ -79,12 +79,15 @@ def team(request, home):
 
 
 def test_a_message_waits_out_a_dialog_and_a_draft_and_stays_text(team):
-    api, planner, builder = team.rig.api, team.join("planner"), team.join("builder")
+    api, builder = team.rig.api, team.join("builder")
     exporter = team.supervise()
-    team.ready(planner, builder)
+    team.ready(builder)
     api.push(reply(tool("Bash", command="make build")), lane="BUILD")
     builder.say("BUILD it")
     exporter.until_state("builder", "waiting", "permission")
+    # 2.0.77 soon overwrites its --session-id, so two in one folder are told apart only once one's log is known.
+    exporter.need_of("builder")
+    team.ready(planner := team.join("planner"))
     api.push(reply(text("@PLANNER → @BUILDER [SCHEMA]: 1 is the new schema")), lane="PLAN")
     planner.say("PLAN it")
     exporter.until_audited("builder", "message", "held", "dialog")
