@@ -51,6 +51,8 @@ def test_recorded_agents_give_the_golden_scrape(tmux, home):
     steady = re.sub(r"(?m)^(# \w+ )?process_.*\n|(?<=^panewatch_build_info)\{.*\}", "", steady)
     # A review expires a day after the recording was made.
     steady = re.sub(r'(?m)^panewatch_agent_need_since_timestamp_seconds.*"review".*\n', "", steady)
+    steady = re.sub(r'(?m)^panewatch_agent_need_info\{agent="(?!asking).*\n|(?<=,need=")[0-9a-f]{12}', "", steady)
+    steady = steady.replace(exporter.url, "URL")
     if os.environ.get("UPDATE_GOLDEN"):
         GOLDEN.write_text(steady)
     assert steady == GOLDEN.read_text()

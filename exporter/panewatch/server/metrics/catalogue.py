@@ -78,6 +78,12 @@ AGENT_METRICS: tuple[Family[Agent], ...] = (
         lambda agent: {(agent.need.kind,): agent.need.since} if agent.need else None,
         "kind",
     ),
+    _agent(
+        "need_info",
+        "1 while it has an open need. `need` is the id, which `panewatch answer` and the page's links take.",
+        lambda agent: {(agent.need.id,): 1} if agent.need else None,
+        "need",
+    ),
     _agent("needs_person", "1 while it has an open need, other than a `review`.", lambda agent: agent.needs_person),
     NEED_SECONDS,
     _agent(

@@ -5,12 +5,16 @@ from string import Template
 
 from aiohttp import web
 
+from panewatch.server.metrics.family import Family, FamilyCollector
 from panewatch.server.runtime import Runtime
 from panewatch.server.web import assets, sign_in
 from panewatch.server.web.access import ACCESS, CHALLENGE, needs_no_token, token_wanted
 from panewatch.server.web.socket import STREAM
 
-METRICS = sign_in.METRICS
+_ADDRESS = Family[str](
+    "panewatch_page_info", "Always 1. The address of the page, for links to it.", lambda url: {(url,): 1}, ("url",)
+)
+METRICS = (_ADDRESS, *sign_in.METRICS)
 # Even a name that slipped through as markup could run nothing, and load nothing.
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
@@ -20,6 +24,7 @@ _POLICY = (
 
 def install(app: web.Application, runtime: Runtime) -> None:
     sign_in.install(app, runtime)
+    runtime.registry.register(FamilyCollector([_ADDRESS], lambda: runtime.settings.page_url))
     app.add_routes([web.get("/", _page), web.post("/", _take_form)])
     app.add_routes(assets.routes())
 
