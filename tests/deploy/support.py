@@ -17,6 +17,8 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 DEPLOY = REPOSITORY / "deploy"
 TOOLS = REPOSITORY / ".tools/deploy/bin"
 SERVERS = ("prometheus", "alertmanager", "grafana")
+# Each of these characters means something to a glob, a shell, an ini file, YAML or a URL.
+ODD_NAME = "my [state]: é *? $HOME ${HOME} 'a' \"b\" #c; 100%41 \\d"
 _EVERYDAY_PROGRAMS = ("tmux", "sh", "rm", "sleep", "cat", "env", "ps", "stty", "ln")
 
 

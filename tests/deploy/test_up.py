@@ -14,7 +14,7 @@ import yaml
 
 from panewatch.stack.addresses import read_addresses
 from panewatch.stack.child import Child, Launch
-from tests.deploy.support import REPOSITORY, Up, deliver_an_alert, is_running, run, write_stand_in
+from tests.deploy.support import ODD_NAME, REPOSITORY, Up, deliver_an_alert, is_running, run, write_stand_in
 from tests.support.exporter import PANEWATCH, Exporter, Scrape, answers, fetch
 from tests.support.waiting import until
 
@@ -29,7 +29,7 @@ def server_process(up, name):
 def whole_stack():
     folder = Path(tempfile.mkdtemp(prefix="pw")).resolve()
     other = Exporter(folder / "other", folder / "other.sock", folder / "claude", env={"HOME": str(folder)})
-    with other, Up(folder, "prometheus", "alertmanager", state="my state: é $HOME") as up:
+    with other, Up(folder, "prometheus", "alertmanager", state=ODD_NAME) as up:
         # Laid out as Homebrew does.
         write_stand_in(folder / "cellar/bin/grafana", "grafana")
         (up.bin / "grafana").symlink_to(folder / "cellar/bin/grafana")
@@ -130,6 +130,7 @@ def test_however_it_ends_its_servers_end(home, how):
 
 
 def test_a_server_that_ignores_the_request_to_stop_is_killed(home):
+    (home / "config").mkdir()
     child = Child(Launch(["/bin/sh", "-c", "trap '' TERM; echo $$; exec /bin/sleep 600"], {}, home))
     process = psutil.Process(int(until(child.log.read_text)))
     child.finish(patience=0.5)

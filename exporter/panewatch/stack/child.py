@@ -33,7 +33,7 @@ class Child:
             self._process = subprocess.Popen(
                 ["/bin/sh", "-c", _TETHER, "panewatch-stack", *launch.command],
                 env=launch.environ,
-                cwd=launch.folder,
+                cwd=launch.folder / "config",
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,

@@ -22,15 +22,12 @@ def launch_for(plan: Plan, server: Server, environ: Mapping[str, str]) -> Launch
 
     config, data = folder / "config", folder / "data"
     web = [f"--web.listen-address={LOOPBACK}:{server.port}", f"--web.external-url={server.url}"]
+    # These two join their config's folder to patterns of file names, so a `[` in its path would match nothing.
+    # They run in that folder, and are never told its path.
     if server.part == PROMETHEUS:
-        flags = [f"--config.file={config}/prometheus.yml", f"--storage.tsdb.path={data}", *web]
+        flags = ["--config.file=prometheus.yml", f"--storage.tsdb.path={data}", *web]
     elif server.part == ALERTMANAGER:
-        flags = [
-            f"--config.file={config}/alertmanager.yml",
-            f"--storage.path={data}",
-            "--cluster.listen-address=",
-            *web,
-        ]
+        flags = ["--config.file=alertmanager.yml", f"--storage.path={data}", "--cluster.listen-address=", *web]
     else:
         flags = [] if Path(server.binary).name == "grafana-server" else ["server"]
         flags += [f"--homepath={home}"] if (home := grafana_home(server.binary)) else []

@@ -21,7 +21,8 @@ def provision(plan: Plan, server: Server) -> None:
     for each in (plan.folder, folder, folder / "data", config):
         each.mkdir(mode=0o700, exist_ok=True)
     render = {PROMETHEUS: prometheus_files, ALERTMANAGER: _alertmanager, GRAFANA: grafana_files}[server.part]
-    files = render(plan, server, str(config) if server.binary else _CONTAINER_CONFIG)
+    here = str(config) if server.part == GRAFANA else "."
+    files = render(plan, server, here if server.binary else _CONTAINER_CONFIG)
     # The folder itself stays, as a running container has it mounted.
     for old in config.iterdir():
         if old.is_dir():
