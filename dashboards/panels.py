@@ -19,6 +19,9 @@ from dashboards import queries
 from dashboards.states import COLOURS, NEUTRAL, STATE_BY_CODE
 
 DATA_SOURCE = style.DataSourceRef(type_val="prometheus", uid="${datasource}")
+# It stays true when no host reports, which "No errors" would not.
+NOTHING_RECORDED = "Nothing recorded in this time range"
+_BARS = 60
 # For a panel that adds up steps of $__interval: a step is a minute over a day, whatever the panel's width.
 RANGE_STEPS = 1440
 
@@ -30,6 +33,19 @@ class Series(NamedTuple):
 
 def by_label(expression: str, label: str) -> Series:
     return Series(expression, "{{" + label + "}}")
+
+
+def above_zero(series: Series) -> Series:
+    """Keeps what never happened out of a chart and its legend."""
+    return Series(f"({series.expression}) > 0", series.legend)
+
+
+def per_host(expression: str, legend: str, among: str) -> Series:
+    """Adds the host to the legend, if the selector `among` has series from several hosts within the time range."""
+    hosts = f"group by ({queries.HOST}) (present_over_time({among}[$__range] @ end()))"
+    named = f'label_join({hosts}, "suffix", " · ", "none", "instance") and on () count({hosts}) > 1'
+    suffixes = f"({named} or on ({queries.HOST}) {hosts})"
+    return Series(f"({expression}) * on ({queries.HOST}) group_left (suffix) {suffixes}", legend + "{{suffix}}")
 
 
 def query(series: Series, index: int = 0) -> prometheus.Dataquery:
@@ -131,8 +147,9 @@ def lines(
     *,
     stacked: bool = False,
     colours: Mapping[str, str] | None = None,
+    empty: str = NOTHING_RECORDED,
 ) -> timeseries.Panel:
-    """`colours` goes by the first word of a series' legend."""
+    """`colours` goes by a series' whole legend, so that two hosts' series never share one: see `per_host`."""
     panel = (
         timeseries.Panel()
         .title(title)
@@ -141,26 +158,63 @@ def lines(
         .targets([query(each, index).range() for index, each in enumerate(series)])
         .unit(unit)
         .min(0)
+        .no_value(empty)
         .color_scheme(dashboard.FieldColor().mode(FieldColorModeId.PALETTE_CLASSIC))
-        .fill_opacity(60 if stacked else 10)
+        # In a stack, a series at zero would draw its line and points along the top of the others.
+        .line_width(0 if stacked else 2)
+        .show_points(style.VisibilityMode.NEVER if stacked else style.VisibilityMode.AUTO)
+        .fill_opacity(85 if stacked else 8)
         .stacking(common.StackingConfig().mode(style.StackingMode.NORMAL if stacked else style.StackingMode.NONE))
         .legend(_legend())
         .tooltip(common.VizTooltipOptions().mode(style.TooltipDisplayMode.MULTI).sort(style.SortOrder.DESCENDING))
     )
-    for word, colour in (colours or {}).items():
-        panel.override_by_regexp(f"/^{word}( |$)/", coloured(colour))
+    for legend, colour in (colours or {}).items():
+        panel.override_by_name(legend, coloured(colour))
     return panel
 
 
 def levels(
-    title: str, description: str, series: Sequence[Series], *, stacked: bool, colours: Mapping[str, str] | None = None
+    title: str,
+    description: str,
+    series: Sequence[Series],
+    *,
+    stacked: bool,
+    colours: Mapping[str, str] | None = None,
+    empty: str = NOTHING_RECORDED,
 ) -> timeseries.Panel:
-    """Whole numbers, which hold until they change."""
+    """A chart of whole numbers, which hold until they change."""
     return (
-        lines(title, description, series, "none", stacked=stacked, colours=colours)
+        lines(title, description, series, "none", stacked=stacked, colours=colours, empty=empty)
         .line_interpolation(style.LineInterpolation.STEP_AFTER)
         .decimals(0)
+        # A chart of zeros would otherwise have an axis up to 100.
+        .axis_soft_max(2)
     )
+
+
+def counts(
+    title: str,
+    description: str,
+    series: Sequence[Series],
+    unit: str = "none",
+    *,
+    colours: Mapping[str, str] | None = None,
+    empty: str = NOTHING_RECORDED,
+) -> timeseries.Panel:
+    """Stacked bars of how much happened in each, from `counters.per_bar`. With no `unit`, they are whole numbers.
+
+    A rate would draw one error as "4 a minute". A bar is a minute or more, and `$__interval` in `title` says how long.
+    """
+    happened = [above_zero(each) for each in series]
+    panel = (
+        lines(title, description, happened, unit, stacked=True, colours=colours, empty=empty)
+        .draw_style(style.GraphDrawStyle.BARS)
+        .bar_alignment(style.BarAlignment.BEFORE)
+        .bar_width_factor(0.8)
+        .interval("1m")
+        .max_data_points(_BARS)
+    )
+    return panel.decimals(0).axis_soft_max(2) if unit == "none" else panel
 
 
 STATE_COLOURS: Mapping[str, str] = {state.value: colour for state, colour in COLOURS.items()}

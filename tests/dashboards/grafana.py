@@ -74,6 +74,7 @@ class Page:
     step: int
     board: str = "fleet"
     chosen: dict[str, list[str]] = field(default_factory=dict)
+    interval: int | None = None  # the time between a chart's points or bars, if it is longer than `step`
 
     def open(self, board, **chosen):
         lists = {name: [values] if isinstance(values, str) else values for name, values in chosen.items()}
@@ -81,7 +82,13 @@ class Page:
 
     def fill_in(self, expression):
         variables = {each["name"]: each for each in BOARDS[self.board]["templating"]["list"]}
-        durations = {"__range": self.seconds, "__interval": self.step, "__rate_interval": 4 * self.step}
+        interval = self.interval or self.step
+        durations = {
+            "__range": self.seconds,
+            "step": self.step,
+            "__interval": interval,
+            "__rate_interval": 4 * interval,
+        }
 
         def value(found):
             name, form = found["bare"] or found["name"], found["form"]
@@ -106,7 +113,12 @@ class Page:
         expression = self.fill_in(target["expr"])
         if target["instant"]:
             return self.prometheus.query(expression, self.at)
-        return self.prometheus.query_range(expression, self.at - self.seconds, self.at, self.step)
+        return self.prometheus.query_range(expression, self.at - self.seconds, self.at, self.interval or self.step)
+
+    def has_data(self, target):
+        """A chart may leave its zeros out, and they are data too."""
+        expression = target["expr"] if target["instant"] else target["expr"].removesuffix(" > 0")
+        return bool(self.run({**target, "expr": expression}))
 
     def _frames(self, title):
         panel = panels(self.board)[title]

@@ -50,7 +50,7 @@ def test_it_cannot_be_edited_in_place(board):
 
 @each_board
 def test_its_variables(board):
-    source, *others = variables(board).values()
+    source, *others = (each for name, each in variables(board).items() if name != "step")
     assert (source["name"], source["type"], source["query"]) == ("datasource", "datasource", "prometheus")
     assert source["label"] == "Data source"
     assert [each["name"] for each in others] == ["job", "instance", *["agent"] * (board != "supervisor")]
@@ -100,7 +100,7 @@ def test_a_counter_is_shown_raw_only_as_a_lifetime_total(board):
     counter = r"\w+_total\{.*?\}(?!`)"
     for title, expression in expressions(board):
         rest = re.sub(rf"rate\({counter}", "", expression)
-        is_a_sum_of_steps = rest.count("sum_over_time(") and " offset $__interval" in rest
+        is_a_sum_of_steps = rest.count("sum_over_time(") and re.search(r" offset \$(step|__interval)", rest)
         assert not re.search(counter, rest) or is_a_sum_of_steps or title in LIFETIME_TOTALS, title
 
 
