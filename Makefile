@@ -2,7 +2,8 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: bench docs run dashboards manifests test lint test-fast test-local test-deploy test-live test-heavy-use tools
+.PHONY: bench docs run dashboards manifests test lint test-fast test-local test-deploy test-live test-heavy-use \
+	test-new-servers tools
 
 run: .venv/.runtime
 	@$(BIN)/panewatch up $(ARGS)
@@ -35,6 +36,15 @@ test-live: .venv/.dev tools
 # Not a part of `test`. ARGS takes names of scenarios or groups, and `--save FOLDER`; JOBS plays several at once.
 test-heavy-use: .venv/.dev tools
 	@$(BIN)/python -m tests.heavy_use --jobs $(or $(JOBS),1) $(ARGS)
+
+SERVER_TESTS := tests/alerts tests/dashboards tests/install tests/deploy tests/metrics tests/notifications \
+	tests/cli/test_doctor*.py tests/faults/test_awkward_text.py
+
+# Not a part of `test`, because Debian unstable moves. It needs Debian.
+test-new-servers: .venv/.dev tools
+	@scripts/install-deploy-tools.sh
+	@scripts/unpack-new-servers.sh
+	scripts/with-new-servers.sh $(BIN)/pytest -n 2 --dist loadfile $(or $(ARGS),$(SERVER_TESTS))
 
 dashboards: .venv/.dev
 	$(BIN)/python -m dashboards
