@@ -5,7 +5,7 @@ from typing import Any
 
 from panewatch.server.metrics.catalogue import AGENT_METRICS, EXPORTER_METRICS
 from panewatch.server.metrics.family import Family
-from panewatch.server.web.needs import WAIT_HELP, WAIT_METRIC
+from panewatch.server.metrics.waits import WAIT_HELP, WAIT_METRIC
 from panewatch.service import PARTS
 
 _PAGE = """\

@@ -19,7 +19,8 @@ from tests.support.puppet import Puppets
 ROOT = Path(__file__).parents[2]
 GOLDEN = Path(__file__).with_name("golden.prom")
 MOVING = re.compile(
-    r"(?m)^((?:\w+_timestamp_seconds|panewatch_job_\w+(?<!errors_total)|\w+_(?:state|need)_seconds_total)\{.*\}) .*"
+    r"(?m)^((?:\w+_timestamp_seconds|panewatch_job_\w+(?<!errors_total)|\w+_(?:state|need)_seconds_total"
+    r"|panewatch_need_longest_wait_seconds)\{.*\}) .*"
 )
 
 

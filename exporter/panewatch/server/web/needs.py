@@ -1,35 +1,26 @@
-"""The routes for needs, and the histogram of how long they stood."""
+"""The routes for needs. It also starts the measuring of their waits."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
-from prometheus_client import Histogram
 
-from panewatch.model import NEED_KINDS, Agent, Event, NeedEnded
+from panewatch.model import Agent
+from panewatch.server.metrics.waits import LONGEST_WAIT, Waits
 from panewatch.server.need_view import needs_of
 from panewatch.server.runtime import Runtime
 from panewatch.server.web.access import needs_token
 from panewatch.server.web.app import had_first_look, not_ready
 from panewatch.server.web.replies import json_reply, refusal
 
-WAIT_METRIC = "panewatch_need_wait_seconds"
-WAIT_HELP = "A histogram of how long needs stood before they ended."
-_BUCKETS = (5, 15, 30, 60, 120, 300, 600, 1800, 3600, 4 * 3600, 12 * 3600, 86400)
+METRICS = (LONGEST_WAIT,)
 _CHECK_SECONDS = 0.05
 
 
 def install(app: web.Application, runtime: Runtime) -> None:
     hub = runtime.hub
-    waits = Histogram(WAIT_METRIC, WAIT_HELP, ["kind"], buckets=_BUCKETS, registry=runtime.registry)
-    for kind in NEED_KINDS:
-        # A series that began at 1 would hide the first wait from `increase`.
-        waits.labels(kind)
-
-    def observe(events: Sequence[Event]) -> None:
-        for ended in (event for event in events if isinstance(event, NeedEnded)):
-            waits.labels(ended.need.kind).observe(ended.at - ended.need.since)
+    Waits(hub, runtime.registry)
 
     def having(need_id: str) -> list[Agent]:
         return [agent for agent in hub.snapshot.agents.values() if agent.need and agent.need.id == need_id]
@@ -56,7 +47,6 @@ def install(app: web.Application, runtime: Runtime) -> None:
 
         return handle
 
-    hub.subscribe(observe)
     app.add_routes(
         [
             web.get("/api/needs", listed),
