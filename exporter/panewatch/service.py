@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
+from aiohttp import web
 from prometheus_client import CollectorRegistry
 
 from panewatch import __version__
@@ -20,6 +21,7 @@ from panewatch.monitor.engine import Engine
 from panewatch.printable import printable
 from panewatch.server import redis_events
 from panewatch.server.alerts import receiver
+from panewatch.server.health import service as health
 from panewatch.server.metrics.exposition import Exposition
 from panewatch.server.notifications import service as notifications
 from panewatch.server.runtime import Runtime
@@ -34,7 +36,8 @@ from panewatch.system.tmux import tmux_program
 
 log = logging.getLogger(__name__)
 
-PARTS = (api, needs, websocket, page, redis_events, notifications, receiver, supervisor)
+PARTS = (api, needs, websocket, page, redis_events, notifications, receiver, health, supervisor)
+Install = Callable[[web.Application, Runtime], None]
 
 
 class _OneLine(logging.Formatter):
@@ -42,8 +45,11 @@ class _OneLine(logging.Formatter):
         return printable(super().formatMessage(record))
 
 
-def serve(settings: Settings, on_ready: Callable[[], None] | None = None) -> None:
-    """Returns on SIGINT, SIGTERM or SIGHUP. `on_ready` is called once requests are answered."""
+def serve(settings: Settings, on_ready: Callable[[], None] | None = None, extra_part: Install | None = None) -> None:
+    """Returns on SIGINT, SIGTERM or SIGHUP. `on_ready` is called once requests are answered.
+
+    `extra_part` is installed after the exporter's own parts.
+    """
     handler = logging.StreamHandler()
     handler.setFormatter(_OneLine("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
@@ -55,11 +61,16 @@ def serve(settings: Settings, on_ready: Callable[[], None] | None = None) -> Non
         locked(folder),
         closing(Engine(settings, os.environ, hub, folder / AGENT_STATE.file_name)) as engine,
     ):
-        asyncio.run(_run(settings, hub, engine, listener, on_ready))
+        asyncio.run(_run(settings, hub, engine, listener, on_ready, extra_part))
 
 
 async def _run(
-    settings: Settings, hub: Hub, engine: Engine, listener: socket.socket, on_ready: Callable[[], None] | None
+    settings: Settings,
+    hub: Hub,
+    engine: Engine,
+    listener: socket.socket,
+    on_ready: Callable[[], None] | None,
+    extra_part: Install | None,
 ) -> None:
     stopping = asyncio.Event()
     for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -79,6 +90,8 @@ async def _run(
     app = create_app(runtime)
     for part in PARTS:
         part.install(app, runtime)
+    if extra_part:
+        extra_part(app, runtime)
     jobs = Jobs(engine, hub, settings.poll_interval)
     async with serving(app, listener, settings):
         # What has been loaded so far lives for good, so no collection need look at it again.

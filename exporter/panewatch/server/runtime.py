@@ -13,6 +13,7 @@ from prometheus_client import CollectorRegistry
 from panewatch.config.settings import Settings
 from panewatch.hub import Hub
 from panewatch.model import Transition
+from panewatch.server.health.heartbeat import Heartbeat
 
 
 @dataclass(frozen=True)
@@ -30,3 +31,4 @@ class Runtime:
     registry: CollectorRegistry = field(default_factory=CollectorRegistry)
     # Called on the event loop with each alert that has newly begun to fire, as Alertmanager sent it.
     alert_listeners: list[Callable[[Mapping[str, Any]], None]] = field(default_factory=list)
+    heartbeat: Heartbeat = field(default_factory=Heartbeat)
