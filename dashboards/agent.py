@@ -35,7 +35,7 @@ def _now() -> table.Panel:
             "progress": q.PROGRESS,
         },
         [
-            *(tables.HOST, tables.STATE, tables.REASON, tables.rough_duration("age", "For")),
+            *(tables.HOST, tables.STATE, tables.REASON, tables.duration("age", "For")),
             *(tables.PROGRESS, tables.PROGRESS_SOURCE, tables.PROJECT),
             *(Column("repository", "Repository"), Column("branch", "Branch")),
             *(Column("kind", "Client", width=80), Column("version", "Version", width=80), Column("model", "Model")),

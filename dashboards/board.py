@@ -11,15 +11,16 @@ from grafana_foundation_sdk.models.dashboard import (
     DashboardLinkType,
     GridPos,
     Panel,
+    VariableHide,
     VariableOption,
     VariableRefresh,
     VariableSort,
 )
 
-from dashboards import queries
+from dashboards import counters, queries
 from dashboards.panels import DATA_SOURCE
 
-_TAG = "panewatch"
+_BOARDS = ("fleet", "agent", "efficiency", "supervisor")
 
 
 class Band(NamedTuple):
@@ -57,27 +58,34 @@ def many_agents() -> builder.QueryVariable:
     return _any_of(one_agent(), ".*")
 
 
+def _link(name: str) -> builder.DashboardLink:
+    # The other variables stay behind: carried from one agent's page, they would hide the rest of the fleet.
+    url = f"/d/panewatch-{name}?${{datasource:queryparam}}"
+    return builder.DashboardLink(name.capitalize()).type(DashboardLinkType.LINK).url(url)
+
+
 def board(
     name: str, description: str, bands: Sequence[Band], *, agents: builder.QueryVariable | None, span: str, refresh: str
 ) -> Dashboard:
-    others = builder.DashboardLink("panewatch").type(DashboardLinkType.DASHBOARDS).tags([_TAG])
+    source = builder.DatasourceVariable("datasource").label("Data source").type("prometheus")
     page = (
         builder.Dashboard(f"panewatch / {name.capitalize()}")
         .uid(f"panewatch-{name}")
         .description(description)
-        .tags([_TAG])
+        .tags(["panewatch"])
         .readonly()
         .time(f"now-{span}", "now")
         .refresh(refresh)
         .tooltip(DashboardCursorSync.CROSSHAIR)
-        # The variables stay behind: carried from one agent's page, they would hide the rest of the fleet.
-        .link(others.include_vars(False))
-        .with_variable(builder.DatasourceVariable("datasource").label("Data source").type("prometheus"))
+        .links([_link(other) for other in _BOARDS if other != name])
+        # What is chosen says enough, and the label would cost the header a line.
+        .with_variable(source.hide(VariableHide.HIDE_LABEL))
         .with_variable(_any_of(_variable("job", "panewatch_build_info"), ".+"))
         .with_variable(_any_of(_variable("instance", 'panewatch_build_info{job=~"$job"}'), ".+"))
     )
     if agents:
         page.with_variable(agents)
+    page.with_variable(counters.step_variable())
     for band in bands:
         if band.heading:
             page.with_row(builder.Row(band.heading))

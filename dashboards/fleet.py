@@ -89,7 +89,7 @@ def _alerts() -> table.Panel:
                 mapping=words({"critical": "critical", "warning": "warning"}, {"critical": BAD, "warning": WARNING}),
                 cell=tables.TINTED,
             ),
-            tables.rough_duration("age", "For"),
+            tables.duration("age", "For"),
         ],
         order=["-age"],
         empty="None",
@@ -115,7 +115,7 @@ def _agents() -> table.Panel:
         },
         [
             *(tables.LINKED_AGENT, tables.HOST, tables.PROJECT, tables.STATE, tables.REASON),
-            *(tables.rough_duration("age", "For"), tables.PROGRESS, tables.PROGRESS_SOURCE),
+            *(tables.duration("age", "For"), tables.PROGRESS, tables.PROGRESS_SOURCE),
             tables.count("actions", "Actions"),
             *(tables.count("written", "Written"), tables.count("edited", "Edited"), tables.count("read", "Read")),
             *(Column("thinking", "Thinking", "s", width=95), tables.count("tokens", "Tokens"), tables.HIDDEN_JOB),

@@ -8,6 +8,7 @@ from grafana_foundation_sdk.models import common as style
 from grafana_foundation_sdk.models.dashboard import DataTransformerConfig, DynamicConfigValue, ValueMapping
 from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 
+from dashboards import durations
 from dashboards.panels import DATA_SOURCE, RANGE_STEPS, Series, coloured, fixed, query
 from dashboards.states import NEUTRAL, REASON_IN_WORDS, STATE_BY_NAME, WARNING, words
 
@@ -80,6 +81,8 @@ def table(
         .unit(_TEXT)
         .no_value(empty)
         .min_width(80)
+        # Grafana breaks a line at a space or a hyphen.
+        .override_by_field_type("string", [DynamicConfigValue("custom.wrapText", True)])
         .color_scheme(fixed(NEUTRAL))
     )
     for sort in sorts:
@@ -91,15 +94,17 @@ def table(
 
 
 def duration(field: str, title: str) -> Column:
-    return Column(field, title, "dtdurations", width=175, decimals=1)
-
-
-def rough_duration(field: str, title: str) -> Column:
-    return Column(field, title, "dtdurations", width=100, decimals=0)
+    unpadded = DynamicConfigValue("mappings", durations.UNPADDED)
+    return Column(field, title, durations.UNIT, width=_width_for(title), decimals=0, more=[unpadded])
 
 
 def count(field: str, title: str) -> Column:
-    return Column(field, title, "short", width=max(80, 9 * len(title)))
+    return Column(field, title, "short", width=_width_for(title))
+
+
+def _width_for(title: str) -> int:
+    """The width of a column of numbers: enough for its heading, and for "12.3 K"."""
+    return max(62, 16 + round(7.5 * len(title)))
 
 
 # A link is filled in with encodeURI unless told otherwise, which lets & and # through.

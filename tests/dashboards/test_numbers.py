@@ -293,11 +293,11 @@ def test_namesakes_have_a_row_each_with_their_newest_labels(page):
     rows = fleet.rows("All agents")
     assert list(rows[0]) == headings
     assert ["|".join(row) for row in texts(rows, *headings)] == [
-        "api|server|shop|waiting|has a plan to approve|1 hour|50%|task list|12|2|3|5|42 s|1.50 K",
-        "api|laptop|new|working|–|1 minute|–|–|3|0|1|–|–|–",
+        "api|server|shop|waiting|has a plan to approve|1h|50%|task list|12|2|3|5|42 s|1.50 K",
+        "api|laptop|new|working|–|1m|–|–|3|0|1|–|–|–",
     ]
     assert texts(fleet.rows("Needs you now"), "Agent", "Host", "For", "Session", "Pane") == [
-        ("api", "server", "1 hour, 30 minutes", "main", "%7")
+        ("api", "server", "1h", "main", "%7")
     ]
     assert {name: cell.value for name, cell in fleet.latest("Agents by state").items() if cell.value} == {
         "waiting": 1,
@@ -425,9 +425,9 @@ def test_other_jobs_in_the_same_prometheus_stay_out(page):
 
 def test_firing_alerts_are_ours_and_really_firing(page):
     assert texts(page.open("fleet").rows("Firing alerts"), "Alert", "Agent", "Host", "Severity", "For") == [
-        ("PanewatchDown", "–", "gone", "critical", "9 minutes"),
-        ("AgentWaiting", "api", "well", "critical", "4 minutes"),
-        ("UsageLimitReached", "–", "–", "warning", "2 minutes"),
+        ("PanewatchDown", "–", "gone", "critical", "9m"),
+        ("AgentWaiting", "api", "well", "critical", "4m"),
+        ("UsageLimitReached", "–", "–", "warning", "2m"),
     ]
 
 
