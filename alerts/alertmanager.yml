@@ -2,30 +2,45 @@
 # examples/ has the same routes with Slack and with PagerDuty.
 route:
   receiver: panewatch
-  group_by: [alertname, job, instance, agent]
+  # With `since`, each need is a group of its own, and so has its own page and its own incident.
+  group_by: [alertname, job, instance, agent, since]
   group_wait: 5s
   group_interval: 15s
   repeat_interval: 4h
   routes:
+    # A heartbeat, by which the exporter and `panewatch doctor` know that alerts arrive. It pages nobody.
+    - matchers: ['alertname="Watchdog"']
+      receiver: panewatch-heartbeat
+      group_wait: 0s
+      group_interval: 2s
+      repeat_interval: 5s
     - matchers: ['severity="none"']
       receiver: nowhere
-    # The alert also ends when the crash merely grows old, so its end is no news.
+    # Agents that crash together share a `burst`. The alert also ends when a crash grows old, so its end is no news.
     - matchers: ['alertname="AgentCrashed"']
       receiver: panewatch-firing-only
+      group_by: [alertname, burst]
+      group_wait: 20s
       repeat_interval: 12h
     - matchers: ['alertname="UsageLimitReached"']
       group_by: [alertname]
       repeat_interval: 24h
-    # An outage of the API, or a client's new screen, hits every agent at once.
-    - matchers: ['alertname=~"AgentError|AgentUnknown"']
+    # An outage of the API hits every agent at once.
+    - matchers: ['alertname="AgentError"']
       group_by: [alertname]
       group_wait: 30s
       group_interval: 2m
     - matchers: ['severity=~"warning|info"']
       repeat_interval: 12h
+      routes:
+        # So does a client's new screen.
+        - matchers: ['alertname="AgentUnknown"']
+          group_by: [alertname]
+          group_wait: 30s
+          group_interval: 2m
 
-# Alertmanager does not record the end of an alert that is inhibited, and takes its next firing for a repeat.
-# So before you add a rule here, see that its targets cannot end while its source fires.
+# Alertmanager does not record the end of an alert that is inhibited. Unless that alert has a label such as `since`,
+# its next firing is taken for a repeat: so see that it cannot end while its source fires.
 inhibit_rules:
   - source_matchers: ['alertname=~"PanewatchDown|PanewatchAsleep"']
     target_matchers: ['alertname!~"PanewatchDown|PanewatchAsleep"']
@@ -47,8 +62,14 @@ receivers:
             credentials_file: webhook-token  # relative to this file
         max_alerts: 500  # the exporter takes a body of up to 1 MB
         send_resolved: true
+  - name: panewatch-heartbeat
+    webhook_configs:
+      - url: *url
+        http_config: *token
+        send_resolved: false
   - name: panewatch-firing-only
     webhook_configs:
       - url: *url
         http_config: *token
+        max_alerts: 500
         send_resolved: false

@@ -41,6 +41,10 @@ def test_where_each_alert_goes(config):
     for name, rule in ALERT_RULES.items():
         severity, suffix = rule["labels"]["severity"], "-firing-only" * (name == "AgentCrashed")
         expected = ["nowhere"] if severity == "none" else [f"panewatch{suffix}"]
+        if name == "Watchdog":
+            expected = ["panewatch-heartbeat"]
+        if config is SLACK and severity in ("warning", "info"):
+            expected = ["panewatch-notices"]
         if config is PAGERDUTY and severity == "critical":
             expected.insert(0, f"pagerduty{suffix}")
         found = amtool(
@@ -52,6 +56,7 @@ def test_where_each_alert_goes(config):
 def test_the_examples_keep_the_plain_routes_and_inhibitions():
     plain, slack, pagerduty = (yaml.safe_load(file.read_text()) for file in CONFIGS)
     assert plain["inhibit_rules"] == slack["inhibit_rules"] == pagerduty["inhibit_rules"]
+    assert slack["route"]["routes"][-1].pop("receiver") == "panewatch-notices"
     assert plain["route"] == slack["route"] == pagerduty["route"] | {"routes": pagerduty["route"]["routes"][1:-1]}
 
 
@@ -137,5 +142,5 @@ def test_what_pagerduty_is_sent(home):
     firing, resolved = example_bodies(PAGERDUTY, home)
     assert (firing["event_action"], firing["routing_key"]) == ("trigger", "made-up")
     assert firing["payload"]["summary"] == "<!here> is waiting. It asks."
-    assert firing["payload"]["custom_details"]["panes"] == "<!here> on desk: tmux -S '/a b' attach 2>x\n"
+    assert firing["payload"]["custom_details"]["panes"].endswith("\n<!here> on desk: tmux -S '/a b' attach 2>x\n")
     assert (resolved["event_action"], resolved["dedup_key"]) == ("resolve", firing["dedup_key"])

@@ -13,12 +13,12 @@ from panewatch.cli.naming import find_agent
 from panewatch.cli.options import LOOKING
 from panewatch.cli.present import agent_in, find_present
 from panewatch.cli.remote import Remote, segment, with_remote
-from panewatch.cli.wording import local_time
 from panewatch.clients.registry import load_clients
 from panewatch.errors import UserError
 from panewatch.prices import PriceTable
 from panewatch.printable import printable
 from panewatch.server.explanation import explanation
+from panewatch.text.local_time import local_time
 
 
 @click.command()

@@ -1,12 +1,12 @@
 """How the commands put a state, a time and a need into words."""
 
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from panewatch.model import State
 from panewatch.printable import printable
 from panewatch.server.view import AgentView
+from panewatch.text.local_time import local_time
 
 _INDENT = "    "
 _REPLIES = {"yes": "yes", "no": "no", "no_with_words": "no WORDS", "option": "OPTION", "text": "WORDS"}
@@ -20,12 +20,6 @@ def shown_state(agent: AgentView) -> State:
 def state_in_words(agent: AgentView) -> str:
     state = f"{agent.state} ({agent.reason})" if agent.reason and not agent.is_resting else shown_state(agent)
     return f"{state} until {local_time(agent.wakes_at)}" if agent.wakes_at else state
-
-
-def local_time(seconds: float) -> str:
-    """With the day, unless that is today."""
-    moment = time.localtime(seconds)
-    return time.strftime("%H:%M" if moment[:3] == time.localtime()[:3] else "%b %d %H:%M", moment)
 
 
 def duration(seconds: float) -> str:

@@ -53,7 +53,8 @@ class Routing:
                 value = f"{config_dir}/{WEBHOOK_FILE}"
             elif node in self._files:
                 copies |= {f"files/{number}/{index}": data for index, data in enumerate(self._files[node])}
-                value = f"{config_dir}/files/{number}/{'*' if key == 'templates' else 0}"
+                folder = f"{config_dir}/files/{number}"
+                value = f"{_escaped_for_go_glob(folder)}/*" if key == "templates" else f"{folder}/0"
             else:
                 continue
             start, end = node.start_mark.index, node.end_mark.index
@@ -69,7 +70,11 @@ class Routing:
         return "".join([*pieces, self._text[done:]]), copies
 
     def _read(self, key: str, named: str) -> list[bytes]:
-        named, base = os.path.expanduser(named), self._file.parent
+        base = self._file.parent
+        # The home folder's own path is no pattern.
+        if named.startswith("~"):
+            home, _, named = named.partition("/")
+            base /= os.path.expanduser(home)
         names = sorted(glob.glob(named, root_dir=base)) if key == "templates" else [named]
         try:
             return [read_bytes(base / name, _MAX_BYTES) for name in names]
@@ -77,6 +82,10 @@ class Routing:
             raise UserError(
                 f"Cannot read {base / named}: {error}. Create it, or correct `{key}` in {self._file}."
             ) from None
+
+
+def _escaped_for_go_glob(path: str) -> str:
+    return re.sub(r"[\\*?\[]", r"\\\g<0>", path)
 
 
 def _names_our_token(key: str, node: yaml.ScalarNode) -> bool:

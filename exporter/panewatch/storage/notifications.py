@@ -11,7 +11,11 @@ _NOTIFICATIONS_1 = statements(
     "CREATE TABLE sent (channel TEXT NOT NULL, key TEXT NOT NULL, at REAL NOT NULL, PRIMARY KEY (channel, key))",
     "CREATE TABLE alerts (key TEXT PRIMARY KEY, at REAL NOT NULL, headline TEXT NOT NULL, detail TEXT NOT NULL)",
 )
-NOTIFICATIONS = Format("notifications.db", (_NOTIFICATIONS_1,), is_synced=False)
+_NOTIFICATIONS_2 = statements(
+    "ALTER TABLE alerts ADD COLUMN agent TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE alerts ADD COLUMN link TEXT NOT NULL DEFAULT ''",
+)
+NOTIFICATIONS = Format("notifications.db", (_NOTIFICATIONS_1, _NOTIFICATIONS_2), is_synced=False)
 
 SentKey = tuple[str, str]  # the channel's key, and the need's or alert's
 
@@ -20,12 +24,14 @@ class FiringAlert(NamedTuple):
     at: float
     headline: str
     detail: str
+    agent: str = ""
+    link: str = ""  # to its need, on the page of the agent's host
 
 
 def read_all(file: Path) -> tuple[dict[SentKey, float], dict[str, FiringAlert]]:
     with closing(connect(file, NOTIFICATIONS, check=True)) as database:
         sent = {(channel, key): at for channel, key, at in database.execute("SELECT channel, key, at FROM sent")}
-        alerts = database.execute("SELECT key, at, headline, detail FROM alerts")
+        alerts = database.execute("SELECT key, at, headline, detail, agent, link FROM alerts")
         return sent, {key: FiringAlert(*rest) for key, *rest in alerts}
 
 
@@ -39,7 +45,7 @@ def save_changes(file: Path, sent: Mapping[SentKey, float | None], alerts: Mappi
         for key, alert in alerts.items():
             database.execute("DELETE FROM alerts WHERE key = ?", [key])
             if alert:
-                database.execute("INSERT INTO alerts VALUES (?, ?, ?, ?)", (key, *alert))
+                database.execute("INSERT INTO alerts VALUES (?, ?, ?, ?, ?, ?)", (key, *alert))
 
 
 def save_sent(file: Path, channel: str, keys: Iterable[str], at: float) -> None:

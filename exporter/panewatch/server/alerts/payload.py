@@ -8,6 +8,7 @@ from typing import Any, Literal
 import msgspec
 
 from panewatch.errors import UserError
+from panewatch.text.local_time import with_local_times
 
 Status = Literal["firing", "resolved"]
 Key = tuple[str, str]
@@ -37,6 +38,20 @@ class Alert:
     @property
     def name(self) -> str:
         return self.labels.get("alertname", "")
+
+    @property
+    def agent(self) -> str:
+        return self.labels.get("agent", "")
+
+    @property
+    def summary(self) -> str:
+        """Returns what has happened, with no full stop."""
+        named = f"{self.name} {self.agent}".strip()
+        return (self.annotations.get("summary") or named or "An alert").removesuffix(".")
+
+    @property
+    def description(self) -> str:
+        return with_local_times(self.annotations.get("description", ""))
 
     @property
     def json(self) -> str:

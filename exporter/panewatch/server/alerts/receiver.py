@@ -12,7 +12,7 @@ from panewatch.server.alerts.command import AlertCommand
 from panewatch.server.alerts.history import History
 from panewatch.server.alerts.payload import Alert, parse_alerts
 from panewatch.server.metrics.family import Family, FamilyCollector
-from panewatch.server.notifications.relay import ALERT_RELAY, AlertRelay
+from panewatch.server.notifications.relay import ALERT_RELAY
 from panewatch.server.runtime import Runtime
 from panewatch.server.web.access import needs_webhook_token
 from panewatch.server.web.app import had_first_look
@@ -25,11 +25,11 @@ _SHUTDOWN_GRACE_SECONDS = 3.0
 
 
 class Receiver:
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: Runtime, app: web.Application) -> None:
         settings = runtime.settings
         self.received = dict.fromkeys(_OUTCOMES, 0)
         self.command = AlertCommand(settings.alert_command) if settings.alert_command else None
-        self._runtime = runtime
+        self._runtime, self._app = runtime, app
         self._history = History(Path(settings.state_dir) / AGENT_STATE.file_name)
 
     async def lifetime(self, app: web.Application) -> AsyncIterator[None]:
@@ -41,20 +41,20 @@ class Receiver:
 
     @needs_webhook_token
     async def receive(self, request: web.Request) -> web.Response:
-        alerts, now = parse_alerts(await request.read()), time.time()
+        alerts, now = self._runtime.heartbeat.take_from(parse_alerts(await request.read())), time.time()
+        if relay := self._app.get(ALERT_RELAY):
+            relay.has_heard = True
         news = [alert for alert in alerts if self._history.note(alert, now)]
         firing = [alert for alert in news if alert.status == "firing"]
         tally = {"firing": len(firing), "resolved": len(news) - len(firing), "repeat": len(alerts) - len(news)}
         for outcome, count in tally.items():
             self.received[outcome] += count
-        if self.command:
-            for alert in news:
-                self.command.submit(alert)
         for alert in firing:
             self._tell_listeners(alert)
-        # Shown before it is stored: if the exporter dies in between, Alertmanager's retry is still news.
-        await self._announce(news, firing, request.app.get(ALERT_RELAY))
-        await self._history.save()
+        if alerts:
+            # Shown before it is stored: if the exporter dies in between, Alertmanager's retry is still news.
+            await self.pass_on(news)
+            await self._history.save()
         return json_reply(tally)
 
     def _tell_listeners(self, alert: Alert) -> None:
@@ -64,17 +64,22 @@ class Receiver:
             except Exception:
                 log.exception("An alert listener failed")
 
-    async def _announce(self, news: Sequence[Alert], firing: Sequence[Alert], relay: AlertRelay | None) -> None:
-        if firing:
+    async def pass_on(self, news: Sequence[Alert]) -> None:
+        """Gives alerts that have newly fired or ended to `alert_command`, terminals and channels. It needs no disk."""
+        if self.command:
+            for alert in news:
+                self.command.submit(alert)
+        if firing := [alert for alert in news if alert.status == "firing"]:
             log.info("%s", terminal.headline(firing))
             # Alertmanager retries while the exporter is down, so an alert may arrive before any server has been found.
             await had_first_look(self._runtime.hub)
-        if relay:
+        if relay := self._app.get(ALERT_RELAY):
             await relay.relay(news)
         else:
             await terminal.show_alerts(self._runtime.hub.snapshot, firing)
 
 
+RECEIVER = web.AppKey("receiver", Receiver)
 METRICS: tuple[Family[Receiver], ...] = (
     Family(
         "panewatch_alerts_received_total",
@@ -91,7 +96,7 @@ METRICS: tuple[Family[Receiver], ...] = (
 
 
 def install(app: web.Application, runtime: Runtime) -> None:
-    receiver = Receiver(runtime)
+    receiver = app[RECEIVER] = Receiver(runtime, app)
     runtime.registry.register(FamilyCollector(METRICS, lambda: receiver))
     app.cleanup_ctx.append(receiver.lifetime)
     app.router.add_post("/api/alerts", receiver.receive)

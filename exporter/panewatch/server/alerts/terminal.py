@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 
 from panewatch.model import Snapshot
-from panewatch.printable import printable
+from panewatch.printable import cut, printable
 from panewatch.server.alerts.payload import Alert
 from panewatch.system.tmux import TmuxHung, run_tmux
 
@@ -18,17 +18,19 @@ _LONGEST = 300
 _SEVERITIES = {"critical": 0, "info": 2}
 
 
-def summary_of(alert: Alert) -> str:
-    named = f"{alert.name} {alert.labels.get('agent', '')}".strip()
-    return (alert.annotations.get("summary") or named or "An alert").removesuffix(".")
-
-
 def headline(alerts: Sequence[Alert]) -> str:
     """One line for a whole notification, which leads with its worst alert."""
     worst = min(alerts, key=lambda alert: _SEVERITIES.get(alert.labels.get("severity", ""), 1))
-    others = f" (and {len(alerts) - 1} more)" if len(alerts) > 1 else ""
-    line = f"panewatch: {summary_of(worst)}{others}. {worst.annotations.get('description', '')}"
-    return printable(line[:_LONGEST]).strip()
+    return line_of(worst.summary, worst.description, [alert.agent for alert in alerts if alert is not worst])
+
+
+def line_of(summary: str, detail: str, others: Sequence[str]) -> str:
+    """Words one thing in full, and names as many of the others as fit. One that is about no agent has an empty name."""
+    count = f" (and {len(others)} more)" if others else ""
+    line = f"panewatch: {summary}{count}. {detail}".strip()
+    if names := ", ".join(filter(None, others)):
+        line += f" Also: {names}"
+    return printable(cut(line, _LONGEST))
 
 
 def deserves_bell(alerts: Sequence[Alert]) -> bool:

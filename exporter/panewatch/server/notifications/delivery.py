@@ -9,7 +9,7 @@ from panewatch.hub import Hub
 from panewatch.model import Snapshot
 from panewatch.server.alerts import terminal
 from panewatch.server.notifications.history import SentHistory
-from panewatch.server.notifications.message import message_of, terminal_line
+from panewatch.server.notifications.message import message_of
 from panewatch.server.notifications.schedule import Pending
 from panewatch.server.notifications.sender import Channel, Receipt, SendFailed, sender_for
 
@@ -81,7 +81,8 @@ class TerminalDelivery:
         async with self.showing:
             if not (batch := due_now()):
                 return
-            snapshot, line = self._hub.snapshot, terminal_line([each.notice for each in batch])
+            snapshot, first = self._hub.snapshot, batch[0].notice
+            line = terminal.line_of(first.headline, first.detail, [each.notice.subject for each in batch[1:]])
             if await terminal.show_everywhere(snapshot, line, bell=not self._is_quiet()):
                 self.note_shown([each.key for each in batch], snapshot)
                 self.sent += 1

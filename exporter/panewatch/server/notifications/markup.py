@@ -4,7 +4,8 @@ import html
 import re
 from typing import Literal, NamedTuple
 
-from panewatch.server.notifications.message import Message, cut
+from panewatch.printable import cut
+from panewatch.server.notifications.message import Message
 
 # Services go by the names of Apprise's modules. These show what Apprise gives them as it is.
 _LITERAL = ("custom_json", "custom_form", "custom_xml", "ntfy", "gotify", "pushover", "email", "macosx", "syslog")

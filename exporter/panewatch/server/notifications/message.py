@@ -5,7 +5,8 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from panewatch.model import Agent, Need
-from panewatch.printable import printable
+from panewatch.printable import cut, printable
+from panewatch.text.local_time import local_time
 
 _LONGEST_NAME = 80
 _LONGEST_PRIVATE = 500
@@ -39,10 +40,11 @@ _BY_ERROR = {
 class Notice(NamedTuple):
     """One need or alert in words. No field holds a line break or a control character."""
 
-    subject: str  # how the end of a long digest names it
+    subject: str  # the agents that it is about, if any
     headline: str
     detail: str = ""
-    need_id: str = ""
+    need_id: str = ""  # only for a need of this exporter's own
+    link: str = ""  # only for another host's need
 
 
 class Message(NamedTuple):
@@ -66,27 +68,18 @@ def message_of(notices: Sequence[Notice], page_url: str) -> Message:
     """Returns the message for one notice, or the digest of several, which come most urgent first."""
     first = notices[0]
     if len(notices) == 1:
-        link = f"{page_url}/?need={quote(first.need_id)}" if first.need_id else f"{page_url}/"
+        link = f"{page_url}/?need={quote(first.need_id)}" if first.need_id else first.link or f"{page_url}/"
         return Message(first.headline, first.detail, link)
     lines = [cut(": ".join(filter(None, (each.headline, each.detail))), _LONGEST_LINE) for each in notices]
     if rest := notices[_DIGEST_LINES:]:
-        names = ", ".join(each.subject for each in rest)
+        names = ", ".join(each.subject or each.headline for each in rest)
         lines[_DIGEST_LINES:] = [cut(f"And {len(rest)} more: {names}", _LONGEST_LIST)]
-    what = "agents" if all(each.need_id for each in notices) else "things"
+    what = "agents" if all(each.subject for each in notices) else "things"
     return Message(f"{len(notices)} {what} need you", "\n".join(lines), f"{page_url}/")
-
-
-def terminal_line(notices: Sequence[Notice]) -> str:
-    first, others = notices[0], f" (and {len(notices) - 1} more)" if len(notices) > 1 else ""
-    return cut(f"panewatch: {first.headline}{others}. {first.detail}".strip(), 300)
 
 
 def trial_message(page_url: str) -> Message:
     return Message("A test from panewatch", "This is how you will hear that an agent needs you.", f"{page_url}/")
-
-
-def cut(text: str, longest: int) -> str:
-    return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
 def _short(text: str, longest: int) -> str:
@@ -100,6 +93,8 @@ def _what_for(need: Need, agent: Agent) -> str:
         return _BY_ERROR[agent.reason]
     if need.kind == "permission" and agent.request and (agent.request.command or agent.request.diff):
         return f"asks for permission to {'run a command' if agent.request.command else 'change a file'}"
+    if need.kind == "limit" and agent.limit_reset:
+        return f"{_BY_KIND['limit']}, until {local_time(agent.limit_reset)}"
     return _BY_KIND[need.kind]
 
 

@@ -8,10 +8,11 @@ from urllib.parse import urlsplit
 import psutil
 
 from panewatch.config.settings import Settings
-from panewatch.model import REASONS, Snapshot, State
+from panewatch.model import NEED_KINDS, REASONS, Agent, Snapshot, State
 from panewatch.server.alerts.payload import Alert
 from panewatch.server.web.loopback import is_loopback
 
+# The alerts that report needs, with the kinds that each may stand for when it has no annotation `kind`.
 _KINDS_BY_ALERT = {
     "AgentWaiting": REASONS[State.WAITING],
     "AgentStuck": ("unfinished", "stalled", "looping"),
@@ -30,31 +31,45 @@ class Overlap(NamedTuple):
 
 
 def overlap_of(alert: Alert, snapshot: Snapshot, settings: Settings) -> Overlap:
-    kinds = _KINDS_BY_ALERT.get(alert.name, ())
-    if not kinds or not is_own_instance(alert.labels.get("instance", ""), settings):
+    if not (kinds := _kinds_of(alert)):
         return Overlap(kinds, False, ())
-    if name := alert.labels.get("agent"):
-        agents = [agent] if (agent := snapshot.agents.get(name.casefold())) else []
-    elif alert.name == "UsageLimitReached":
-        agents = [agent for agent in snapshot.agents.values() if agent.need and agent.need.kind == "limit"]
-        # It covers every host of a job, and only its summary says how many agents that makes.
-        if (count := re.search(r"\d{1,9}", alert.annotations.get("summary", ""))) and int(count[0]) > len(agents):
-            agents = []
-    else:
-        agents = [agent for agent in snapshot.agents.values() if agent.lost_server]
+    open_needs = (agent.need.id for agent in snapshot.agents.values() if agent.need)
+    # An id is the same under any `instance`, and tells a need from the agent's next one.
+    if (need_id := alert.annotations.get("need", "")) in open_needs:
+        return Overlap(kinds, True, (need_id,))
+    is_own = is_own_instance(alert.labels.get("instance", ""), settings)
+    if need_id and is_own and snapshot.taken_at:
+        return Overlap(kinds, True, ())
+    agents = _agents_of(alert, snapshot) if is_own else []
     need_ids = {agent.need.id: None for agent in agents if agent.need and agent.need.kind in kinds}
     return Overlap(kinds, bool(agents), tuple(need_ids))
 
 
 def is_wanted_on_channels(alert: Alert, settings: Settings) -> bool:
     """Applies `kinds` to an alert about another host's agent, as it is applied to this host's needs."""
-    kinds, reason = _KINDS_BY_ALERT.get(alert.name), alert.annotations.get("reason")
+    kinds, reason = _kinds_of(alert), alert.annotations.get("reason")
     if alert.labels.get("severity") == "none" or (alert.name == "AgentIdle" and reason == "idle"):
         return False
-    if kinds is None:
+    if not kinds:
         return True
     kind = "limit" if reason == "rate_limit" else reason
     return any(each in settings.notifications.kinds for each in ((kind,) if kind in kinds else kinds))
+
+
+def _kinds_of(alert: Alert) -> tuple[str, ...]:
+    kinds, kind = _KINDS_BY_ALERT.get(alert.name, ()), alert.annotations.get("kind", "")
+    return (kind,) if kinds and kind in NEED_KINDS else kinds
+
+
+def _agents_of(alert: Alert, snapshot: Snapshot) -> list[Agent]:
+    if alert.agent:
+        return [agent] if (agent := snapshot.agents.get(alert.agent.casefold())) else []
+    if alert.name != "UsageLimitReached":
+        return [agent for agent in snapshot.agents.values() if agent.lost_server]
+    # It covers every host of a job, so it is ours only if all of its agents are. Older rules count them in the summary.
+    agents = [agent for agent in snapshot.agents.values() if agent.need and agent.need.kind == "limit"]
+    count = re.search(r"\d{1,9}", alert.annotations.get("agents") or alert.summary)
+    return [] if count and int(count[0]) > len(agents) else agents
 
 
 def is_own_instance(instance: str, settings: Settings) -> bool:

@@ -1,36 +1,42 @@
 """Passes Alertmanager's alerts on to the channels and the terminals, except what they are told anyway."""
 
+import re
 import time
 from collections.abc import Sequence
 from hashlib import blake2b
+from urllib.parse import urlsplit
 
 from aiohttp import web
 
-from panewatch.printable import printable
+from panewatch.printable import cut, printable
 from panewatch.server.alerts import terminal
 from panewatch.server.alerts.payload import Alert
 from panewatch.server.notifications.delivery import TerminalDelivery
-from panewatch.server.notifications.message import cut
 from panewatch.server.notifications.notifier import Notifier
 from panewatch.server.notifications.overlap import Overlap, is_own_instance, is_wanted_on_channels, overlap_of
+from panewatch.server.web.loopback import is_loopback
 from panewatch.storage.notifications import FiringAlert
+
+# A link is sent unescaped, so it may hold nothing that a service reads as markup.
+_PLAIN_LINK = re.compile(r"https?://[\w.:/?=&%~\[\]-]{1,300}", re.ASCII)
 
 
 class AlertRelay:
     def __init__(self, notifier: Notifier) -> None:
-        self.has_heard = False
+        self.has_heard = False  # from Alertmanager
         self._notifier, self._history, self._settings = notifier, notifier.history, notifier.settings
 
     async def relay(self, news: Sequence[Alert]) -> None:
         """Takes the alerts that have newly fired or been resolved."""
-        self.has_heard = True
         firing = []
         for alert in news:
             self._history.remove_alert(_key_of(alert))
             if alert.status == "firing":
                 overlap = overlap_of(alert, self._notifier.hub.snapshot, self._settings)
-                firing.append((alert, overlap))
-                self._pass_to_channels(alert, overlap)
+                has_ended = overlap.is_ours and alert.annotations.get("need") and not overlap.need_ids
+                if not has_ended:
+                    firing.append((alert, overlap))
+                    self._pass_to_channels(alert, overlap)
         await self._show(firing)
         await self._history.save()
 
@@ -41,11 +47,11 @@ class AlertRelay:
             self._notifier.schedule.hasten(need_id)
         if overlap.is_ours or not is_wanted_on_channels(alert, self._settings):
             return
-        key, summary, instance = _key_of(alert), terminal.summary_of(alert), alert.labels.get("instance", "")
+        key, summary, instance = _key_of(alert), alert.summary, alert.labels.get("instance", "")
         if instance not in summary.split() and not is_own_instance(instance, self._settings):
             summary += f" (on {instance})"
-        headline, detail = cut(summary, 200), cut(alert.annotations.get("description", ""), 500)
-        self._history.add_alert(key, FiringAlert(time.time(), printable(headline), printable(detail)))
+        headline, detail, agent = map(printable, (cut(summary, 200), cut(alert.description, 500), cut(alert.agent, 80)))
+        self._history.add_alert(key, FiringAlert(time.time(), headline, detail, agent, _link_of(alert)))
         for channel in self._notifier.channels:
             # An alert can fire again under the same key after its own resolution.
             self._history.forget_sent(channel.key, key)
@@ -63,10 +69,20 @@ class AlertRelay:
     def _was_shown(self, alert: Alert, overlap: Overlap, terminals: TerminalDelivery) -> bool:
         if overlap.need_ids:
             return all(self._history.was_sent(terminals.key, need_id) for need_id in overlap.need_ids)
-        return overlap.is_ours and terminals.showed_lately(alert.labels.get("agent", ""), overlap.kinds)
+        return overlap.is_ours and terminals.showed_lately(alert.agent, overlap.kinds)
 
 
 ALERT_RELAY = web.AppKey("alert_relay", AlertRelay)
+
+
+def _link_of(alert: Alert) -> str:
+    """Returns the link to another host's need, unless only that host could open it."""
+    link = alert.annotations.get("url", "")
+    try:
+        is_usable = _PLAIN_LINK.fullmatch(link) and not is_loopback(urlsplit(link).hostname or "")
+    except ValueError:
+        return ""
+    return link if is_usable else ""
 
 
 def _key_of(alert: Alert) -> str:

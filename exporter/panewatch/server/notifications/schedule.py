@@ -56,7 +56,8 @@ class Schedule:
                 pending.append(Pending(need.id, notice, timer.appeared, due))
         for key, alert in alerts.items():
             timers[key] = self._timers.get(key) or _Timer(now, now)
-            pending.append(Pending(key, Notice(alert.headline, alert.headline, alert.detail), *timers[key]))
+            notice = Notice(alert.agent, alert.headline, alert.detail, link=alert.link)
+            pending.append(Pending(key, notice, *timers[key]))
         self._timers = timers
         self._hastened.clear()
         return pending
