@@ -11,6 +11,7 @@ from tests.support.waiting import until
 PLAIN, SLACK, PAGERDUTY = CONFIGS = [
     ALERTS / f"{n}.yml" for n in ("alertmanager", "examples/slack", "examples/pagerduty")
 ]
+LINK = "https://desk.example/?need=3fa1"
 ENDED = {"startsAt": "2020-01-01T00:00:00Z", "endsAt": "2020-01-01T00:01:00Z"}
 
 
@@ -20,14 +21,16 @@ def amtool(*args):
     return done.stdout.strip()
 
 
-def posted(name, agent=None, instance="desk", job="panewatch", **annotations):
-    labels = {"alertname": name, "job": job, "instance": instance, "agent": agent} | ALERT_RULES[name]["labels"]
+def posted(name, agent=None, instance="desk", job="panewatch", since=None, **annotations):
+    labels = {"alertname": name, "job": job, "instance": instance, "agent": agent, "since": since}
+    labels["severity"] = ALERT_RULES[name]["labels"]["severity"]
     return {"labels": {key: value for key, value in labels.items() if value}, "annotations": annotations}
 
 
-def quickened(file, folder, sink, others):
+def quickened(file, folder, sink, others, token="made-up"):
     """The config with short waits. Its webhook is `sink`, and Slack and PagerDuty are `others`."""
-    for name, text in {"webhook-token": "made-up", "slack-url": others.url, "pagerduty-key": "made-up"}.items():
+    folder.mkdir(exist_ok=True)
+    for name, text in {"webhook-token": token, "slack-url": others.url, "pagerduty-key": "made-up"}.items():
         (folder / name).write_text(text)
     text = re.sub(r"(group_wait|group_interval): \w+", r"\1: 1s", file.read_text())
     text = re.sub(r"(slack-url|pagerduty-key)", lambda found: str(folder / found[1]), text)
@@ -122,7 +125,7 @@ def test_the_end_of_a_crash_is_not_announced_but_the_next_crash_is(home):
 def example_bodies(config, home):
     """What the service is sent when a page fires, and when it ends."""
     texts = {"summary": "<!here> is waiting", "description": "It asks.", "command": "tmux -S '/a b' attach 2>x"}
-    page = posted("AgentWaiting", "<!here>", **texts)
+    page = posted("AgentWaiting", "<!here>", url=LINK, **texts)
     with Sink() as sink, Sink() as service, quickened(config, home, sink, service) as server:
         server.post(page)
         until(lambda: service.bodies and sink.bodies, (home / "alertmanager.log").read_text)
@@ -135,6 +138,7 @@ def test_what_slack_is_sent(home):
     firing, resolved = (body["attachments"][0] for body in example_bodies(SLACK, home))
     assert firing["title"] == firing["fallback"] == "&lt;!here&gt; is waiting"
     assert firing["text"] == "&lt;!here&gt; on desk: It asks.\n```tmux -S '/a b' attach 2&gt;x```\n"
+    assert firing["title_link"] == LINK
     assert resolved["title"] == "Resolved: &lt;!here&gt; is waiting"
 
 
@@ -143,4 +147,47 @@ def test_what_pagerduty_is_sent(home):
     assert (firing["event_action"], firing["routing_key"]) == ("trigger", "made-up")
     assert firing["payload"]["summary"] == "<!here> is waiting. It asks."
     assert firing["payload"]["custom_details"]["panes"].endswith("\n<!here> on desk: tmux -S '/a b' attach 2>x\n")
+    assert firing["links"] == [{"href": LINK, "text": "Open in panewatch"}]
     assert (resolved["event_action"], resolved["dedup_key"]) == ("resolve", firing["dedup_key"])
+
+
+def test_any_text_reaches_pagerduty_as_text(home):
+    texts = ["007", "%1", "a: b", "- a", "'a", '"a": "b"', "a\nb: c\n---\n- d", "# a", "[a]", "{{ a }}", "null", "a:"]
+    pages = [posted("AgentWaiting", text, summary=text, command=text) for text in texts]
+    with Sink() as sink, Sink() as service, quickened(PAGERDUTY, home, sink, service) as server:
+        server.post(*pages, posted("PanewatchDown", instance="far", summary="down"))
+        until(lambda: len(service.bodies) > len(texts), (home / "alertmanager.log").read_text)
+    details = {body["payload"]["summary"]: body["payload"]["custom_details"] for body in service.bodies}
+    heading = "To go to a pane, run its command on its host.\n"
+    assert details["down. "]["panes"] == heading
+    for text in texts:
+        assert details[f"{text}. "]["panes"] == f"{heading}{text} on desk: {text}\n"
+        assert f"\n - agent = {text}\n" in details[f"{text}. "]["firing"]
+    assert not any(body.get("links") for body in service.bodies)
+
+
+def test_a_large_group_fits_slack_and_pagerduty(home):
+    names = [f"agent-{number:03}-{'<' * 20}" for number in range(300)]
+    crashes = [posted("AgentCrashed", name, summary=f"{name} has crashed", command="x" * 200) for name in names]
+    with Sink() as sink, Sink() as slack, Sink() as pagerduty:
+        for config, service in ((SLACK, slack), (PAGERDUTY, pagerduty)):
+            with quickened(config, home / config.stem, sink, service) as server:
+                server.post(*crashes)
+                until(lambda service=service: "(300 alerts)" in str(service.bodies), lambda: sink.bodies)
+    text, event = slack.bodies[-1]["attachments"][0]["text"], pagerduty.bodies[-1]["payload"]
+    assert "agent-030-" in text and "<" not in text and len(text) < 8000
+    assert "agent-029-" in event["summary"] and len(event["summary"]) <= 1024
+    assert all(name in event["custom_details"]["panes"] for name in names)
+
+
+def test_slack_hears_of_a_notice_again_while_another_of_its_group_goes_on(home):
+    first, other, again = (posted("AgentUnknown", agent, since=since) for agent, since in ("a1", "b1", "a2"))
+    with Sink() as sink, Sink() as slack, quickened(SLACK, home, sink, slack) as server:
+        server.post(first, other)
+        until(lambda: slack.bodies and "a on desk" in str(slack.bodies[-1]) and "b on desk" in str(slack.bodies[-1]))
+        before = len(slack.bodies)
+        server.post(first | ENDED)
+        until(lambda: any(alert["status"] == "resolved" for body in sink.bodies for alert in body["alerts"]))
+        server.post(again)
+        until(lambda: len(slack.bodies) > before)
+    assert ["a on desk" in str(body) for body in slack.bodies[before:]] == [True]

@@ -71,6 +71,21 @@ def test_what_it_names_comes_along_and_the_rest_is_untouched(home, encoding, new
     assert [number for number, (before, after) in pairs if before != after] == [2, 10, 15, 16, 19, 20]
 
 
+def test_templates_are_found_whatever_the_folders_are_called(home, monkeypatch):
+    odd = home / "a [b] *? \\c"
+    odd.mkdir()
+    monkeypatch.setenv("HOME", str(odd))
+    for name in ("beside", "home"):
+        (odd / f"{name}.tmpl").write_text(f'{{{{ define "{name}" }}}}from {name}{{{{ end }}}}')
+    (odd / "mine.yml").write_text("templates: [b*.tmpl, ~/h*.tmpl]\nroute: {receiver: a}\nreceivers: [{name: a}]\n")
+
+    patterns = yaml.safe_load(fit(odd / "mine.yml", odd / "fitted"))["templates"]
+
+    flags = [f"--template.glob={each}" for each in patterns]
+    text = '--template.text={{ template "beside" }}, {{ template "home" }}'
+    assert "from beside, from home" in run("amtool", "template", "render", *flags, text).stdout
+
+
 @pytest.mark.parametrize(("name", "secret"), [("slack", "slack-url"), ("pagerduty", "pagerduty-key")])
 def test_each_example_passes_once_its_secret_is_beside_it(home, name, secret):
     mine = shutil.copy(REPOSITORY / f"alerts/examples/{name}.yml", home)

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import socket
+from contextlib import closing
 
 import pytest
 
@@ -15,7 +16,10 @@ from panewatch.server.alerts.payload import parse_alerts
 from panewatch.server.notifications.history import KEPT_SECONDS, SentHistory
 from panewatch.server.notifications.message import message_of, notice_of
 from panewatch.server.notifications.overlap import is_own_instance, is_wanted_on_channels, overlap_of
+from panewatch.server.notifications.relay import link_of
 from panewatch.server.notifications.schedule import Schedule, next_batch
+from panewatch.storage.database import connect
+from panewatch.storage.notifications import NOTIFICATIONS, FiringAlert, read_all
 
 
 def agent(name, since=0.0, kind="permission", text="", socket="/a", **fields):
@@ -141,8 +145,9 @@ def test_a_digest_of_a_thousand_stays_short():
     assert "And 992 more: 8, 9, " in text and len(text) < 1500
 
 
-def alert(name, summary="", reason="", **labels):
-    sent = {"labels": {"alertname": name, **labels}, "annotations": {"summary": summary, "reason": reason}}
+def alert(name, summary="", reason="", annotations=(), **labels):
+    annotations = {"summary": summary, "reason": reason, **dict(annotations)}
+    sent = {"labels": {"alertname": name, **labels}, "annotations": annotations}
     return parse_alerts(json.dumps({"alerts": [sent | {"status": "firing"}]}).encode())[0]
 
 
@@ -172,6 +177,38 @@ def test_which_needs_an_alert_reports():
     assert reported("AgentWaiting", agent="w", instance="far") == reported("AgentSpendHigh", agent="w") == (False, ())
 
 
+def test_an_alert_that_names_its_need_reports_that_one_alone():
+    fleet = snapshot(agent("w"), agent("asks", kind="asked"), agent("l", kind="limit"), taken_at=1)
+
+    def reported(name, annotations, **labels):
+        return overlap_of(alert(name, "Reworded 9 times", annotations=annotations, **labels), fleet, Settings())[1:]
+
+    assert reported("AgentWaiting", {"need": "id-asks", "kind": "asked"}, agent="asks") == (True, ("id-asks",))
+    assert reported("AgentWaiting", {"need": "id-w"}, agent="w", instance="by-another-name") == (True, ("id-w",))
+    assert reported("AgentWaiting", {"need": "its-predecessor"}, agent="w") == (True, ())
+    assert reported("AgentCrashed", {"need": "dismissed"}, agent="gone") == (True, ())
+    assert reported("AgentWaiting", {"need": "theirs"}, agent="w", instance="far") == (False, ())
+    assert reported("UsageLimitReached", {"agents": "1"}) == (True, ("id-l",))
+    assert reported("UsageLimitReached", {"agents": "2"}) == (False, ())
+
+
+@pytest.mark.parametrize(
+    ("url", "link"),
+    [
+        ("https://far.example:8443/pw/?need=3fa1", "https://far.example:8443/pw/?need=3fa1"),
+        *((url, "") for url in ("", "http://127.0.0.1:3848/?need=1", "http://[::1]/", "http://[", "javascript:x")),
+        ("https://far.example/ <!here>", ""),
+    ],
+)
+def test_which_links_of_another_host_are_passed_on(url, link):
+    assert link_of(alert("AgentWaiting", annotations={"url": url})) == link
+
+
+@pytest.mark.parametrize("text", ["2026-13-45 25:00 UTC", "0000-01-01 00:00 UTC", "at 15:00"])
+def test_what_is_no_time_is_left_as_it_is(text):
+    assert alert("UsageLimitReached", annotations={"description": text}).description == text
+
+
 def test_kinds_apply_to_another_hosts_alerts():
     default = Notifications().kinds
 
@@ -183,6 +220,9 @@ def test_kinds_apply_to_another_hosts_alerts():
     assert not wanted("AgentComplete") and wanted("AgentComplete", kinds=("review",))
     assert not wanted("AgentWaiting", reason="plan", kinds=("permission",))
     assert not wanted("AgentError", reason="rate_limit", kinds=("error",))
+    for name, kind in (("AgentWaiting", "asked"), ("AgentStuck", "blocked")):
+        assert wanted(name, annotations={"kind": kind}, kinds=(kind,))
+        assert not wanted(name, annotations={"kind": kind}, kinds=("permission", "stalled"))
 
 
 def test_a_damaged_history_is_set_aside_and_only_what_has_ended_is_forgotten(home):
@@ -200,3 +240,11 @@ def test_a_damaged_history_is_set_aside_and_only_what_has_ended_is_forgotten(hom
     (home / "notifications.db").write_bytes(b"no database" * 100)
     assert asyncio.run(run()) == ["open", "recent"]
     assert len(list(home.glob("notifications.db.damaged-*"))) == 1
+
+
+def test_a_history_of_the_first_format_opens_whole(home):
+    file = home / "notifications.db"
+    with closing(connect(file, NOTIFICATIONS._replace(migrations=NOTIFICATIONS.migrations[:1]))) as database:
+        database.execute("INSERT INTO sent VALUES ('c', 'need', 1)")
+        database.execute("INSERT INTO alerts VALUES ('key', 2, 'far is down', 'Look.')")
+    assert read_all(file) == ({("c", "need"): 1}, {"key": FiringAlert(2, "far is down", "Look.")})

@@ -51,7 +51,7 @@ class AlertRelay:
         if instance not in summary.split() and not is_own_instance(instance, self._settings):
             summary += f" (on {instance})"
         headline, detail, agent = map(printable, (cut(summary, 200), cut(alert.description, 500), cut(alert.agent, 80)))
-        self._history.add_alert(key, FiringAlert(time.time(), headline, detail, agent, _link_of(alert)))
+        self._history.add_alert(key, FiringAlert(time.time(), headline, detail, agent, link_of(alert)))
         for channel in self._notifier.channels:
             # An alert can fire again under the same key after its own resolution.
             self._history.forget_sent(channel.key, key)
@@ -75,7 +75,7 @@ class AlertRelay:
 ALERT_RELAY = web.AppKey("alert_relay", AlertRelay)
 
 
-def _link_of(alert: Alert) -> str:
+def link_of(alert: Alert) -> str:
     """Returns the link to another host's need, unless only that host could open it."""
     link = alert.annotations.get("url", "")
     try:
