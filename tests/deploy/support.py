@@ -68,6 +68,7 @@ class Up:
         for name in ("exporter", *SERVERS):
             self.ports[name] = until(lambda: (port := free_port()) not in self.ports.values() and port)
         self.env = {"PATH": str(self.bin), "HOME": str(folder), "TMUX_TMPDIR": str(folder), "SHELL": "/bin/sh"}
+        self.env["PANEWATCH_DOWNLOAD_MIRROR"] = "http://127.0.0.1:1"
         self.socket, self.claude_dir, self._command, self.process = (
             folder / "tmux.sock",
             folder / "claude",

@@ -14,6 +14,7 @@ import yaml
 
 from panewatch.stack.addresses import read_addresses
 from panewatch.stack.child import Child, Launch
+from panewatch.stack.log import ServerLog
 from tests.deploy.support import ODD_NAME, REPOSITORY, Up, deliver_an_alert, is_running, run, write_stand_in
 from tests.support.exporter import PANEWATCH, Exporter, Scrape, answers, fetch
 from tests.support.waiting import until
@@ -97,7 +98,7 @@ def test_grafana_is_pointed_at_files_that_lead_to_prometheus_and_the_dashboards(
     [source] = yaml.safe_load((provisioning / "datasources/panewatch.yml").read_text())["datasources"]
     assert source["url"] == whole_stack.url("prometheus")
     [provider] = yaml.safe_load((provisioning / "dashboards/panewatch.yml").read_text())["providers"]
-    copies = Path(provider["options"]["path"].replace("$$", "$")).iterdir()
+    copies = Path(provider["options"]["path"]).iterdir()
     shipped = REPOSITORY.glob("dashboards/json/*.json")
     assert {file.name: file.read_bytes() for file in copies} == {file.name: file.read_bytes() for file in shipped}
 
@@ -130,9 +131,9 @@ def test_however_it_ends_its_servers_end(home, how):
 
 
 def test_a_server_that_ignores_the_request_to_stop_is_killed(home):
-    (home / "config").mkdir()
-    child = Child(Launch(["/bin/sh", "-c", "trap '' TERM; echo $$; exec /bin/sleep 600"], {}, home))
-    process = psutil.Process(int(until(child.log.read_text)))
+    log = ServerLog(home)
+    child = Child(Launch(["/bin/sh", "-c", "trap '' TERM; echo $$; exec /bin/sleep 600"], {}, home), log)
+    process = psutil.Process(int(until(lambda: log.file.exists() and log.file.read_text())))
     child.finish(patience=0.5)
     assert not is_running(process)
     assert child.cause_of_death() == "signal 9"

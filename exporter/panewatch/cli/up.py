@@ -1,7 +1,9 @@
 """`panewatch up`: the exporter, with Prometheus, Alertmanager and Grafana around it."""
 
 import contextlib
+import dataclasses
 import os
+import re
 import shlex
 import signal
 import sys
@@ -15,15 +17,18 @@ from panewatch.cli.options import Command, with_settings
 from panewatch.cli.remote import Remote
 from panewatch.cli.sign_in import new_link
 from panewatch.config.load import load_settings
-from panewatch.config.settings import Settings, StackSettings
+from panewatch.config.settings import MAX_RETENTION_DAYS, Settings, StackSettings
 from panewatch.errors import UserError
 from panewatch.printable import printable
+from panewatch.stack.grafana_paths import link_if_misread
 from panewatch.stack.parts import PARTS, Part
 from panewatch.stack.plan import DESKTOP_HOST, Engine, plan_to_run, plan_to_write
 from panewatch.stack.provision import provision, write_compose_project
-from panewatch.stack.runner import Stack, address_line
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_MEGABYTES = {"M": 1, "G": 1024, "T": 1024**2}
+# Prometheus counts its write-ahead log too, so a lower limit would leave no room for history.
+_LEAST_MEGABYTES = 100
 
 
 def _stack_option(key: str, about: str, **options: Any) -> Callable[[Command], Command]:
@@ -39,6 +44,12 @@ def _port_option(part: Part) -> Callable[[Command], Command]:
 
 @click.command()
 @click.option("--demo", is_flag=True, help="Watch a simulated fleet, and keep nothing afterwards.")
+@click.option(
+    "--install/--no-install",
+    envvar="PANEWATCH_INSTALL",
+    default=None,
+    help="Download the servers that are neither on PATH nor to be had from Docker.",
+)
 @_port_option(PARTS[0])
 @_port_option(PARTS[1])
 @_port_option(PARTS[2])
@@ -46,6 +57,17 @@ def _port_option(part: Part) -> Callable[[Command], Command]:
 @_stack_option("scrape", "Also scrape another host's exporter; repeatable.", metavar="NAME=HOST:PORT", multiple=True)
 @_stack_option("without", "Leave this server out; repeatable.", metavar="SERVER", multiple=True)
 @_stack_option("containers", "Use compose even for the servers on PATH.", is_flag=True, default=None)
+@_stack_option(
+    "retention_days",
+    f"How long Prometheus keeps history. Default: {StackSettings().retention_days}.",
+    type=click.IntRange(1, MAX_RETENTION_DAYS),
+    metavar="DAYS",
+)
+@_stack_option(
+    "retention_size",
+    f"The most disk that history may take; the oldest goes first. Default: {StackSettings().retention_size}.",
+    metavar="SIZE",
+)
 @click.option(
     "--write-compose",
     type=click.Choice(["linux", "desktop"]),
@@ -55,9 +77,10 @@ def _port_option(part: Part) -> Callable[[Command], Command]:
 def up(settings: Settings, demo: bool, write_compose: Engine | None, **stack_flags: Any) -> None:
     """Run the exporter with Prometheus, Alertmanager and Grafana.
 
-    Each server comes from PATH, or else from Docker, and listens on loopback. Ctrl-C ends them all.
+    Each server comes from PATH, an earlier download or Docker, and listens on loopback. One that dies is started
+    again. Ctrl-C ends them all.
     """
-    settings = replace(settings, stack=_with_flags(settings.stack, stack_flags))
+    settings = replace(settings, stack=with_stack_flags(settings.stack, stack_flags))
     if write_compose and demo:
         raise UserError("A demo's files last only while it runs. Leave out --demo or --write-compose.")
     if write_compose:
@@ -66,7 +89,7 @@ def up(settings: Settings, demo: bool, write_compose: Engine | None, **stack_fla
         _run(settings, demo)
 
 
-def _with_flags(stack: StackSettings, flags: dict[str, Any]) -> StackSettings:
+def with_stack_flags(stack: StackSettings, flags: dict[str, Any]) -> StackSettings:
     given = {key: value for key, value in flags.items() if value not in (None, ())}
     for key in given.keys() & {"scrape", "without"}:
         given[key] = tuple(item.strip() for value in given[key] for item in value.split(",") if item.strip())
@@ -74,6 +97,8 @@ def _with_flags(stack: StackSettings, flags: dict[str, Any]) -> StackSettings:
         if name not in (part.name for part in PARTS):
             raise UserError(f"--without is {name!r}. Use prometheus, alertmanager or grafana.")
     stack = replace(stack, **given)
+    origin = "--retention-size" if "retention_size" in given else "`stack.retention_size`"
+    stack = replace(stack, retention_size=_size_for_prometheus(stack.retention_size, origin))
     if not (file := os.path.expanduser(stack.alertmanager_config)):
         return stack
     if "alertmanager_config" not in given and not os.path.isabs(file):
@@ -81,8 +106,18 @@ def _with_flags(stack: StackSettings, flags: dict[str, Any]) -> StackSettings:
     return replace(stack, alertmanager_config=os.path.abspath(file))
 
 
+def _size_for_prometheus(size: str, origin: str) -> str:
+    found = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([MGT])(?:I?B)?", size.strip().upper(), re.ASCII)
+    megabytes = int(float(found[1]) * _MEGABYTES[found[2]]) if found else 0
+    if megabytes < _LEAST_MEGABYTES:
+        raise UserError(f"{origin} is {size!r}. Give a size of {_LEAST_MEGABYTES}MB or more, such as 500MB or 20GB.")
+    return f"{megabytes}MB"
+
+
 def _run(settings: Settings, demo: bool) -> None:
     from panewatch.service import serve
+    from panewatch.stack.keeper import address_line
+    from panewatch.stack.runner import Stack
 
     if settings.notifications.terminal is None:
         settings = replace(settings, notifications=replace(settings.notifications, terminal=True))
@@ -95,7 +130,8 @@ def _run(settings: Settings, demo: bool) -> None:
             fleet = running.enter_context(Fleet())
             settings = fleet.settings(_for_demo(settings))
         plan = plan_to_run(settings, os.environ)
-        stack = Stack(plan, os.environ, _say)
+        link = running.enter_context(link_if_misread(plan.grafana_folder))
+        stack = Stack(dataclasses.replace(plan, grafana_link=link), os.environ)
         running.callback(stack.stop)
         # A second Ctrl-C must not cut the clean-up short.
         running.callback(_on_stop_signals, lambda number, frame: None)
@@ -111,7 +147,7 @@ def _run(settings: Settings, demo: bool) -> None:
             _say(address_line("Sign in", _how_to_sign_in(settings)))
             stack.start()
 
-        serve(plan.exporter_settings, on_ready)
+        serve(settings, on_ready, stack.attach)
 
 
 def _how_to_sign_in(settings: Settings) -> str:
@@ -168,6 +204,6 @@ def _on_stop_signals(handler: Callable[[int, object], None]) -> None:
 
 
 def _say(line: str) -> None:
-    # The terminal may have closed, which is no reason to leave a server unwatched.
+    # The terminal may have closed, which is no reason to stop.
     with contextlib.suppress(OSError):
         click.echo(printable(line))

@@ -9,6 +9,7 @@ from panewatch.config.notifications import Notifications
 from panewatch.config.supervision import Supervision
 
 DEFAULT_PORT = 3848
+MAX_RETENTION_DAYS = 36500
 _Dollars = Annotated[float, Meta(ge=0, le=1e6)]
 _Count = Annotated[int, Meta(gt=0)]
 
@@ -47,6 +48,9 @@ class StackSettings(Struct, frozen=True, forbid_unknown_fields=True):
     scrape: tuple[str, ...] = ()  # other exporters, each NAME=HOST:PORT
     without: tuple[Literal["prometheus", "alertmanager", "grafana"], ...] = ()
     containers: bool = False
+    install: bool | None = None  # left out, it is off, but on for a service
+    retention_days: Annotated[int, Meta(ge=1, le=MAX_RETENTION_DAYS)] = 365
+    retention_size: str = "10GB"  # `up` checks it, and puts it in Prometheus's spelling
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):

@@ -1,35 +1,55 @@
-"""Where a running `up` has its servers, for other commands to read."""
+"""Where a running `up` has its servers and how each fares, for other commands to read."""
 
 import contextlib
 import os
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Literal
 
 import msgspec
+
+from panewatch.stack.files import write_private
+
+_FILE = "stack-addresses.json"
+# `looking`: Docker is being asked. `silent`: its process lives, but no longer answers. `missing`: it cannot be had.
+State = Literal["looking", "downloading", "starting", "running", "silent", "restarting", "missing"]
+
+
+class Status(msgspec.Struct, frozen=True):
+    state: State
+    detail: str = ""  # why it is restarting or missing, in one line
+    restarts: int = 0
 
 
 class _Record(msgspec.Struct):
     pid: int
-    urls: dict[str, str]
+    urls: dict[str, str] = {}
+    statuses: dict[str, Status] = {}
 
 
 def read_addresses(state_dir: str | Path) -> dict[str, str]:
-    """URLs by the name of the part. Empty unless an `up` is running on this state folder."""
-    try:
-        record = msgspec.json.decode(_file(state_dir).read_bytes(), type=_Record)
-        os.kill(record.pid, 0)
-    except (OSError, OverflowError, msgspec.DecodeError):
-        return {}
-    return record.urls
+    """The URLs of the servers that have a port, by name. Empty unless an `up` is running on this state folder."""
+    return _read(state_dir).urls
 
 
-def write_addresses(state_dir: str | Path, urls: dict[str, str]) -> None:
-    _file(state_dir).write_bytes(msgspec.json.encode(_Record(os.getpid(), urls)))
+def read_statuses(state_dir: str | Path) -> dict[str, Status]:
+    """The status of each server that is wanted, by name. Empty unless an `up` is running on this state folder."""
+    return _read(state_dir).statuses
+
+
+def write_addresses(state_dir: str | Path, urls: dict[str, str], statuses: Mapping[str, Status] = {}) -> None:
+    write_private(Path(state_dir), {_FILE: msgspec.json.encode(_Record(os.getpid(), urls, dict(statuses)))})
 
 
 def forget_addresses(state_dir: str | Path) -> None:
     with contextlib.suppress(OSError):
-        _file(state_dir).unlink()
+        Path(state_dir, _FILE).unlink()
 
 
-def _file(state_dir: str | Path) -> Path:
-    return Path(state_dir) / "stack-addresses.json"
+def _read(state_dir: str | Path) -> _Record:
+    try:
+        record = msgspec.json.decode(Path(state_dir, _FILE).read_bytes(), type=_Record)
+        os.kill(record.pid, 0)
+    except (OSError, OverflowError, msgspec.DecodeError):
+        return _Record(pid=0)
+    return record

@@ -1,6 +1,7 @@
 """Makes and writes the files of a server's config folder."""
 
 import os
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -21,8 +22,14 @@ def as_yaml(value: dict[str, Any]) -> str:
 
 
 def write_private(folder: Path, files: Files) -> None:
+    """Each file is replaced whole or not at all, so neither a reader nor a full disk leaves half of one."""
     for name, content in files.items():
         for parent in reversed(Path(name).parents):
             (folder / parent).mkdir(mode=0o700, exist_ok=True)
-        with open(os.open(folder / name, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-            file.write(content if isinstance(content, bytes) else os.fsencode(content))
+        descriptor, draft = tempfile.mkstemp(prefix=".draft-", dir=folder)
+        try:
+            with open(descriptor, "wb") as file:
+                file.write(content if isinstance(content, bytes) else os.fsencode(content))
+            os.replace(draft, folder / name)
+        finally:
+            Path(draft).unlink(missing_ok=True)

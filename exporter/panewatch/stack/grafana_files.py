@@ -23,11 +23,11 @@ def grafana_files(plan: Plan, server: Server, config_dir: str) -> Files:
         "isDefault": True,
         "jsonData": {"timeInterval": SCRAPE_INTERVAL},
     }
-    # Grafana expands $NAME in provisioning files.
-    provider = {"name": "panewatch", "type": "file", "options": {"path": f"{config_dir}/dashboards".replace("$", "$$")}}
+    provider = {"name": "panewatch", "type": "file", "options": {"path": f"{config_dir}/dashboards"}}
     ini = bundled("deploy/grafana.ini").read_text("utf-8")
+    password = _grafana_password(plan)
     return {
-        "grafana.ini": ini.format(url=server.url, password=_grafana_password(plan), config_dir=config_dir),
+        "grafana.ini": ini.format(url=server.url, password=password, config_dir=config_dir, home=GRAFANA.start_page),
         "provisioning/datasources/panewatch.yml": as_yaml({"apiVersion": 1, "datasources": [source]}),
         "provisioning/dashboards/panewatch.yml": as_yaml({"apiVersion": 1, "providers": [provider]}),
         **bundled_copies("dashboards/json", "*.json", "dashboards"),

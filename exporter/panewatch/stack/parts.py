@@ -1,15 +1,19 @@
 """The three servers, and where on this machine they can be had."""
 
+import contextlib
 import os
 import shutil
+import signal
 import subprocess
+import threading
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 from panewatch.config.settings import Settings
 
-_DOCKER_TIMEOUT = 10.0
+_COMMAND_TIMEOUT = 10.0
+_CANCEL_POLL = 0.2
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,7 @@ class Part:
     start_page: str
     how_to_get: str
     needed_for: str
+    off_path: tuple[str, ...] = ()  # folders where a package puts it, and that a user's PATH may lack
 
     @property
     def title(self) -> str:
@@ -31,7 +36,8 @@ class Part:
         return port
 
     def find(self, environ: Mapping[str, str]) -> str | None:
-        found = (shutil.which(program, path=environ.get("PATH", os.defpath)) for program in self.programs)
+        folders = (environ.get("PATH", os.defpath), *self.off_path)
+        found = (shutil.which(program, path=path) for path in folders for program in self.programs)
         return next((os.path.abspath(path) for path in found if path), None)
 
 
@@ -58,16 +64,9 @@ GRAFANA = Part(
     "/d/panewatch-fleet",
     "`brew install grafana` or https://grafana.com/grafana/download",
     "dashboards",
+    ("/usr/sbin",),
 )
 PARTS = (PROMETHEUS, ALERTMANAGER, GRAFANA)
-
-
-def grafana_home(binary: str) -> Path | None:
-    """The folder of Grafana's own pages and defaults, which it does not find by itself."""
-    prefix = Path(binary).resolve().parents[1]
-    # An unpacked archive, then a package under any prefix.
-    homes = (prefix, prefix / "share/grafana")
-    return next((home for home in homes if (home / "conf/defaults.ini").is_file()), None)
 
 
 def find_compose(environ: Mapping[str, str]) -> list[str] | None:
@@ -75,23 +74,33 @@ def find_compose(environ: Mapping[str, str]) -> list[str] | None:
     return compose_command(environ) if describe_engine(environ) else None
 
 
-def compose_command(environ: Mapping[str, str]) -> list[str] | None:
+def compose_command(environ: Mapping[str, str], cancel: threading.Event | None = None) -> list[str] | None:
     commands = (["docker", "compose"], ["docker-compose"])
-    return next((command for command in commands if _output([*command, "version"], environ)), None)
+    return next((command for command in commands if output_of([*command, "version"], environ, cancel)), None)
 
 
-def describe_engine(environ: Mapping[str, str]) -> str | None:
+def describe_engine(environ: Mapping[str, str], cancel: threading.Event | None = None) -> str | None:
     """The Docker engine's system and security options, or None if no engine answers."""
     # Some clients exit 0 with empty fields when they reach no engine.
     template = "{{if .ServerVersion}}{{.OperatingSystem}} {{.SecurityOptions}}{{end}}"
-    return _output(["docker", "info", "--format", template], environ)
+    return output_of(["docker", "info", "--format", template], environ, cancel)
 
 
-def _output(command: list[str], environ: Mapping[str, str]) -> str | None:
-    try:
-        done = subprocess.run(
-            command, env=environ, stdin=subprocess.DEVNULL, capture_output=True, timeout=_DOCKER_TIMEOUT, check=True
-        )
-    except (OSError, subprocess.SubprocessError):
-        return None
-    return done.stdout.decode(errors="replace").strip() or None
+def output_of(command: list[str], environ: Mapping[str, str], cancel: threading.Event | None = None) -> str | None:
+    """What a command prints, or None if it fails, hangs or is cancelled."""
+    deadline, unused = time.monotonic() + _COMMAND_TIMEOUT, subprocess.DEVNULL
+    with (
+        contextlib.suppress(OSError),
+        subprocess.Popen(
+            command, env=environ, stdin=unused, stdout=subprocess.PIPE, stderr=unused, start_new_session=True
+        ) as process,
+    ):
+        try:
+            while time.monotonic() < deadline and not (cancel and cancel.is_set()):
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    output = process.communicate(timeout=_CANCEL_POLL)[0].decode(errors="replace").strip()
+                    return output if output and process.returncode == 0 else None
+        finally:
+            if process.returncode is None:
+                os.killpg(process.pid, signal.SIGKILL)
+    return None

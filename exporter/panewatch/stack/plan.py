@@ -1,25 +1,30 @@
-"""Decides which servers run, from what, and on which ports."""
+"""What `up` is to run: which servers, where their files go, and how they reach one another."""
 
+import http.client
 import re
 import socket
 import sys
+import threading
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from msgspec import structs
-
 from panewatch.config.settings import Settings
 from panewatch.errors import UserError
-from panewatch.stack.parts import PARTS, Part, compose_command, describe_engine
+from panewatch.stack.parts import GRAFANA, PARTS, Part, compose_command, describe_engine
 from panewatch.stack.routing import Routing
 
 LOOPBACK = "127.0.0.1"
 DESKTOP_HOST = "host.docker.internal"
 # Containers share the host's network on Linux. On Docker Desktop they are in a virtual machine.
 Engine = Literal["linux", "desktop"]
-_PORTS_TO_TRY = 100
+
+
+@dataclass(frozen=True)
+class Docker:
+    engine: Engine
+    compose: tuple[str, ...] = ()  # the command
 
 
 @dataclass(frozen=True)
@@ -32,62 +37,69 @@ class Server:
     def url(self) -> str:
         return f"http://{LOOPBACK}:{self.port}"
 
+    def get(self, path: str) -> str | None:
+        """The start of that page, or None unless the server answers with 200."""
+        connection = http.client.HTTPConnection(LOOPBACK, self.port, timeout=2)
+        try:
+            connection.request("GET", path)
+            response = connection.getresponse()
+            return response.read(65536).decode(errors="replace") if response.status == 200 else None
+        except (OSError, http.client.HTTPException):
+            return None
+        finally:
+            connection.close()
+
+    def answers(self) -> bool:
+        return self.get(self.part.health_path) is not None
+
 
 @dataclass(frozen=True)
 class Plan:
     settings: Settings
     folder: Path
-    servers: dict[Part, Server]
     routing: Routing
     hosts: dict[str, str]  # the exporters to scrape: HOST:PORT by `instance`
-    engine: Engine | None = None
-    compose: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
+    servers: dict[Part, Server] = field(default_factory=dict)
+    docker: Docker | None = None
+    grafana_link: Path | None = None  # leads to Grafana's folder, if Grafana would misread that folder's path
+
+    @property
+    def is_on_desktop(self) -> bool:
+        return self.docker is not None and self.docker.engine == "desktop"
+
+    @property
+    def grafana_folder(self) -> Path:
+        return self.grafana_link or self.folder / GRAFANA.name
+
+    def with_server(self, server: Server) -> "Plan":
+        return replace(self, servers=self.servers | {server.part: server})
 
     def address(self, of: str, seen_from: Server) -> str:
         """The HOST:PORT by which a server reaches what this machine reaches at the address or URL `of`."""
         host, _, port = of.removeprefix("http://").rpartition(":")
-        in_machine = seen_from.binary is None and self.engine == "desktop"
+        in_machine = seen_from.binary is None and self.is_on_desktop
         return f"{DESKTOP_HOST if in_machine and host in (LOOPBACK, 'localhost', '[::1]') else host}:{port}"
-
-    @property
-    def exporter_settings(self) -> Settings:
-        if self.engine != "desktop":
-            return self.settings
-        return structs.replace(self.settings, allow_host=(*self.settings.allow_host, DESKTOP_HOST))
 
 
 def plan_to_run(settings: Settings, environ: Mapping[str, str]) -> Plan:
-    routing, hosts = Routing(settings), _hosts(settings)
-    binaries = {part: None if settings.stack.containers else part.find(environ) for part in _wanted(settings)}
-    engine, compose, remedy = (None, (), "") if all(binaries.values()) else _find_engine(environ)
-    if settings.stack.containers and remedy:
-        raise UserError(f"Cannot run containers: {remedy}, or leave out --containers.")
-
-    servers, notes = {}, []
-    # A server that has to move must not take the port that another has asked for.
-    spoken_for = {part.port(settings) for part in binaries}
-    used = {settings.address[1]}
-    for part, binary in binaries.items():
-        if not binary and not engine:
-            notes.append(f"{part.title} not found, so no {part.needed_for}. Get it ({part.how_to_get}), or {remedy}.")
-            continue
-        asked = part.port(settings)
-        port = _free_port(part, asked, used | (spoken_for - {asked}))
-        if port != asked:
-            notes.append(f"Port {asked} is in use, so {part.title} takes {port}. Choose with --{part.name}-port.")
-        used.add(port)
-        servers[part] = Server(part, port, binary)
-    return Plan(settings, Path(settings.state_dir) / "stack", servers, routing, hosts, engine, compose, tuple(notes))
+    """It has no servers yet: each is added as it is found."""
+    plan = Plan(settings, Path(settings.state_dir) / "stack", Routing(settings), _hosts(settings))
+    if not settings.stack.containers or not wanted_parts(settings):
+        return plan
+    try:
+        return replace(plan, docker=find_docker(environ))
+    except UserError as remedy:
+        raise UserError(f"Cannot run containers: {remedy}, or leave out --containers.") from None
 
 
 def plan_to_write(settings: Settings, engine: Engine) -> Plan:
     """For a compose project that its owner runs, and that may hold its ports already."""
-    servers = {part: Server(part, part.port(settings), None) for part in _wanted(settings)}
-    return Plan(settings, Path(settings.state_dir) / "compose", servers, Routing(settings), _hosts(settings), engine)
+    servers = {part: Server(part, part.port(settings), None) for part in wanted_parts(settings)}
+    folder = Path(settings.state_dir) / "compose"
+    return Plan(settings, folder, Routing(settings), _hosts(settings), servers, Docker(engine))
 
 
-def _wanted(settings: Settings) -> list[Part]:
+def wanted_parts(settings: Settings) -> list[Part]:
     return [part for part in PARTS if part.name not in settings.stack.without]
 
 
@@ -105,36 +117,13 @@ def _hosts(settings: Settings) -> dict[str, str]:
     return hosts
 
 
-def _find_engine(environ: Mapping[str, str]) -> tuple[Engine | None, tuple[str, ...], str]:
-    """The engine and its compose command, or else what to do about it."""
-    if not (description := describe_engine(environ)):
-        return None, (), "start Docker"
+def find_docker(environ: Mapping[str, str], cancel: threading.Event | None = None) -> Docker:
+    """Raises a UserError whose text is the remedy alone, to be put in a sentence."""
+    if not (description := describe_engine(environ, cancel)):
+        raise UserError("start Docker")
     if "rootless" in description:
-        return None, (), "use a Docker that is not rootless and so can reach loopback"
-    if not (compose := compose_command(environ)):
-        return None, (), "install Docker Compose"
+        raise UserError("use a Docker that is not rootless and so can reach loopback")
+    if not (compose := compose_command(environ, cancel)):
+        raise UserError("install Docker Compose")
     on_desktop = "Docker Desktop" in description or sys.platform != "linux"
-    return "desktop" if on_desktop else "linux", tuple(compose), ""
-
-
-def _free_port(part: Part, asked: int, avoid: set[int]) -> int:
-    for port in range(asked, min(asked + _PORTS_TO_TRY, 65536)):
-        if port not in avoid and _is_free(port):
-            return port
-    raise UserError(f"No port from {asked} on is free for {part.title}. Choose another with --{part.name}-port.")
-
-
-def _is_free(port: int) -> bool:
-    with socket.socket() as probe:
-        # As the servers do, so that the connections of the last run do not count.
-        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        try:
-            probe.bind((LOOPBACK, port))
-        except OSError:
-            return False
-    if sys.platform == "linux":
-        return True
-    # BSD lets that bind pass though another program listens on every address.
-    with socket.socket() as caller:
-        caller.settimeout(1)
-        return caller.connect_ex((LOOPBACK, port)) != 0
+    return Docker("desktop" if on_desktop else "linux", tuple(compose))

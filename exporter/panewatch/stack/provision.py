@@ -1,7 +1,6 @@
 """Writes each server's config folder afresh. Its data folder is kept from run to run."""
 
 import os
-import shutil
 
 from panewatch.server.web.tokens import WEBHOOK_FILE, webhook_token
 from panewatch.stack.assets import bundled
@@ -14,35 +13,47 @@ from panewatch.stack.prometheus_files import prometheus_files
 _CONTAINER_CONFIG = "/config"
 
 
-def provision(plan: Plan, server: Server) -> None:
+def config_files(plan: Plan, server: Server) -> Files:
+    render = {PROMETHEUS: prometheus_files, ALERTMANAGER: _alertmanager, GRAFANA: grafana_files}[server.part]
+    # Prometheus and Alertmanager run in their config folders. Grafana reads a relative path from its own home.
+    here = f"{plan.grafana_folder}/config" if server.part == GRAFANA else "."
+    return render(plan, server, here if server.binary else _CONTAINER_CONFIG)
+
+
+def provision(plan: Plan, server: Server) -> Files:
+    """Returns what it wrote."""
     folder = plan.folder / server.part.name
     config = folder / "config"
     plan.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     for each in (plan.folder, folder, folder / "data", config):
         each.mkdir(mode=0o700, exist_ok=True)
-    render = {PROMETHEUS: prometheus_files, ALERTMANAGER: _alertmanager, GRAFANA: grafana_files}[server.part]
-    here = str(config) if server.part == GRAFANA else "."
-    files = render(plan, server, here if server.binary else _CONTAINER_CONFIG)
-    # The folder itself stays, as a running container has it mounted.
-    for old in config.iterdir():
-        if old.is_dir():
-            shutil.rmtree(old)
-        else:
+    files = config_files(plan, server)
+    # What is still wanted is replaced in one step, as the server may be running.
+    for old in list(config.rglob("*")):
+        if not old.is_dir() and str(old.relative_to(config)) not in files:
             old.unlink()
     write_private(config, files)
+    return files
+
+
+def compose_variables(plan: Plan) -> dict[str, str]:
+    stack = plan.settings.stack
+    return {
+        "STACK_UID": str(os.getuid()),
+        "STACK_GID": str(os.getgid()),
+        "STACK_BIND": "0.0.0.0" if plan.is_on_desktop else LOOPBACK,
+        "STACK_RETENTION_DAYS": str(stack.retention_days),
+        "STACK_RETENTION_SIZE": stack.retention_size,
+        **{f"STACK_{part.name.upper()}_PORT": str(server.port) for part, server in plan.servers.items()},
+    }
 
 
 def write_compose_project(plan: Plan) -> None:
-    variables = {
-        "STACK_UID": os.getuid(),
-        "STACK_GID": os.getgid(),
-        "STACK_BIND": "0.0.0.0" if plan.engine == "desktop" else LOOPBACK,
-        **{f"STACK_{part.name.upper()}_PORT": server.port for part, server in plan.servers.items()},
-    }
+    assert plan.docker
     files = {
         "compose.yaml": bundled("deploy/compose/compose.yaml").read_text("utf-8"),
-        "compose.override.yaml": bundled(f"deploy/compose/{plan.engine}.yaml").read_text("utf-8"),
-        ".env": "".join(f"{name}={value}\n" for name, value in variables.items()),
+        "compose.override.yaml": bundled(f"deploy/compose/{plan.docker.engine}.yaml").read_text("utf-8"),
+        ".env": "".join(f"{name}={value}\n" for name, value in compose_variables(plan).items()),
     }
     write_private(plan.folder, files)
 

@@ -1,34 +1,54 @@
-"""Starts the servers once the exporter is up, tells the person how each fares, and ends them."""
+"""Decides where each server comes from, starts its keeper once the exporter is up, and ends them all."""
 
 import contextlib
-import http.client
 import threading
 from collections.abc import Callable, Mapping
 
+from aiohttp import web
+
 from panewatch.errors import UserError
-from panewatch.stack.addresses import forget_addresses, write_addresses
-from panewatch.stack.child import Child
-from panewatch.stack.launch import launch_for
-from panewatch.stack.plan import LOOPBACK, Plan, Server
-from panewatch.stack.provision import provision, write_compose_project
+from panewatch.printable import printable
+from panewatch.server.metrics.family import FamilyCollector
+from panewatch.server.runtime import Runtime
+from panewatch.server.web.access import ACCESS
+from panewatch.stack.addresses import Status, forget_addresses
+from panewatch.stack.install import installed, outdated, unavailable
+from panewatch.stack.install.progress import Downloads
+from panewatch.stack.keeper import Keeper
+from panewatch.stack.metrics import METRICS
+from panewatch.stack.parts import Part
+from panewatch.stack.plan import DESKTOP_HOST, Plan, find_docker, wanted_parts
+from panewatch.stack.roster import Roster
 
-_STOP_PATIENCE = 20.0
-_READY_POLL = 0.2
-_SLOW_START_POLLS = 150
+_DOWNLOAD_PATIENCE = 2.0
 
 
-def address_line(title: str, url: str) -> str:
-    return f"{title:<13} {url}"
+class _Output(Downloads):
+    def say(self, line: str) -> None:
+        # The terminal may have closed, which is no reason to leave a server unwatched.
+        with contextlib.suppress(OSError):
+            super().say(printable(line))
 
 
 class Stack:
     """Nothing is written or started before `start`, so a second `up` on one state folder cannot harm the first."""
 
-    def __init__(self, plan: Plan, environ: Mapping[str, str], say: Callable[[str], None]) -> None:
-        self._plan, self._environ, self._say = plan, environ, say
-        self._children: list[Child] = []
+    def __init__(self, plan: Plan, environ: Mapping[str, str]) -> None:
+        self._settings, self._environ = plan.settings, environ
+        self._output = _Output()
+        self._roster = Roster(plan, self._output.say)
+        self._keepers: list[Keeper] = []
+        self._admit_host: Callable[[str], None] = lambda name: None
         self._stopping = threading.Event()
         self._starter = threading.Thread(target=self._start_all, name="stack")
+
+    def attach(self, app: web.Application, runtime: Runtime) -> None:
+        """Makes the stack a part of the exporter."""
+        runtime.registry.register(FamilyCollector(METRICS, self.statuses))
+        self._admit_host = app[ACCESS].origins.admit
+
+    def statuses(self) -> dict[str, Status]:
+        return self._roster.statuses()
 
     def start(self) -> None:
         """Returns at once."""
@@ -38,54 +58,64 @@ class Stack:
         self._stopping.set()
         if self._starter.ident is None:
             return
-        self._starter.join()
-        forget_addresses(self._plan.settings.state_dir)
-        for child in self._children:
-            child.ask_to_stop()
-        for child in self._children:
-            child.finish(_STOP_PATIENCE)
+        with self._output:
+            self._starter.join()
+            for keeper in self._keepers:
+                is_downloading = self.statuses()[keeper.part.name].state == "downloading"
+                keeper.join(_DOWNLOAD_PATIENCE if is_downloading else None)
+        forget_addresses(self._settings.state_dir)
 
     def _start_all(self) -> None:
-        plan = self._plan
-        for note in plan.notes:
-            self._say(note)
-        with contextlib.suppress(OSError):
-            write_addresses(plan.settings.state_dir, {part.name: at.url for part, at in plan.servers.items()})
-        project_is_written = False
-        for server in plan.servers.values():
+        binaries = {part: self._find(part) for part in wanted_parts(self._settings)}
+        self._start({part: binary for part, binary in binaries.items() if binary})
+        if not (absent := [part for part, binary in binaries.items() if not binary]):
+            return
+        for part in absent:
+            self._roster.report(part, Status("looking"))
+        remedy = self._ask_docker()
+        if self._stopping.is_set():
+            return
+        if not remedy:
+            self._start(dict.fromkeys(absent))
+            return
+        for part in absent:
+            if self._settings.stack.install and not unavailable(part):
+                self._keep(part, None, download_first=True)
+            else:
+                self._say_not_found(part, remedy)
+
+    def _find(self, part: Part) -> str | None:
+        if self._settings.stack.containers:
+            return None
+        return part.find(self._environ) or installed(part, self._environ)
+
+    def _ask_docker(self) -> str:
+        """Returns what the person could do to have containers, or nothing if they can be had."""
+        if not self._roster.plan.docker:
             try:
-                provision(plan, server)
-                if server.binary is None and not project_is_written:
-                    write_compose_project(plan)
-                    project_is_written = True
-                child = Child(launch_for(plan, server, self._environ))
-            except (OSError, UserError) as error:
-                self._say(f"{server.part.title} cannot start, so no {server.part.needed_for}: {error}")
-                continue
-            self._children.append(child)
-            threading.Thread(target=self._watch, args=(server, child), name=server.part.name, daemon=True).start()
+                self._roster.use_docker(find_docker(self._environ, self._stopping))
+            except UserError as remedy:
+                return str(remedy)
+        if self._roster.plan.is_on_desktop:
+            self._admit_host(DESKTOP_HOST)
+        return ""
 
-    def _watch(self, server: Server, child: Child) -> None:
-        part, polls = server.part, 0
-        while not child.wait(_READY_POLL) and not self._stopping.is_set():
-            if _is_ready(server):
-                self._say(address_line(part.title, server.url + part.start_page))
-                break
-            if (polls := polls + 1) == _SLOW_START_POLLS:
-                self._say(f"{part.title} is still starting. Its log is {child.log}")
-        child.wait()
-        if not self._stopping.is_set():
-            remedy = "then run `up` again" if server.binary else f"or get it without Docker ({part.how_to_get})"
-            cause = child.cause_of_death()
-            self._say(f"{part.title} stopped ({cause}), so no {part.needed_for}. Read {child.log}, {remedy}.")
+    def _start(self, binaries: Mapping[Part, str | None]) -> None:
+        # All get their ports first, so that each one's first config names the others.
+        for part, binary in binaries.items():
+            with contextlib.suppress(UserError):  # Its keeper meets the same error, and reports it.
+                self._roster.introduce(self._roster.place(part, binary))
+        for part, binary in binaries.items():
+            may_update = bool(self._settings.stack.install and binary) and not part.find(self._environ)
+            self._keep(part, binary, download_first=may_update and outdated(part, self._environ))
 
+    def _keep(self, part: Part, binary: str | None, download_first: bool) -> None:
+        keeper = Keeper(part, binary, download_first, self._roster, self._environ, self._output, self._stopping)
+        self._keepers.append(keeper)
+        keeper.start()
 
-def _is_ready(server: Server) -> bool:
-    connection = http.client.HTTPConnection(LOOPBACK, server.port, timeout=2)
-    try:
-        connection.request("GET", server.part.health_path)
-        return connection.getresponse().status == 200
-    except (OSError, http.client.HTTPException):
-        return False
-    finally:
-        connection.close()
+    def _say_not_found(self, part: Part, docker_remedy: str) -> None:
+        get = "Get it" if unavailable(part) else "Run `panewatch up --install`, get it yourself"
+        remedy = f"{get} ({part.how_to_get}), or {docker_remedy}."
+        self._roster.report(part, Status("missing", f"{part.title} was not found. {remedy}"))
+        self._output.say(f"{part.title} not found, so no {part.needed_for}. {remedy}")

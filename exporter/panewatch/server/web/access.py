@@ -57,7 +57,7 @@ def _same(given: str, secret: str) -> bool:
 
 class Access:
     def __init__(self, settings: Settings) -> None:
-        self._origins = Origins(settings)
+        self.origins = Origins(settings)
         self._prefix = urlsplit(settings.public_url and settings.page_url).path
         self._token = admin_token(settings.state_dir)
         self._webhook_token = webhook_token(settings.state_dir)
@@ -84,7 +84,7 @@ class Access:
 
     def is_local(self, request: web.Request) -> bool:
         """Whether a request may view without the token, for coming from this machine to a loopback listener."""
-        return self._origins.on_loopback and self._origins.is_direct(request)
+        return self.origins.on_loopback and self.origins.is_direct(request)
 
     def may_view(self, request: web.Request) -> bool:
         if self.is_local(request) or self.has_token(request) or self.viewer_of(request):
@@ -108,13 +108,13 @@ class Access:
             max_age=_COOKIE_SECONDS,
             httponly=True,
             samesite="Lax",  # Strict would withhold it when a notification's link is tapped in another app.
-            secure=self._origins.is_https(request),
+            secure=self.origins.is_https(request),
         )
 
     def refuse(self, request: web.Request) -> web.Response | None:
         if (request.content_length or 0) > MAX_BODY_BYTES:
             return _too_large()
-        refused = self._origins.refuse_foreign(request)
+        refused = self.origins.refuse_foreign(request)
         if refused is not None:
             return refused
         is_unknown = isinstance(request.match_info.http_exception, web.HTTPNotFound)
@@ -126,7 +126,7 @@ class Access:
         return f"{device.id}.{keyed_hash(self._token, f'viewer {device.key_hash}')}"
 
     def _may_scrape(self, request: web.Request) -> bool:
-        return self._origins.is_direct(request) or _same(bearer(request), metrics_key(self._token))
+        return self.origins.is_direct(request) or _same(bearer(request), metrics_key(self._token))
 
     def _refuse_tokenless(self, request: web.Request) -> web.Response | None:
         only_looks = request.method in ("GET", "HEAD") or request.match_info.http_exception is not None

@@ -50,6 +50,10 @@ class Origins:
             self._public = None  # It is the listener's own address, so no proxy stands between.
         self._distrusts_everyone = self.on_loopback and settings.loopback_access == "token"
 
+    def admit(self, name: str) -> None:
+        """Admits a further name, as `allow_host` does."""
+        self._admitted.append(_admitted(name))
+
     def is_direct(self, request: web.Request) -> bool:
         """Whether a request came from its peer, and not through whatever serves `public_url`."""
         if self._distrusts_everyone or not self._public:
