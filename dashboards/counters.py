@@ -34,7 +34,8 @@ def step_variable() -> IntervalVariable:
 def step(selector: str) -> str:
     """How much one of the exporter's own counters rose in a step. They begin again at 0 when it restarts."""
     before = f"{selector} offset $step"
-    return f"({selector} - {before} >= 0 or 1 * ({selector} < {before}))"
+    since_first_scrape = f"{selector} - min_over_time({selector}[$step])"
+    return f"({selector} - {before} >= 0 or 1 * ({selector} < {before}) or {since_first_scrape})"
 
 
 def _agent_step(selector: str) -> str:

@@ -19,10 +19,11 @@ from dashboards import queries
 from dashboards.states import COLOURS, NEUTRAL, STATE_BY_CODE
 
 DATA_SOURCE = style.DataSourceRef(type_val="prometheus", uid="${datasource}")
-# It stays true when no host reports, which "No errors" would not.
-NOTHING_RECORDED = "Nothing recorded in this time range"
+# These stay true when no host reports, which "No errors" would not.
+NOTHING_RECORDED = "Nothing was recorded"
+NONE = "None recorded"
 _BARS = 60
-# For a panel that adds up steps of $__interval: a step is a minute over a day, whatever the panel's width.
+# Read by tables.py.
 RANGE_STEPS = 1440
 
 
@@ -33,11 +34,6 @@ class Series(NamedTuple):
 
 def by_label(expression: str, label: str) -> Series:
     return Series(expression, "{{" + label + "}}")
-
-
-def above_zero(series: Series) -> Series:
-    """Keeps what never happened out of a chart and its legend."""
-    return Series(f"({series.expression}) > 0", series.legend)
 
 
 def per_host(expression: str, legend: str, among: str) -> Series:
@@ -86,7 +82,6 @@ def number(title: str, description: str, series: Series, unit: str, *, absent: s
         .description(description)
         .datasource(DATA_SOURCE)
         .with_target(query(series).instant())
-        .max_data_points(RANGE_STEPS)
         .unit(unit)
         .no_value(absent)
         .reduce_options(_last_value())
@@ -114,7 +109,6 @@ def bars(title: str, description: str, expression: str, label: str, unit: str) -
         .description(description)
         .datasource(DATA_SOURCE)
         .with_target(query(by_label(expression, label)).instant())
-        .max_data_points(RANGE_STEPS)
         .unit(unit)
         .min(0)
         .reduce_options(_last_value())
@@ -123,7 +117,7 @@ def bars(title: str, description: str, expression: str, label: str, unit: str) -
         .value_mode(style.BarGaugeValueMode.TEXT)
         .name_placement(style.BarGaugeNamePlacement.LEFT)
         .legend(common.VizLegendOptions().show_legend(False))
-        .text(common.VizTextDisplayOptions().title_size(13).value_size(14))
+        .text(common.VizTextDisplayOptions().title_size(12).value_size(14))
         # Without this a lone bar is drawn with no name.
         .display_name(f"${{__field.labels.{label}}}")
         .color_scheme(fixed("blue"))
@@ -159,6 +153,8 @@ def lines(
         .unit(unit)
         .min(0)
         .no_value(empty)
+        # A tooltip would otherwise show that sentence for each series with a gap.
+        .override_by_field_type("number", [DynamicConfigValue("noValue", "–")])
         .color_scheme(dashboard.FieldColor().mode(FieldColorModeId.PALETTE_CLASSIC))
         # In a stack, a series at zero would draw its line and points along the top of the others.
         .line_width(0 if stacked else 2)
@@ -171,6 +167,13 @@ def lines(
     for legend, colour in (colours or {}).items():
         panel.override_by_name(legend, coloured(colour))
     return panel
+
+
+def averages(
+    title: str, description: str, series: Sequence[Series], unit: str, *, empty: str = NOTHING_RECORDED
+) -> timeseries.Panel:
+    """A chart of rates, each over a minute or more."""
+    return lines(title, description, series, unit, empty=empty).interval("1m")
 
 
 def levels(
@@ -188,7 +191,7 @@ def levels(
         .line_interpolation(style.LineInterpolation.STEP_AFTER)
         .decimals(0)
         # A chart of zeros would otherwise have an axis up to 100.
-        .axis_soft_max(2)
+        .axis_soft_max(4)
     )
 
 
@@ -205,7 +208,8 @@ def counts(
 
     A rate would draw one error as "4 a minute". A bar is a minute or more, and `$__interval` in `title` says how long.
     """
-    happened = [above_zero(each) for each in series]
+    # What never happened stays out of the legend too.
+    happened = [Series(f"({each.expression}) > 0", each.legend) for each in series]
     panel = (
         lines(title, description, happened, unit, stacked=True, colours=colours, empty=empty)
         .draw_style(style.GraphDrawStyle.BARS)
@@ -214,7 +218,9 @@ def counts(
         .interval("1m")
         .max_data_points(_BARS)
     )
-    return panel.decimals(0).axis_soft_max(2) if unit == "none" else panel
+    if unit == "currencyUSD":
+        return panel.decimals(2)
+    return panel.decimals(0).axis_soft_max(4) if unit == "none" else panel
 
 
 STATE_COLOURS: Mapping[str, str] = {state.value: colour for state, colour in COLOURS.items()}

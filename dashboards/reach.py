@@ -2,10 +2,9 @@
 
 from grafana_foundation_sdk.builders import stat, table
 
-from dashboards import panels, tables
+from dashboards import counters, health, panels, tables
 from dashboards import queries as q
 from dashboards.panels import Series
-from dashboards.states import BAD, GOOD, words
 from dashboards.tables import Column
 
 _CHANNEL = f"{q.HOST}, channel"
@@ -16,9 +15,8 @@ def channels() -> table.Panel:
         return f"max by ({_CHANNEL}) ({q.host(metric)})"
 
     def in_range(metric: str) -> str:
-        return q.over_range(f"sum by ({_CHANNEL}) ({q.step(q.host(metric))})")
+        return f"sum by ({_CHANNEL}) ({counters.events(q.host(metric))})"
 
-    attempt = words({"1": "ok", "0": "failing"}, {"1": GOOD, "0": BAD})
     return tables.table(
         "Notification channels",
         "Messages sent and attempts that failed, within the time range. A digest is one message. Pending are the "
@@ -31,15 +29,15 @@ def channels() -> table.Panel:
         },
         [
             *(tables.HOST, Column("channel", "Channel")),
-            Column("up", "Status", "none", mapping=attempt, cell=tables.TINTED),
+            health.verdict("up", "Status", "ok", "failing"),
             *(tables.count("sent", "Sent"), tables.count("failed", "Failed"), tables.count("pending", "Pending")),
         ],
         order=["-pending", "instance", "channel"],
-        empty="No notifications are set up",
+        empty="No reporting host has notifications set up",
     )
 
 
 def devices() -> stat.Panel:
     signed_in = Series(f"sum(max by ({q.HOST}) ({q.host('panewatch_signed_in_devices')}))")
     about = "Browsers that may read private text and answer. `panewatch devices` lists them."
-    return panels.number("Devices signed in", about, signed_in, "none")
+    return panels.number("Devices signed in", about, signed_in, "none", absent="No host reports")

@@ -1,26 +1,60 @@
 """What the supervisor has done, and what it leaves to a person. Its metrics name no agent."""
 
-from grafana_foundation_sdk.builders import stat, table, timeseries
-from grafana_foundation_sdk.models.dashboard import Dashboard
+from collections.abc import Mapping
 
-from dashboards import panels, tables
+from grafana_foundation_sdk.builders import stat, table, timeseries
+from grafana_foundation_sdk.models.dashboard import Dashboard, DynamicConfigValue
+
+from dashboards import counters, durations, panels, tables
 from dashboards import queries as q
 from dashboards.board import Band, board
 from dashboards.panels import Series
 from dashboards.states import BAD, GOOD, WARNING, words
 from dashboards.tables import Column
 
-_NOT_RUNNING = "No supervisor is on"
+# A supervisor that is off has no metrics, and nor has a host that is silent.
+_NOT_RUNNING = "No supervisor reports"
 _FAILED = 'outcome=~"unconfirmed|expired|refused"'
-_ESCALATIONS = {
-    "admin_message": "a message to you",
-    "approval": "a message awaits your approval",
-    "cycle": "agents wait on each other",
-    "bottleneck": "several agents wait on one",
-    "unknown_recipient": "a message has an unknown recipient",
-    "undelivered": "a message was not delivered",
-    "storm": "the rate limit was hit",
-    "error": "an agent's error needs you",
+_GREY = "#8A93A3"
+# The words and the colour for each value of a label. Green and red are kept for what went well and what failed.
+Looks = Mapping[str, tuple[str, str]]
+_ESCALATIONS: Looks = {
+    "admin_message": ("a message to you", "blue"),
+    "approval": ("a message awaits your approval", "yellow"),
+    "cycle": ("agents wait on each other", "purple"),
+    "bottleneck": ("several agents wait on one", "super-light-purple"),
+    "unknown_recipient": ("a message has an unknown recipient", _GREY),
+    "undelivered": ("a message was not delivered", WARNING),
+    "storm": ("the rate limit was hit", "super-light-red"),
+    "error": ("an agent's error needs you", BAD),
+}
+_QUEUE: Looks = {
+    "queued": ("waits for a free pane", "blue"),
+    "needs_approval": ("waits for you", WARNING),
+    "confirming": ("being confirmed", "purple"),
+}
+_DELIVERIES: Looks = {
+    "delivered": ("delivered", GOOD),
+    "unconfirmed": ("unconfirmed", WARNING),
+    "expired": ("expired", BAD),
+    "refused": ("refused", "purple"),
+    "dry_run": ("dry run", "blue"),
+}
+_DECISIONS: Looks = {
+    "allow": ("allowed", GOOD),
+    "deny": ("denied", BAD),
+    "ask": ("left to you", WARNING),
+    "nudge": ("nudged", "blue"),
+    "continue": ("told to continue", "purple"),
+}
+_ANSWERS: Looks = {
+    "answered": ("answered", GOOD),
+    "unconfirmed": ("unconfirmed", WARNING),
+    "held": ("held", BAD),
+    "invalid": ("invalid", "yellow"),
+    "changed": ("changed", "purple"),
+    "gone": ("gone", "blue"),
+    "duplicate": ("duplicate", _GREY),
 }
 
 
@@ -33,7 +67,14 @@ def _by_host(suffix: str, labels: str = "") -> str:
 
 
 def _headlines() -> list[stat.Panel]:
-    failed = q.over_range(f"sum({q.step(_metric('deliveries_total', _FAILED))})")
+    failed = f"sum({counters.events(_metric('deliveries_total', _FAILED))})"
+    oldest = panels.number(
+        "Oldest in the queue",
+        "The age of the oldest message that is not yet delivered; 0 if there is none.",
+        Series(f"floor(max({_metric('queue_age_seconds')}))"),
+        "s",
+        absent=_NOT_RUNNING,
+    )
     return [
         panels.signal(
             "Open escalations",
@@ -50,106 +91,96 @@ def _headlines() -> list[stat.Panel]:
             absent=_NOT_RUNNING,
         ),
         panels.signal(
-            "Messages not delivered",
+            "Not delivered",
             "Messages that ended unconfirmed, expired or refused, within the time range.",
             failed,
             WARNING,
             absent=_NOT_RUNNING,
         ),
-        panels.number(
-            "Oldest queued message",
-            "The age of the oldest message that is not yet delivered; 0 if there is none.",
-            Series(f"floor(max({_metric('queue_age_seconds')}))"),
-            "dtdurations",
-            absent=_NOT_RUNNING,
-        ).decimals(1),
+        durations.short(oldest),
     ]
 
 
 def _supervisors() -> table.Panel:
     last_round = _metric("last_round_timestamp_seconds")
+    status = words({"0": "running", "1": "suspended", "2": "silent"}, {"0": GOOD, "1": BAD, "2": BAD})
     return tables.table(
         "Supervisors",
         "Each host's mode. In manual it types only what you ask for. In dry-run it records what it would do, and "
-        "types nothing.",
+        "types nothing. A silent host's exporter is down, stale or gone. Last round is how long ago that ended.",
         {
             "on": f"{_by_host('mode', 'mode')} == 1",
-            "suspended": _by_host("suspended"),
+            "status": f"2 * ({q.HOSTS} unless {q.REPORTING_HOSTS}) or {_by_host('suspended')}",
             "round": f"floor(clamp_min(max by ({q.HOST}) (timestamp({last_round}) - {last_round}), 0))",
             "queued": f"sum by ({q.HOST}) ({_by_host('queue_depth', 'status')})",
         },
         [
-            *(tables.HOST, Column("mode", "Mode")),
-            Column(
-                "suspended",
-                "Status",
-                "none",
-                mapping=words({"0": "running", "1": "suspended"}, {"0": GOOD, "1": BAD}),
-                cell=tables.TINTED,
-            ),
-            *(tables.duration("round", "Since its last round"), tables.count("queued", "In queue")),
+            *(tables.HOST, Column("mode", "Mode", width=75)),
+            Column("status", "Status", "none", width=95, mapping=status, cell=tables.TINTED),
+            *(tables.duration("round", "Last round"), tables.count("queued", "Queue")),
         ],
         order=["instance"],
-        empty="No exporter is reporting",
+        empty="No host is reporting",
     )
 
 
 def _open_escalations() -> table.Panel:
+    phrases = words({reason: phrase for reason, (phrase, _) in _ESCALATIONS.items()})
     return tables.table(
         "Left to you",
         "Open escalations. `panewatch scan` on the host shows their text.",
         {"open": f"{_by_host('escalations', 'reason')} > 0"},
-        [tables.HOST, Column("reason", "Why", mapping=words(_ESCALATIONS)), tables.count("open", "Open")],
+        [tables.HOST, Column("reason", "Why", mapping=phrases), tables.count("open", "Open")],
         order=["-open", "instance"],
-        empty="Nothing",
+        empty="Nothing from any supervisor that reports",
     )
 
 
-def _per_minute(title: str, description: str, suffix: str, label: str, colours: dict[str, str]) -> timeseries.Panel:
-    rate = f"60 * sum by ({label}) (rate({_metric(suffix)}[$__rate_interval]))"
-    return panels.lines(title, description, [panels.by_label(rate, label)], "short", stacked=True, colours=colours)
+def _styled(panel: timeseries.Panel, looks: Looks) -> timeseries.Panel:
+    for value, (phrase, colour) in looks.items():
+        panel.override_by_name(value, [*panels.coloured(colour), DynamicConfigValue("displayName", phrase)])
+    return panel
 
 
-def _gauge(title: str, description: str, suffix: str, label: str) -> timeseries.Panel:
+def _counts(things: str, description: str, suffix: str, label: str, looks: Looks) -> timeseries.Panel:
+    series = panels.by_label(counters.per_bar(f"sum by ({label}) {counters.step(_metric(suffix))}"), label)
+    return _styled(panels.counts(f"{things} per $__interval", description, [series]), looks)
+
+
+def _levels(title: str, description: str, suffix: str, label: str, looks: Looks) -> timeseries.Panel:
     series = panels.by_label(f"sum by ({label}) ({_by_host(suffix, label)})", label)
-    return panels.levels(title, description, [series], stacked=True)
+    return _styled(panels.counts(title, f"{description} Each bar is as they stood at its end.", [series]), looks)
+
+
+def _queue_age() -> timeseries.Panel:
+    oldest = f"max by ({q.HOST}) (max_over_time({_metric('queue_age_seconds')}[$__rate_interval]))"
+    description = "The age of each host's oldest message that is not yet delivered."
+    return panels.lines("Queue age", description, [panels.by_label(oldest, "instance")], "s").axis_soft_max(50)
 
 
 def build() -> Dashboard:
-    depth = _gauge("Queue depth", "Messages not yet delivered, by what holds them.", "queue_depth", "status")
-    age = panels.lines(
-        "Queue age",
-        "The age of each host's oldest message that is not yet delivered.",
-        [Series(_by_host("queue_age_seconds"), "{{instance}}")],
-        "s",
-    )
-    deliveries = _per_minute(
-        "Messages per minute",
-        "Messages by how they ended.",
-        "deliveries_total",
-        "outcome",
-        {"delivered": GOOD, "unconfirmed": WARNING, "expired": BAD, "refused": "purple", "dry_run": "blue"},
-    )
-    decisions = _per_minute(
-        "Decisions per minute",
-        "Dialogs allowed, denied or left to a person (ask), and housekeeping. In dry-run, what it would have done.",
+    deliveries = _counts("Messages", "Messages by how they ended.", "deliveries_total", "outcome", _DELIVERIES)
+    decisions = _counts(
+        "Decisions",
+        "Dialogs allowed, denied or left to you, and prompts of its own. In dry-run, what it would have done.",
         "decisions_total",
         "decision",
-        {"allow": GOOD, "deny": BAD, "ask": WARNING, "nudge": "blue", "continue": "purple"},
+        _DECISIONS,
     )
-    answers = _per_minute(
-        "Your answers per minute",
+    answers = _counts(
+        "Your answers",
         "Answers from the page or a command, by how they ended. Keys were typed only for answered and unconfirmed.",
         "answers_total",
         "outcome",
-        {"answered": GOOD, "unconfirmed": WARNING, "held": BAD},
+        _ANSWERS,
     )
-    escalations = _gauge("Escalations", "Open escalations, by reason.", "escalations", "reason")
+    escalations = _levels("Escalations", "Open escalations, by reason.", "escalations", "reason", _ESCALATIONS)
+    depth = _levels("Queue depth", "Messages not yet delivered, by what holds them.", "queue_depth", "status", _QUEUE)
     bands = [
-        Band(4, [(6, headline) for headline in _headlines()]),
-        Band(6, [(12, _open_escalations()), (12, _supervisors())]),
-        Band(8, [(8, depth), (8, age), (8, deliveries)]),
-        Band(8, [(8, answers), (8, decisions), (8, escalations)]),
+        Band(3, [(6, headline) for headline in _headlines()]),
+        Band(6, [(11, _open_escalations()), (13, _supervisors())]),
+        Band(7, [(8, deliveries), (8, decisions), (8, answers)]),
+        Band(7, [(8, depth), (8, _queue_age()), (8, escalations)]),
     ]
     description = "What the supervisor has delivered and decided, and what it leaves to you."
     return board("supervisor", description, bands, agents=None, span="6h", refresh="30s")

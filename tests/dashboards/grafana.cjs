@@ -25,6 +25,8 @@ async function draw(request) {
 
 const commands = {
   draw,
+  interval: ([seconds, points, least]) =>
+    grafana.rangeUtil.calculateInterval({ from: 0, to: 1000 * seconds }, points, least).intervalMs / 1000,
   escapeRegex: grafana.escapeRegex,
   knowsUnit: (unit) => unit.startsWith("suffix:") || unit in grafana.getValueFormatterIndex(),
 };

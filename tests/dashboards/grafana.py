@@ -80,6 +80,17 @@ class Page:
         lists = {name: [values] if isinstance(values, str) else values for name, values in chosen.items()}
         return replace(self, board=board, chosen=lists)
 
+    def over(self, seconds, chart=None):
+        """With another time range, and the steps that Grafana would choose for it and for the bars of `chart`."""
+        (step,) = [each for each in BOARDS[self.board]["templating"]["list"] if each["name"] == "step"]
+        bars = chart and panels(self.board)[chart]
+        return replace(
+            self,
+            seconds=seconds,
+            step=int(self.grafana("interval", [seconds, step["auto_count"], step["auto_min"]])),
+            interval=bars and int(self.grafana("interval", [seconds, bars["maxDataPoints"], bars["interval"]])),
+        )
+
     def fill_in(self, expression):
         variables = {each["name"]: each for each in BOARDS[self.board]["templating"]["list"]}
         interval = self.interval or self.step
@@ -92,6 +103,8 @@ class Page:
 
         def value(found):
             name, form = found["bare"] or found["name"], found["form"]
+            if name == "__interval_ms":
+                return str(1000 * interval)
             if name in durations:
                 return f"{durations[name]}s"
             if name not in self.chosen:
@@ -136,6 +149,14 @@ class Page:
         named = [(name, cells) for frame in self._frames(title) for name, cells in frame if name != "Time"]
         assert len(dict(named)) == len(named), f"two series of {title} have the same name"
         return dict(named)
+
+    def bars(self, title):
+        """The heights of the bars that a chart draws, by the name of their series."""
+        return {name: [cell.value for cell in cells if cell.value] for name, cells in self.series(title).items()}
+
+    def table(self, title, *headings):
+        """A table's rows, each as the texts under `headings`."""
+        return [tuple(row[heading].text for heading in headings) for row in self.rows(title)]
 
     def latest(self, title):
         return {name: cells[-1] for name, cells in self.series(title).items()}

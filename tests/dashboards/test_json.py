@@ -9,7 +9,7 @@ from tests.dashboards.grafana import BOARDS, panels
 
 each_board = pytest.mark.parametrize("board", BOARDS)
 DATA_SOURCE = {"type": "prometheus", "uid": "${datasource}"}
-LIFETIME_TOTALS = {"All agents", "Lifetime cost (estimate)", "Exporters", "Tokens with no price"}
+LIFETIME_TOTALS = {"All agents", "Lifetime cost (estimate)", "Agents read", "Tokens with no price"}
 
 
 def variables(board):
@@ -99,7 +99,7 @@ def test_rates_use_the_rate_interval(board):
 def test_a_counter_is_shown_raw_only_as_a_lifetime_total(board):
     counter = r"\w+_total\{.*?\}(?!`)"
     for title, expression in expressions(board):
-        rest = re.sub(rf"rate\({counter}", "", expression)
+        rest = re.sub(rf"(rate|increase)\({counter}", "", expression)
         is_a_sum_of_steps = rest.count("sum_over_time(") and re.search(r" offset \$(step|__interval)", rest)
         assert not re.search(counter, rest) or is_a_sum_of_steps or title in LIFETIME_TOTALS, title
 

@@ -1,0 +1,114 @@
+"""The panels on the health of the exporters."""
+
+from grafana_foundation_sdk.builders import table, timeseries
+
+from dashboards import counters, panels, tables
+from dashboards import queries as q
+from dashboards.panels import Series
+from dashboards.states import BAD, GOOD, WARNING, words
+from dashboards.tables import Column
+
+_JOB = f"{q.HOST}, job_name"
+
+
+def _by_host(metric: str) -> str:
+    return f"max by ({q.HOST}) ({q.host(metric)})"
+
+
+def _per_host(expression: str, legend: str) -> list[Series]:
+    return [panels.per_host(expression, legend, q.host("panewatch_build_info"))]
+
+
+def verdict(field: str, title: str, good: str, bad: str, colour: str = BAD) -> Column:
+    """A column that shows 1 as `good` and 0 as `bad`."""
+    mapping = words({"1": good, "0": bad}, {"1": GOOD, "0": colour})
+    return Column(field, title, "none", width=95, mapping=mapping, cell=tables.TINTED)
+
+
+def exporters() -> table.Panel:
+    versions = f"max by ({q.HOST}, version) (timestamp({q.host('panewatch_build_info')}))"
+    return tables.table(
+        "Exporters",
+        "Each host seen in the time range. One is silent if its exporter is down, stale or gone.",
+        {
+            "reporting": f"{q.REPORTING_HOSTS} or 0 * {q.HOSTS}",
+            "build": f"topk by ({q.HOST}) (1, {versions})",
+            "tmux": _by_host("panewatch_tmux_up"),
+            "store": _by_host("panewatch_store_up"),
+        },
+        [
+            *(tables.HOST, Column("job", "Job"), Column("version", "Version")),
+            verdict("reporting", "Exporter", "reporting", "silent"),
+            verdict("tmux", "tmux", "answers", "no answer", WARNING),
+            verdict("store", "Store", "ok", "failing"),
+        ],
+        order=["reporting", "instance"],
+        empty="No exporter has reported in this time range",
+    )
+
+
+def reading() -> table.Panel:
+    agents = _by_host("panewatch_agents")
+    return tables.table(
+        "Agents read",
+        "Unreadable agents are those that the exporter could not read in its last poll, and lost ones crashed with "
+        "their tmux server. Malformed lines are those that it has skipped in transcripts since it started, and parser "
+        "errors are faults of its own.",
+        {
+            "agents": agents,
+            "failed": _by_host("panewatch_agents_failed"),
+            "lost": f"count by ({q.HOST}) ({q.agent('server_lost')}) or 0 * {agents}",
+            "malformed": _by_host("panewatch_transcript_malformed_lines_total"),
+            "parser": _by_host("panewatch_transcript_parser_errors_total"),
+        },
+        [
+            tables.HOST,
+            tables.count("agents", "Agents"),
+            *(Column("failed", "Unreadable", "short", width=100), tables.count("lost", "Lost")),
+            *(tables.count("malformed", "Malformed lines"), tables.count("parser", "Parser errors")),
+        ],
+        order=["-failed", "instance"],
+        empty="No host is reporting",
+    )
+
+
+def jobs() -> list[timeseries.Panel]:
+    def rate(suffix: str) -> str:
+        return f"sum by ({_JOB}) (rate({q.host(f'panewatch_job_{suffix}')}[$__rate_interval]))"
+
+    failures = counters.per_bar(f"sum by ({_JOB}) {counters.step(q.host('panewatch_job_errors_total'))}")
+    succeeded = q.host("panewatch_job_last_success_timestamp_seconds")
+    return [
+        panels.averages(
+            "Time per run",
+            "The mean duration of each of the exporter's jobs.",
+            _per_host(f"{rate('seconds_total')} / ({rate('runs_total')} > 0)", "{{job_name}}"),
+            "s",
+        ),
+        panels.counts(
+            "Failed runs per $__interval",
+            "Runs of each job that ended in an error. The exporter's log has the cause.",
+            _per_host(failures, "{{job_name}}"),
+            empty="No failure was recorded",
+        ),
+        panels.lines(
+            "Age of the last success",
+            "How long before each scrape each job had last succeeded.",
+            _per_host(f"max by ({_JOB}) (timestamp({succeeded}) - ({succeeded} > 0))", "{{job_name}}"),
+            "s",
+        ).interval("1m"),
+    ]
+
+
+def resources() -> list[timeseries.Panel]:
+    cpu = q.on_our_hosts(f"rate({q.host('process_cpu_seconds_total')}[$__rate_interval])")
+    memory = q.on_our_hosts(q.host("process_resident_memory_bytes"))
+    empty = "Nothing recorded: only Linux hosts report it"
+    return [
+        panels.averages(
+            "CPU", "The exporter's share of one core.", [panels.by_label(cpu, "instance")], "percentunit", empty=empty
+        ),
+        panels.lines(
+            "Memory", "The exporter's resident memory.", [panels.by_label(memory, "instance")], "bytes", empty=empty
+        ),
+    ]
