@@ -11,8 +11,8 @@ from panewatch.errors import UserError
 from panewatch.printable import printable
 from panewatch.stack.install import debian
 from panewatch.stack.install.cache import Cache, Copy
-from panewatch.stack.install.download import Progress, download
-from panewatch.stack.install.errors import InstallError, UnreachableError
+from panewatch.stack.install.download import Progress, download_release
+from panewatch.stack.install.errors import CancelledError, InstallError, UnreachableError
 from panewatch.stack.install.releases import Release, program_in_archive, release_of, this_platform
 from panewatch.stack.install.unpack import Unpacker
 from panewatch.stack.parts import Part
@@ -47,7 +47,7 @@ def install(part: Part, environ: Mapping[str, str], progress: Progress, cancel: 
         if not (copy and copy.is_current):
             _get(part, release_of(part, platform_name, environ), cache, copy, environ, progress, cancel)
             copy = cache.take()
-    except InstallError as error:
+    except (InstallError, CancelledError) as error:
         raise UserError(printable(f"{part.title} was not downloaded: {error}.")) from error
     except OSError as error:
         cause = f"{error.strerror or error} in {cache.folder}. XDG_CACHE_HOME chooses another folder"
@@ -96,7 +96,7 @@ def _get(
 
 def _unpack_release(release: Release, root: Path, progress: Progress, cancel: threading.Event) -> None:
     with tempfile.TemporaryFile(dir=root.parent) as archive:
-        download(release, archive, progress, cancel)
+        download_release(release, archive, progress, cancel)
         unpacker = Unpacker(root, cancel)
         unpacker.add(archive)
         unpacker.finish()

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from panewatch.stack.install.download import STALL_SECONDS, Progress
-from panewatch.stack.install.errors import CancelledError, InstallError, check_cancelled
+from panewatch.stack.install.errors import InstallError, check_cancelled
 
 _POLL_SECONDS = 0.1
 # The hooks of `update` write to the system, and the other indexes are large and of no use here.
@@ -25,8 +25,10 @@ _CONFIG = """\
 #clear Acquire::IndexTargets::deb::DEP-11-icons-small;
 Acquire::Languages "none";
 Acquire::Retries "1";
+APT::Immediate-Configure "false";
 APT::Install-Recommends "false";
 APT::Install-Suggests "false";
+APT::Update::Error-Mode "any";
 Dir::Cache::srcpkgcache "";
 Dir::Log::Planner "";
 """
@@ -56,9 +58,7 @@ class Apt:
         (lists / "partial").mkdir(parents=True)
         self._options["Dir::State::Lists"] = str(lists)
         try:
-            self._apt_get("update", "--error-on=any")
-        except CancelledError:
-            raise
+            self._apt_get("update")
         except InstallError as error:
             return str(error)
         return None

@@ -24,8 +24,15 @@ _FROM_DEBIAN = "debian-for-"
 _in_use: dict[Path, int] = {}
 
 
+def cache_folder(environ: Mapping[str, str]) -> Path:
+    home = Path(environ.get("HOME") or Path.home())
+    return Path(environ.get("XDG_CACHE_HOME") or home / ".cache").absolute() / "panewatch"
+
+
 @dataclass(frozen=True)
 class Copy:
+    """One version of a server in the cache. It is current if it was got for the version that is pinned now."""
+
     folder: Path
     program: Path
     is_current: bool
@@ -36,8 +43,7 @@ class Cache:
     """The copies of one server for one platform."""
 
     def __init__(self, part: Part, platform_name: str, environ: Mapping[str, str]) -> None:
-        home = Path(environ.get("HOME") or Path.home())
-        self.folder = Path(environ.get("XDG_CACHE_HOME") or home / ".cache").absolute() / "panewatch"
+        self.folder = cache_folder(environ)
         self._part, self._platform = part, platform_name
 
     def take(self) -> Copy | None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from panewatch.stack.install.apt import Apt
 from panewatch.stack.install.download import Progress
-from panewatch.stack.install.errors import CancelledError, InstallError
+from panewatch.stack.install.errors import InstallError
 from panewatch.stack.install.unpack import Unpacker
 from panewatch.stack.parts import ALERTMANAGER, PROMETHEUS, Part
 
@@ -18,18 +18,22 @@ from panewatch.stack.parts import ALERTMANAGER, PROMETHEUS, Part
 PACKAGES = {PROMETHEUS: "prometheus", ALERTMANAGER: "prometheus-alertmanager"}
 # Prometheus's own pages reach these by relative links, so the system's copies are of no use.
 _WEB_PACKAGES = ("libjs-", "node-", "fonts-")
+# These are 200 MB that no page loads.
+_UNUSED = ("./usr/share/javascript/moment-timezone/data/",)
 
 # Debian builds this folder's name into both programs. Alertmanager does not start without the templates in it, and has
 # no flag to move them. So the name is overwritten by one as long, which leads to the folder that the script opens.
 _SHARED_FOLDER = b"/usr/share/prometheus/"
 _OPENED_FOLDER = b"/proc/self/fd/9/".ljust(len(_SHARED_FOLDER), b"/")
+# Libraries are named by that way too, as LD_LIBRARY_PATH cannot hold a path with a colon.
 _SCRIPT = """\
 #!/bin/sh
-root=${{0%/*}}
+exec 9<"${0%/*}/usr/share/prometheus"
+root=/proc/self/fd/9/../../..
 for folder in "$root"/usr/lib/*-linux-* "$root"/lib/*-linux-*; do
-  [ -d "$folder" ] && export LD_LIBRARY_PATH="$folder${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}"
+  [ -d "$folder" ] && export LD_LIBRARY_PATH="$folder${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
 done
-exec "$root/usr/bin/{package}" "$@" 9<"$root/usr/share/prometheus"
+exec "${0%/*}/usr/bin/PROGRAM" "$@"
 """
 
 
@@ -47,9 +51,9 @@ def unpack_package(
         with tempfile.TemporaryFile(dir=root.parent) as archive:
             apt.run(["dpkg-deb", "--fsys-tarfile", str(file)], output=archive)
             archive.seek(0)
-            unpacker.add(archive)
+            unpacker.add(archive, _UNUSED)
     script = root / part.name
-    script.write_text(_SCRIPT.format(package=package))
+    script.write_text(_SCRIPT.replace("PROGRAM", package))
     script.chmod(0o755)
     (root / "usr/share/prometheus").mkdir(parents=True, exist_ok=True)
     _relocate(root / "usr/bin" / package)
@@ -69,8 +73,6 @@ def _download(apt: Apt, package: str, progress: Progress) -> list[Path]:
 
     try:
         return attempt()
-    except CancelledError:
-        raise
     except InstallError:
         # The system's lists are empty on a fresh machine, and old ones name files that are gone.
         complaint = apt.update()
@@ -83,7 +85,10 @@ def _download(apt: Apt, package: str, progress: Progress) -> list[Path]:
 
 
 def _relocate(program: Path) -> None:
-    with program.open("r+b") as file, mmap.mmap(file.fileno(), 0) as content:
-        while (start := content.find(_SHARED_FOLDER)) >= 0:
-            content[start : start + len(_SHARED_FOLDER)] = _OPENED_FOLDER
-        content.flush()
+    with program.open("r+b") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        while (start := content.find(_SHARED_FOLDER, file.tell())) >= 0:
+            # Not through the map, where a full disk would be a fatal signal.
+            file.seek(start)
+            file.write(_OPENED_FOLDER)
+        file.flush()
+        os.fsync(file.fileno())

@@ -28,7 +28,7 @@ _POLL_SECONDS = 0.1
 _NETWORK_ERRORS = (OSError, http.client.HTTPException, ValueError)
 
 
-def download(release: Release, file: IO[bytes], progress: Progress, cancel: threading.Event) -> None:
+def download_release(release: Release, file: IO[bytes], progress: Progress, cancel: threading.Event) -> None:
     """Writes the archive to `file`, and raises unless it is the one that the checksum describes."""
     listing = io.BytesIO()
     _Transfer(f"{release.folder_url}/{release.checksums}", listing, _LARGEST_CHECKSUMS).run(lambda *_: None, cancel)

@@ -11,7 +11,7 @@ class UnreachableError(InstallError):
     """The download did not begin, so another source may be tried."""
 
 
-class CancelledError(InstallError):
+class CancelledError(Exception):
     """The caller no longer wants the server."""
 
 

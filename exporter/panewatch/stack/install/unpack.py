@@ -1,5 +1,6 @@
 """Unpacks tar archives that are not trusted. The `tarfile` of Python 3.11.0 has no filter for that."""
 
+import gzip
 import os
 import tarfile
 import threading
@@ -12,6 +13,9 @@ from panewatch.stack.install.errors import InstallError, check_cancelled
 MOST_BYTES = 4 * 2**30
 MOST_FILES = 200_000
 _CHUNK = 2**20
+# The folder is new, so a clash of names is the archive's own fault.
+_CLASHES = (FileExistsError, FileNotFoundError, IsADirectoryError, NotADirectoryError)
+_SIGNS_OF_DAMAGE = (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError, *_CLASHES)
 
 
 class Unpacker:
@@ -24,7 +28,8 @@ class Unpacker:
         self._links: dict[Path, str] = {}
         self._bytes = self._files = 0
 
-    def add(self, file: IO[bytes]) -> None:
+    def add(self, file: IO[bytes], leave_out: tuple[str, ...] = ()) -> None:
+        """`leave_out` has the starts of names that are not wanted."""
         try:
             with tarfile.open(fileobj=file) as archive:
                 for member in archive:
@@ -33,8 +38,9 @@ class Unpacker:
                     self._files += 1
                     if self._bytes > MOST_BYTES or self._files > MOST_FILES:
                         raise InstallError("the archive unpacks to far more than a server needs")
-                    self._add_member(archive, member)
-        except (tarfile.TarError, zlib.error, EOFError, ValueError) as error:
+                    if not member.name.startswith(leave_out):
+                        self._add_member(archive, member)
+        except _SIGNS_OF_DAMAGE as error:
             raise InstallError("the archive is damaged") from error
 
     def finish(self) -> None:
