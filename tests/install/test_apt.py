@@ -12,7 +12,7 @@ from panewatch.stack.install import debian, outdated
 from panewatch.stack.install.releases import VERSIONS
 from panewatch.stack.parts import PROMETHEUS
 from tests.deploy.support import ODD_NAME, is_running
-from tests.install.support import PROGRAM, REFUSING, cached, failure, get, output_of
+from tests.install.support import PROGRAM, cached, failure, get, output_of
 from tests.support.waiting import until
 
 FILES = {"usr/bin/prometheus": PROGRAM}
@@ -41,7 +41,8 @@ def test_good_lists_are_used_as_they_are(mirror):
 def test_stale_lists_and_a_dead_source_are_no_obstacle(mirror):
     mirror.apt.publish("prometheus", FILES)
     mirror.apt.update_system_lists()
-    mirror.apt.sources.write_text(f"deb {REFUSING}/apt ./\n{mirror.apt.sources.read_text()}")
+    # apt gives up on every port of an address at once.
+    mirror.apt.sources.write_text(f"deb http://127.0.0.2:1/apt ./\n{mirror.apt.sources.read_text()}")
     mirror.apt.publish("prometheus", {"usr/bin/prometheus": b"#!/bin/sh\necho newer\n"}, version="2")
     assert output_of(get(PROMETHEUS)) == "newer\n"
 

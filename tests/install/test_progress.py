@@ -33,7 +33,7 @@ def test_a_log_gets_a_few_plain_lines(monkeypatch):
 
 def test_a_terminal_gets_bars_that_leave_only_what_was_said(tmux, home):
     (home / "bars.py").write_text(IN_A_TERMINAL)
-    tmux.session("bars", shlex.join([sys.executable, str(home / "bars.py")]))
+    tmux.session("bars", "stty -echo; " + shlex.join([sys.executable, str(home / "bars.py")]))
 
     def screen():
         return tmux("capture-pane", "-p", "-t", "bars")

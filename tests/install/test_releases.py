@@ -12,9 +12,10 @@ import certifi
 import pytest
 import yaml
 
+from panewatch.stack.grafana_paths import grafana_home
 from panewatch.stack.install import download, installed, unavailable
 from panewatch.stack.install.releases import VERSIONS, release_of, this_platform
-from panewatch.stack.parts import ALERTMANAGER, GRAFANA, PARTS, PROMETHEUS, grafana_home
+from panewatch.stack.parts import ALERTMANAGER, GRAFANA, PARTS, PROMETHEUS
 from tests.deploy.support import DEPLOY, ODD_NAME, real
 from tests.install.support import REFUSING, Mirror, cached, failure, get, member, output_of, release_archive
 from tests.web.signing_in import certificate
