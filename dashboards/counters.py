@@ -69,8 +69,11 @@ def over_range(steps: str) -> str:
 
 
 def per_bar(steps: str) -> str:
-    """Adds up steps over each bar of `panels.counts`."""
-    return _total(steps, "$__interval")
+    """Adds up steps over each bar of `panels.counts`.
+
+    A bar begins at its time, so that the last one holds what has only just happened.
+    """
+    return f"last_over_time({_total(steps, '$__interval')}[$step:$step] offset -$__interval)"
 
 
 def events(selector: str) -> str:

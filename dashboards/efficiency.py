@@ -7,9 +7,9 @@ from dashboards import costs, counters, health, panels, reach, tables, waits
 from dashboards import queries as q
 from dashboards.board import Band, board, many_agents
 from dashboards.panels import Series
-from dashboards.states import COLOURS
+from dashboards.states import COLOURS, WARNING
 from dashboards.tables import Column
-from panewatch.model import BUSY_STATES, State
+from panewatch.model import BUSY_STATES
 
 _LOST = "Time in the range during which agents needed a person. Finished work that waits for review does not count."
 _NO_AGENT = "No agent was recorded in this time range"
@@ -27,12 +27,11 @@ def _hours(title: str, description: str, steps: str) -> stat.Panel:
 def _headlines() -> list[tuple[int, stat.Panel]]:
     busy = _steps("state_seconds_total", "", f'state=~"{"|".join(sorted(BUSY_STATES))}"')
     at_work = "Time in the range that agents spent thinking, reading, working or testing, added up over the agents."
-    amber = panels.fixed(COLOURS[State.WAITING])
     return [
-        (6, waits.median().color_scheme(amber)),
-        (5, waits.worst().color_scheme(amber)),
-        (4, _hours("Hours lost", f"{_LOST} It is added up over the agents.", _steps("need_seconds_total", ""))),
-        (4, _hours("Hours busy", at_work, busy)),
+        (6, panels.highlighted(waits.median(), WARNING)),
+        (5, panels.highlighted(waits.worst(), WARNING)),
+        (4, _hours("Time lost", f"{_LOST} It is added up over the agents.", _steps("need_seconds_total", ""))),
+        (4, _hours("Time busy", at_work, busy)),
         (5, costs.total()),
     ]
 
@@ -48,10 +47,10 @@ def _time_by_state() -> bargauge.Panel:
 
 
 def _states_over_time() -> timeseries.Panel:
-    agents = f"{counters.per_bar(_steps('state_seconds_total', 'state'))} / ($__interval_ms / 1000)"
+    agents = f"avg_over_time(sum by (state) ({q.agent('state')})[$__interval:$step] offset -$__interval)"
     return panels.counts(
         "Agents by state",
-        "The average number of agents in each state, over the time of each bar.",
+        "The average number of agents in each state, over as much of each bar's time as had any agent.",
         [panels.by_label(agents, "state")],
         "short",
         colours=panels.STATE_COLOURS,
@@ -78,10 +77,11 @@ def build() -> Dashboard:
         Band(6, [(11, costs.by_model()), (8, costs.unpriced()), (5, costs.cache_hit_ratio())]),
         Band(9, [(11, _time_by_state()), (13, _lost_by_agent())], "Time"),
         Band(5, [(18, reach.channels()), (6, reach.devices())], "Reaching you"),
+        Band(4, [(24, reach.alert_path())]),
         Band(6, [(24, health.exporters())], "The exporter's own health"),
-        Band(5, [(24, health.reading())]),
+        Band(6, [(24, health.reading())]),
         Band(7, [(8, panel) for panel in health.jobs()]),
-        Band(6, [(12, panel) for panel in health.resources()]),
+        Band(6, [(12, health.servers()), *((6, panel) for panel in health.resources())]),
     ]
     description = "How long needs wait, where the agents' time and money went, and the health of the exporters."
     return board("efficiency", description, bands, agents=many_agents(), span="24h", refresh="1m")

@@ -29,18 +29,21 @@ def exporters() -> table.Panel:
     versions = f"max by ({q.HOST}, version) (timestamp({q.host('panewatch_build_info')}))"
     return tables.table(
         "Exporters",
-        "Each host seen in the time range. One is silent if its exporter is down, stale or gone.",
+        "Each host seen in the time range. One is silent if its exporter is down, stale or gone. Free disk is the room "
+        "beside its state folder.",
         {
             "reporting": f"{q.REPORTING_HOSTS} or 0 * {q.HOSTS}",
             "build": f"topk by ({q.HOST}) (1, {versions})",
             "tmux": _by_host("panewatch_tmux_up"),
             "store": _by_host("panewatch_store_up"),
+            "disk": _by_host("panewatch_disk_free_bytes"),
         },
         [
-            *(tables.HOST, Column("job", "Job"), Column("version", "Version")),
+            *(tables.HOST, Column("job", "Job"), Column("version", "Version", width=110)),
             verdict("reporting", "Exporter", "reporting", "silent"),
             verdict("tmux", "tmux", "answers", "no answer", WARNING),
             verdict("store", "Store", "ok", "failing"),
+            Column("disk", "Free disk", "bytes", width=95),
         ],
         order=["reporting", "instance"],
         empty="No exporter has reported in this time range",
@@ -69,6 +72,24 @@ def reading() -> table.Panel:
         ],
         order=["-failed", "instance"],
         empty="No host is reporting",
+    )
+
+
+def servers() -> table.Panel:
+    server = f"{q.HOST}, server"
+    return tables.table(
+        "Servers",
+        "The servers that `panewatch up` runs, and how often it has started each again within the time range.",
+        {
+            "up": f"max by ({server}) ({q.host('panewatch_server_up')})",
+            "restarts": f"sum by ({server}) ({counters.events(q.host('panewatch_server_restarts_total'))})",
+        },
+        [
+            *(tables.HOST, Column("server", "Server", width=115)),
+            *(verdict("up", "Status", "answers", "no answer"), tables.count("restarts", "Restarts")),
+        ],
+        order=["up", "instance", "server"],
+        empty="No host reports running any",
     )
 
 
@@ -103,7 +124,7 @@ def jobs() -> list[timeseries.Panel]:
 def resources() -> list[timeseries.Panel]:
     cpu = q.on_our_hosts(f"rate({q.host('process_cpu_seconds_total')}[$__rate_interval])")
     memory = q.on_our_hosts(q.host("process_resident_memory_bytes"))
-    empty = "Nothing recorded: only Linux hosts report it"
+    empty = "No Linux host has reported"
     return [
         panels.averages(
             "CPU", "The exporter's share of one core.", [panels.by_label(cpu, "instance")], "percentunit", empty=empty

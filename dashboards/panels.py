@@ -90,15 +90,21 @@ def number(title: str, description: str, series: Series, unit: str, *, absent: s
     )
 
 
+def highlighted(panel: stat.Panel, colour: str) -> stat.Panel:
+    """Colours a panel's number, and leaves its words for no data plain."""
+    return _by_thresholds(panel, [Threshold(None, NEUTRAL), Threshold(0, colour)])
+
+
+def _by_thresholds(panel: stat.Panel, steps: list[Threshold]) -> stat.Panel:
+    thresholds = dashboard.ThresholdsConfig().mode(ThresholdsMode.ABSOLUTE).steps(steps)
+    return panel.color_scheme(dashboard.FieldColor().mode(FieldColorModeId.THRESHOLDS)).thresholds(thresholds)
+
+
 def signal(title: str, description: str, expression: str, colour: str, *, absent: str) -> stat.Panel:
     """A count that should be 0, and lights up in `colour` when it is not."""
-    steps = [Threshold(None, "transparent"), Threshold(1, colour)]
-    return (
-        number(title, description, Series(expression), "none", absent=absent)
-        .color_mode(style.BigValueColorMode.BACKGROUND_SOLID)
-        .color_scheme(dashboard.FieldColor().mode(FieldColorModeId.THRESHOLDS))
-        .thresholds(dashboard.ThresholdsConfig().mode(ThresholdsMode.ABSOLUTE).steps(steps))
-    )
+    panel = number(title, description, Series(expression), "none", absent=absent)
+    panel.color_mode(style.BigValueColorMode.BACKGROUND_SOLID)
+    return _by_thresholds(panel, [Threshold(None, "transparent"), Threshold(1, colour)])
 
 
 def bars(title: str, description: str, expression: str, label: str, unit: str) -> bargauge.Panel:
@@ -114,6 +120,9 @@ def bars(title: str, description: str, expression: str, label: str, unit: str) -
         .reduce_options(_last_value())
         .orientation(style.VizOrientation.HORIZONTAL)
         .display_mode(style.BarGaugeDisplayMode.BASIC)
+        # With no data there is one empty bar, which would fill the panel.
+        .sizing(style.BarGaugeSizing.MANUAL)
+        .max_viz_height(22)
         .value_mode(style.BarGaugeValueMode.TEXT)
         .name_placement(style.BarGaugeNamePlacement.LEFT)
         .legend(common.VizLegendOptions().show_legend(False))
@@ -213,7 +222,6 @@ def counts(
     panel = (
         lines(title, description, happened, unit, stacked=True, colours=colours, empty=empty)
         .draw_style(style.GraphDrawStyle.BARS)
-        .bar_alignment(style.BarAlignment.BEFORE)
         .bar_width_factor(0.8)
         .interval("1m")
         .max_data_points(_BARS)

@@ -1,4 +1,6 @@
-"""The panels on how a person is reached: the notification channels, and the devices that are signed in."""
+"""The panels on how a person is reached: the notification channels, the alerts' path, and the signed-in devices."""
+
+from dataclasses import replace
 
 from grafana_foundation_sdk.builders import stat, table
 
@@ -34,6 +36,27 @@ def channels() -> table.Panel:
         ],
         order=["-pending", "instance", "channel"],
         empty="No reporting host has notifications set up",
+    )
+
+
+def alert_path() -> table.Panel:
+    def works(link: str) -> str:
+        return f"max by ({q.HOST}) ({q.host('panewatch_alert_path_up', q.label_is('link', link))})"
+
+    links = {"samples": "Samples", "rules": "Rules", "alertmanager": "Alertmanager", "webhook": "Webhook"}
+    heard = f"max by ({q.HOST}) ({q.host('panewatch_alert_heartbeat_timestamp_seconds')})"
+    return tables.table(
+        "From a rule to the receiver",
+        "Whether an alert would get through. The Watchdog alert always fires, and its heartbeat is how long ago it "
+        "last arrived. Only `panewatch up` checks each link. `panewatch doctor` says why one is broken.",
+        {**{link: works(link) for link in links}, "heartbeat": f"floor(clamp_min(time() - {heard}, 0))"},
+        [
+            tables.HOST,
+            *(replace(health.verdict(link, title, "ok", "broken"), width=115) for link, title in links.items()),
+            tables.duration("heartbeat", "Last heartbeat"),
+        ],
+        order=["-heartbeat"],
+        empty="No host reports a heartbeat",
     )
 
 

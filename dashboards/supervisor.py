@@ -132,7 +132,7 @@ def _open_escalations() -> table.Panel:
         {"open": f"{_by_host('escalations', 'reason')} > 0"},
         [tables.HOST, Column("reason", "Why", mapping=phrases), tables.count("open", "Open")],
         order=["-open", "instance"],
-        empty="Nothing from any supervisor that reports",
+        empty="Nothing from a reporting supervisor",
     )
 
 
@@ -148,7 +148,8 @@ def _counts(things: str, description: str, suffix: str, label: str, looks: Looks
 
 
 def _levels(title: str, description: str, suffix: str, label: str, looks: Looks) -> timeseries.Panel:
-    series = panels.by_label(f"sum by ({label}) ({_by_host(suffix, label)})", label)
+    at_end = f"last_over_time({_metric(suffix)}[$__interval] offset -$__interval)"
+    series = panels.by_label(f"sum by ({label}) (max by ({q.HOST}, {label}) ({at_end}))", label)
     return _styled(panels.counts(title, f"{description} Each bar is as they stood at its end.", [series]), looks)
 
 

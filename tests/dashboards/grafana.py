@@ -12,6 +12,8 @@ from tests.support.prometheus import Prometheus
 
 ROOT = Path(__file__).parents[2]
 BOARDS = {file.stem: json.loads(file.read_text()) for file in sorted((ROOT / "dashboards/json").glob("*.json"))}
+# An exporter alone has none of these panels' metrics, so test_under_up.py sees that their queries have data.
+ONLY_UNDER_UP = ("Servers", "From a rule to the receiver")
 COLOURS = {
     "thinking": "#8F6FE8",
     "reading": "#4FB6D8",
@@ -103,8 +105,6 @@ class Page:
 
         def value(found):
             name, form = found["bare"] or found["name"], found["form"]
-            if name == "__interval_ms":
-                return str(1000 * interval)
             if name in durations:
                 return f"{durations[name]}s"
             if name not in self.chosen:
@@ -126,7 +126,10 @@ class Page:
         expression = self.fill_in(target["expr"])
         if target["instant"]:
             return self.prometheus.query(expression, self.at)
-        return self.prometheus.query_range(expression, self.at - self.seconds, self.at, self.interval or self.step)
+        # Grafana moves both ends of a chart back to a multiple of its interval.
+        interval = self.interval or self.step
+        start, end = (at - at % interval for at in (self.at - self.seconds, self.at))
+        return self.prometheus.query_range(expression, start, end, interval)
 
     def has_data(self, target):
         """A chart may leave its zeros out, and they are data too."""

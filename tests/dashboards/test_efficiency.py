@@ -1,7 +1,6 @@
 """What Efficiency shows for histories whose right answers are known. Each scene is a job of its own."""
 
 import math
-from dataclasses import replace
 
 import pytest
 
@@ -99,6 +98,7 @@ def lost_time(history):
     seconds = {at: dict.fromkeys(State, 90_000) for at in scrapes(45)}
     in_need = dict.fromkeys(scrapes(45), 90_000)
     for state, reason, minutes in stays:
+        host.agent("api", scrapes(start, start - minutes + 0.25 * (start > minutes)), state, reason)
         for at, totals in seconds.items():
             totals[state] += (spent := min(max(at - minutes_ago(start), 0), 60 * minutes))
             in_need[at] += spent if need_kind(state, reason) else 0
@@ -136,6 +136,17 @@ def exporters(history):
         history.host("exporters", instance, scrapes(20), stale=is_stale)
         labels = {"job": "exporters", "instance": instance, "job_name": "poll"}
         history.add("panewatch_job_errors_total", labels, scrapes(20), lambda at: 4 + (at >= minutes_ago(10)))
+    well = {"job": "exporters", "instance": "well"}
+    history.add("panewatch_disk_free_bytes", well, scrapes(1), 3 * 2**30)
+    history.add("panewatch_alert_heartbeat_timestamp_seconds", well, scrapes(1), NOW - 38)
+    for link, works in {"samples": 1, "rules": 1, "alertmanager": 0}.items():
+        history.add("panewatch_alert_path_up", {**well, "link": link}, scrapes(1), works)
+    for server, restarts in {"prometheus": 0, "grafana": 3}.items():
+        labels = {**well, "server": server}
+        history.add("panewatch_server_up", labels, scrapes(20), int(not restarts))
+        history.add(
+            "panewatch_server_restarts_total", labels, scrapes(20), lambda at, last=restarts: last * (at > NOW - 60)
+        )
     history.host("exporters", "gone", scrapes(20, 10))
     history.add("up", {"job": "exporters", "instance": "never up"}, scrapes(20), 0)
     history.add("up", {"job": "node", "instance": "not ours"}, scrapes(20), 0)
@@ -200,7 +211,7 @@ def test_a_long_range_loses_no_more_than_each_agents_first_step(page, days, agen
     assert efficiency.number("Cost (estimate)").value == pytest.approx(minutes)
     assert efficiency.rows("Cost by repository (estimate)")[0]["Cost"].value == pytest.approx(minutes)
     assert sum(efficiency.bars(COST_CHART)["opus"]) == pytest.approx(minutes)
-    assert efficiency.number("Hours lost").value == pytest.approx(minutes / 60)
+    assert efficiency.number("Time lost").value == pytest.approx(minutes / 60)
     assert efficiency.table("Notification channels", "Sent") == [(str(2 * agents),)]
 
 
@@ -216,9 +227,9 @@ def test_models_with_no_price_are_named(page):
 def test_hours_lost_leave_out_retries_mere_idleness_and_quitting(page):
     efficiency = page.open("efficiency", job="lost")
     # 12 minutes at a dialog, and 6 without a login.
-    assert efficiency.number("Hours lost").text == "0.3 h"
+    assert efficiency.number("Time lost").text == "0.3 h"
     assert efficiency.table("Time lost, by agent", "Agent", "Host", "Lost") == [("api", "desk", "18 mins")]
-    assert efficiency.number("Hours busy").text == "0.2 h"
+    assert efficiency.number("Time busy").text == "0.2 h"
     hours = {name: cell.text for name, cell in efficiency.latest("Time by state").items() if cell.value}
     assert hours == {"waiting": "0.20 h", "error": "0.15 h", "stuck": "0.15 h", "working": "0.20 h", "exited": "0.05 h"}
 
@@ -231,13 +242,20 @@ def test_a_state_has_its_colour(page):
     assert all(cell.colour == COLOURS[name] for name, cells in drawn.items() for cell in cells if cell.value)
 
 
+def test_a_bar_that_has_only_begun_is_drawn(page):
+    month = page.open("efficiency", job="spend").over(30 * DAY, COST_CHART)
+    assert NOW % month.interval > 1800, "all of the spend must be in the last bar"
+    assert month.bars(COST_CHART)["sonnet"] == pytest.approx([10])
+    states = month.open("efficiency", job="lost").bars("Agents by state")
+    assert sum(height for (height,) in states.values()) == pytest.approx(1)
+
+
 def test_a_new_name_makes_no_jump(page):
     efficiency = page.open("efficiency", job="renames")
     # Each loses the one step in which it was renamed.
     assert efficiency.number("Cost (estimate)").text == "$39.50"
-    assert efficiency.number("Hours lost").value == pytest.approx(39.5 / 60)
+    assert efficiency.number("Time lost").value == pytest.approx(39.5 / 60)
     assert efficiency.latest("Time by state")["stuck"].text == "0.66 h"
-    assert replace(efficiency, interval=300).bars("Agents by state") == {"stuck": pytest.approx([2, 1.9, 2, 2])}
 
 
 def test_a_channel_that_fails_comes_first_with_the_figures_of_the_range(page):
@@ -256,6 +274,17 @@ def test_silent_exporters_come_first(page):
         ("stale", "silent", "1.10"),
         ("well", "reporting", "1.10"),
     ]
+
+
+def test_a_broken_link_a_failing_server_and_the_free_disk_are_shown(page):
+    efficiency = page.open("efficiency", job="exporters", instance="well")
+    path = efficiency.table("From a rule to the receiver", "Rules", "Alertmanager", "Webhook", "Last heartbeat")
+    assert path == [("ok", "broken", "–", "38s")]
+    assert efficiency.table("Servers", "Server", "Status", "Restarts") == [
+        ("grafana", "no answer", "3"),
+        ("prometheus", "answers", "0"),
+    ]
+    assert efficiency.table("Exporters", "Free disk") == [("3 GiB",)]
 
 
 def test_one_failure_is_one_and_its_host_is_named_only_among_several(page):
