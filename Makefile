@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 	test-new-servers tools
 
 run: .venv/.runtime
-	@$(BIN)/panewatch up $(ARGS)
+	@$(BIN)/panewatch up --install $(ARGS)
 
 test: lint test-local test-deploy test-live
 

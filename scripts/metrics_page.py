@@ -7,6 +7,7 @@ from panewatch.server.metrics.catalogue import AGENT_METRICS, EXPORTER_METRICS
 from panewatch.server.metrics.family import Family
 from panewatch.server.metrics.waits import WAIT_HELP, WAIT_METRIC
 from panewatch.service import PARTS
+from panewatch.stack.metrics import METRICS as SERVER_METRICS
 
 _PAGE = """\
 # Metrics
@@ -36,7 +37,7 @@ def _table(families: Iterable[Family[Any]]) -> str:
 
 
 if __name__ == "__main__":
-    of_parts = [family for part in PARTS for family in getattr(part, "METRICS", ())]
+    of_parts = [family for part in PARTS for family in getattr(part, "METRICS", ())] + [*SERVER_METRICS]
     # prometheus-client keeps this one, so only its name, help and labels are wanted here.
     waits = Family[None](WAIT_METRIC, WAIT_HELP, lambda _: None, ("kind",))
     print(_PAGE.format(agents=_table(AGENT_METRICS), exporter=_table([*EXPORTER_METRICS, waits, *of_parts])), end="")

@@ -14,6 +14,7 @@ from panewatch.printable import printable
 _MODULES = {
     "up": "up",
     "serve": "serve",
+    "service": "service",
     "open": "sign_in",
     "devices": "sign_in",
     "status": "status",
