@@ -4,6 +4,13 @@ import json
 import os
 import sys
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import yaml
+
+# Like Grafana, it reads its data source only as it starts.
+SOURCES = Path(os.environ["GF_PATHS_PROVISIONING"], "datasources/panewatch.yml")
+[SOURCE] = yaml.safe_load(SOURCES.read_text())["datasources"]
 
 
 class Page(BaseHTTPRequestHandler):
@@ -11,7 +18,7 @@ class Page(BaseHTTPRequestHandler):
         self.send_response(200)
         self.end_headers()
         variables = {name: value for name, value in os.environ.items() if name.startswith("GF_")}
-        self.wfile.write(json.dumps({"args": sys.argv[1:], "env": variables}).encode())
+        self.wfile.write(json.dumps({"args": sys.argv[1:], "env": variables, "source": SOURCE["url"]}).encode())
 
 
 HTTPServer((os.environ["GF_SERVER_HTTP_ADDR"], int(os.environ["GF_SERVER_HTTP_PORT"])), Page).serve_forever()

@@ -49,6 +49,17 @@ def write_stand_in(file, name, *args):
     write_script(file, f'exec {command} "$@"')
 
 
+def with_docker(up, engine):
+    write_stand_in(up.bin / "docker", "docker", up.folder / "docker.log", engine)
+    return up
+
+
+def server_process(up, name):
+    return next(
+        each for each in up.descendants() if is_running(each) and name in each.name().replace("prometheus-", "")
+    )
+
+
 def is_running(process):
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE

@@ -10,16 +10,27 @@ import pytest
 import yaml
 
 from panewatch.stack.parts import find_compose
-from tests.deploy.support import DEPLOY, SERVERS, TOOLS, Up, deliver_an_alert, real, run, write_script, write_stand_in
+from tests.deploy.support import (
+    DEPLOY,
+    ODD_NAME,
+    SERVERS,
+    TOOLS,
+    Up,
+    deliver_an_alert,
+    real,
+    run,
+    with_docker,
+    write_script,
+)
 from tests.support.exporter import fetch
 from tests.support.prometheus import Prometheus
 
 COMPOSE = TOOLS / "docker-compose"
 
 
-def written_project(home, engine):
-    up = Up(home)
-    done = up.run("--write-compose", engine)
+def written_project(home, engine, *args):
+    up = Up(home, state=ODD_NAME)
+    done = up.run("--write-compose", engine, *args)
     assert done.returncode == 0, done.stderr
     services = json.loads(run(COMPOSE, "config", "--format", "json", cwd=up.state / "compose").stdout)["services"]
     assert services.keys() == set(SERVERS)
@@ -30,11 +41,6 @@ def listen_address(service):
     if variables := service.get("environment"):
         return f"{variables['GF_SERVER_HTTP_ADDR']}:{variables['GF_SERVER_HTTP_PORT']}"
     return dict(flag.split("=", 1) for flag in service["command"])["--web.listen-address"]
-
-
-def with_docker(up, engine):
-    write_stand_in(up.bin / "docker", "docker", up.folder / "docker.log", engine)
-    return up
 
 
 @pytest.mark.parametrize("engine", ["linux", "desktop"])
@@ -62,11 +68,17 @@ def test_on_desktop_each_server_is_published_on_loopback_only(home):
     assert sources["datasources"][0]["url"] == f"http://host.docker.internal:{up.ports['prometheus']}"
 
 
+def test_the_container_keeps_history_as_the_settings_say(home):
+    _, services, _ = written_project(home, "linux", "--retention-days", "30", "--retention-size", "1.5 GiB")
+    flags = set(services["prometheus"]["command"])
+    assert {"--storage.tsdb.retention.time=30d", "--storage.tsdb.retention.size=1536MB"} <= flags
+
+
 def test_each_container_runs_as_the_owner_of_what_it_mounts(home):
     _, services, _ = written_project(home, "linux")
     for service in services.values():
         assert service["user"] == f"{os.getuid()}:{os.getgid()}"
-        mounts = {volume["target"]: Path(volume["source"]) for volume in service["volumes"]}
+        mounts = {volume["target"]: Path(volume["source"].replace("$$", "$")) for volume in service["volumes"]}
         assert all(folder.is_dir() for folder in mounts.values())
         values = [flag.partition("=")[2] for flag in service.get("command") or []]
         named = [value for value in [*values, *service.get("environment", {}).values()] if value.startswith("/config/")]

@@ -2,28 +2,38 @@
 
 import configparser
 import json
+import re
 import shutil
 import signal
 import socket
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
 import pytest
 import yaml
 
-from panewatch.stack.addresses import read_addresses
+from panewatch.config.settings import Settings
+from panewatch.stack.addresses import read_addresses, read_statuses
 from panewatch.stack.child import Child, Launch
+from panewatch.stack.launch import launch_for
 from panewatch.stack.log import ServerLog
-from tests.deploy.support import ODD_NAME, REPOSITORY, Up, deliver_an_alert, is_running, run, write_stand_in
+from panewatch.stack.parts import GRAFANA
+from panewatch.stack.plan import Server, plan_to_run
+from tests.deploy.support import (
+    ODD_NAME,
+    REPOSITORY,
+    Up,
+    deliver_an_alert,
+    is_running,
+    run,
+    server_process,
+    write_script,
+    write_stand_in,
+)
 from tests.support.exporter import PANEWATCH, Exporter, Scrape, answers, fetch
 from tests.support.waiting import until
-
-
-def server_process(up, name):
-    return next(
-        each for each in up.descendants() if is_running(each) and name in each.name().replace("prometheus-", "")
-    )
 
 
 @pytest.fixture(scope="module")
@@ -93,6 +103,10 @@ def test_grafana_is_pointed_at_files_that_lead_to_prometheus_and_the_dashboards(
     assert ini["auth.anonymous"]["org_role"] == "Viewer"
     assert ini["security"]["admin_password"] == (whole_stack.state / "stack/grafana/admin-password").read_text()
     assert Path(ini["dashboards"]["default_home_dashboard_path"].strip('"')).is_file()
+    assert whole_stack.url("grafana") + ini["users"]["home_page"] == whole_stack.address("Grafana")
+    # Grafana would misread these characters of the state folder's name.
+    assert not re.search(r"[$%?#]", str([started["env"], ini["dashboards"]["default_home_dashboard_path"]]))
+    assert Path(started["env"]["GF_PATHS_DATA"]).resolve() == whole_stack.state / "stack/grafana/data"
 
     provisioning = Path(started["env"]["GF_PATHS_PROVISIONING"])
     [source] = yaml.safe_load((provisioning / "datasources/panewatch.yml").read_text())["datasources"]
@@ -101,6 +115,22 @@ def test_grafana_is_pointed_at_files_that_lead_to_prometheus_and_the_dashboards(
     copies = Path(provider["options"]["path"]).iterdir()
     shipped = REPOSITORY.glob("dashboards/json/*.json")
     assert {file.name: file.read_bytes() for file in copies} == {file.name: file.read_bytes() for file in shipped}
+
+
+def test_the_makers_package_of_grafana_is_run_without_its_wrapper_and_with_its_plugins(home):
+    share, plugins = home / "usr/share/grafana", home / "var/lib/grafana/plugins-bundled"
+    for file in (home / "usr/sbin/grafana", share / "bin/grafana", share / "conf/defaults.ini"):
+        write_script(file, "")
+    (plugins / "prometheus").mkdir(parents=True)
+    part = replace(GRAFANA, off_path=tuple(f"{home}{folder}" for folder in GRAFANA.off_path))
+    server = Server(GRAFANA, 3000, part.find({"PATH": f"{home}/usr/bin"}))
+    launch = launch_for(plan_to_run(Settings(state_dir=str(home)), {}), server, home / "data", {})
+    assert launch.command[:3] == [f"{share}/bin/grafana", "server", f"--homepath={share}"]
+    assert launch.environ["GF_PATHS_BUNDLED_PLUGINS"] == str(plugins)
+
+
+def test_history_is_kept_for_a_year_within_a_size(whole_stack):
+    assert whole_stack.api("status/runtimeinfo")["storageRetention"] == "1y or 10GiB"
 
 
 def test_configs_are_private(whole_stack):
@@ -170,6 +200,8 @@ def test_a_taken_port_moves_one_server_and_a_death_leaves_the_rest(home):
         server_process(up, "alert").kill()
         assert "(signal 9), so no pages" in up.line("Alertmanager stopped")
         assert answers(f"{up.url('prometheus')}/-/ready") and answers(f"{up.url('exporter')}/metrics")
+        up.line("Alertmanager is running again")
+        assert answers(f"{moved}/-/ready")
         assert up.stop() == 0
 
 
@@ -191,6 +223,8 @@ def test_a_config_that_alertmanager_rejects_is_reported_with_its_own_line_number
     text = (REPOSITORY / "alerts/alertmanager.yml").read_text() + "recievers: []\n"
     (home / "mine.yml").write_text(text)
     with Up(home, "alertmanager").start("--alertmanager-config", "mine.yml") as up:
+        up.address("Live page")
+        until(lambda: (status := read_statuses(up.state).get("alertmanager")) and status.restarts >= 2, "retries", 90)
         assert f"line {len(text.splitlines())}: field recievers not found" in up.line("Alertmanager stopped")
         assert answers(f"{up.url('exporter')}/metrics")
 
@@ -250,6 +284,9 @@ def test_commands_work_on_the_demo_with_no_flags(home):
         (["--demo", "--write-compose", "linux"], "", "Leave out --demo"),
         ([], "containers = true", "start Docker"),
         ([], "alertmanager_config = 'mine.yml'", "Give its whole path"),
+        (["--retention-size", "10"], "", "--retention-size is '10'. Give a size"),
+        ([], "retention_size = '5MB'", "`stack.retention_size` is '5MB'. Give a size of 100MB or more"),
+        ([], "retention_days = 0", "stack.retention_days"),
         ([], "grafana_port = 0", "stack.grafana_port"),
     ],
 )
