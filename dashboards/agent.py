@@ -1,71 +1,114 @@
-"""One agent. Every series names its host, in case the chosen name is in use on two."""
+"""One agent. If the chosen name is in use on two hosts, every figure names its host."""
 
-from grafana_foundation_sdk.builders import stat, table, timeseries
+from grafana_foundation_sdk.builders import common, stat, table, timeseries
+from grafana_foundation_sdk.models.common import VizOrientation
 from grafana_foundation_sdk.models.dashboard import Dashboard
 
-from dashboards import panels, tables
+from dashboards import counters, durations, panels, tables
 from dashboards import queries as q
 from dashboards.board import Band, board, one_agent
 from dashboards.panels import Series
 from dashboards.states import BAD, COLOURS, GOOD, WARNING, words
 from dashboards.tables import Column
+from dashboards.timeline import state_timeline
 from panewatch.model import State
 
 _HOST = "{{instance}}"
-_PACE_WINDOW = "30m"
+_NOT_REPORTING = "No such agent is reporting now"
+_PACE_MINUTES = 30
+# Left to fill its tile, each word would come in a size of its own.
+_TILE_TEXT = common.VizTextDisplayOptions().title_size(12).value_size(20)
 
 
-def _named(legend: str) -> str:
-    return f"{legend} · {_HOST}"
+def _series(expression: str, legend: str) -> Series:
+    return panels.per_host(expression, legend, q.agent("info"))
 
 
-def _per_minute(suffix: str, legend: str) -> Series:
-    return Series(f"60 * sum by ({q.AGENT}) {q.fresh_rate(q.agent(suffix))}", _named(legend))
+def _per_bar(suffix: str, legend: str, labels: str = q.AGENT) -> Series:
+    return _series(counters.per_bar(f"sum by ({labels}) {counters.fresh_step(q.agent(suffix))}"), legend)
 
 
 def _now() -> table.Panel:
+    actions = (q.by_agent(q.agent(f"{name}_total")) for name in ("files_written", "files_edited", "commands"))
     return tables.table(
         "Now",
-        "Its state, and where its pane is. Progress from “estimate” is a guess from the number of tool calls.",
+        "Only an agent with a task spec or a task list has progress. Actions are the writes, edits and commands of its "
+        "whole life.",
         {
-            "status": q.with_info(
-                q.STATE_AND_REASON, "project, repository, branch, kind, version, model, session, window, pane"
-            ),
+            "status": q.STATE_AND_REASON,
             "age": q.SECONDS_WAITED,
-            "progress": q.PROGRESS,
+            "progress": q.LISTED_PROGRESS,
+            "actions": " + ".join(actions),
+            "links": q.NEED_LINKS,
         },
         [
-            *(tables.HOST, tables.STATE, tables.REASON, tables.duration("age", "For")),
-            *(tables.PROGRESS, tables.PROGRESS_SOURCE, tables.PROJECT),
-            *(Column("repository", "Repository"), Column("branch", "Branch")),
-            *(Column("kind", "Client", width=80), Column("version", "Version", width=80), Column("model", "Model")),
-            *(Column("session", "Session"), Column("window", "Window"), Column("pane", "Pane", width=70)),
+            *(tables.STATE, tables.REASON, tables.duration("age", "For")),
+            *(tables.PROGRESS, tables.PROGRESS_SOURCE),
+            *(tables.count("actions", "Actions"), *tables.NEED_LINK, tables.HOST),
         ],
         order=["instance"],
-        empty="No such agent is reporting now",
+        empty=_NOT_REPORTING,
     )
+
+
+def _details(title: str, description: str, *columns: Column) -> table.Panel:
+    labels = ", ".join(column.field for column in columns)
+    info = {"info": q.one_per_agent(q.agent("info"), labels)}
+    return tables.table(title, description, info, [tables.HOST, *columns], order=["instance"], empty=_NOT_REPORTING)
+
+
+def _whereabouts() -> list[table.Panel]:
+    return [
+        _details(
+            "Code",
+            "Its git repository and branch, and the last part of its directory.",
+            *(Column("repository", "Repository"), Column("branch", "Branch"), Column("project", "Project")),
+        ),
+        _details(
+            "Client and pane",
+            "What it runs, and where that is in tmux.",
+            *(Column("kind", "Client", width=70), Column("version", "Version", width=70)),
+            Column("model", "Model", width=160),
+            *(Column("session", "Session"), Column("window", "Window"), Column("pane", "Pane", width=62)),
+        ),
+    ]
+
+
+def _tasks(status: str, offset: str = "") -> str:
+    earlier = f" offset {offset}" if offset else ""
+    return q.by_agent(q.agent("tasks", q.label_is("status", status)) + earlier)
 
 
 def _burn_down() -> timeseries.Panel:
     return panels.levels(
         "Task burn-down",
         "Open and done tasks in its spec or its own list. An estimate has no tasks, so it is not drawn.",
-        [Series(f"max by ({q.AGENT}, status) ({q.agent('tasks')})", _named("{{status}}"))],
-        stacked=False,
+        [_series(_tasks(status), status) for status in ("open", "done")],
+        stacked=True,
         colours={"open": "blue", "done": GOOD},
-    ).no_value("No task list")
+        empty="No task list recorded in this time range",
+    )
 
 
 def _projected_finish() -> stat.Panel:
-    tasks = q.agent("tasks", q.label_is("status", "open"))
-    recent = f"{tasks}[{_PACE_WINDOW}]"
-    # One change is no pace: it may be a switch to another list. Nor is less than a task an hour.
-    pace = f"(-deriv({recent}) > 1 / 3600 and changes({recent}) >= 2)"
+    step, window = "15s", f"{_PACE_MINUTES}m"
+    done, still_open = _tasks("done"), _tasks("open")
+    # A list has no id. It is the same one while it keeps its length and no finished task opens again.
+    same_length = f"{done} + {still_open} == {_tasks('done', step)} + {_tasks('open', step)}"
+    same_list = f"({same_length} and {done} >= {_tasks('done', step)})"
+    new_list = f"({done} unless {same_list})"
+    done_at_start = f"(last_over_time({new_list}[{window}:{step}]) or {_tasks('done', window)})"
+    start = (
+        f"(last_over_time((0 * {new_list} + time())[{window}:{step}]) or 0 * {done} + time() - {60 * _PACE_MINUTES})"
+    )
+    pace = f"({done} - {done_at_start} >= 2) / (time() - {start})"
+    exited = f"{q.agent('state', q.label_is('state', State.EXITED))} == 1"
+    finish = f"time() + ({still_open} > 0) / ({pace}) and {same_list} unless on ({q.AGENT}) {exited}"
     return panels.number(
         "Projected finish (estimate)",
-        f"When the open tasks reach zero, if they go on falling as in the last {_PACE_WINDOW}. There is none until "
-        "their number has changed twice in that time.",
-        Series(f"1000 * (time() + {q.by_agent(f'({tasks} > 0) / {pace}')})", _HOST),
+        f"When its open tasks will be done, at the pace of its present list over the last {_PACE_MINUTES} minutes. "
+        "There is none until two have been done in that time. A list that changes its length counts as a new one.",
+        Series(f"1000 * ({finish})", _HOST),
         "dateTimeFromNow",
         absent="No projection",
     )
@@ -77,7 +120,7 @@ def _totals() -> list[stat.Panel]:
         panels.number(
             "Cost in range (estimate)",
             "At list prices, within the time range. A model with no known price is left out.",
-            Series(q.over_range(f"sum by ({q.AGENT}) {q.fresh_step(cost)}"), _HOST),
+            Series(counters.over_range(f"sum by ({q.AGENT}) {counters.fresh_step(cost)}"), _HOST),
             "currencyUSD",
         ).decimals(2),
         panels.number(
@@ -95,14 +138,8 @@ def _totals() -> list[stat.Panel]:
         panels.number(
             "Cache hit ratio",
             "The share of prompt tokens that were read from the cache, within the time range.",
-            Series(q.cache_hit_ratio(q.AGENT), _HOST),
+            Series(counters.cache_hit_ratio(q.AGENT), _HOST),
             "percentunit",
-        ).decimals(0),
-        panels.number(
-            "Last activity",
-            "How long ago anything was last seen to advance.",
-            Series(f"floor(clamp_min(time() - {q.by_agent(q.agent('last_activity_timestamp_seconds'))}, 0))", _HOST),
-            "dtdurations",
         ).decimals(0),
     ]
 
@@ -111,7 +148,11 @@ def _situation() -> list[stat.Panel]:
     def or_zero(suffix: str) -> str:
         return f"({q.by_agent(q.agent(suffix))} or 0 * {q.by_agent(q.agent('needs_person'))})"
 
+    last_activity = q.seconds_since(q.by_agent(q.agent("last_activity_timestamp_seconds")))
     return [
+        durations.short(
+            panels.number("Last activity", "How long ago anything last advanced.", Series(last_activity, _HOST), "s")
+        ),
         panels.number(
             "Needs you",
             "A picker that you opened needs nobody. Nor does a teammate whose dialog is in its lead's pane.",
@@ -139,69 +180,86 @@ def _situation() -> list[stat.Panel]:
     ]
 
 
-def _tool_activity() -> timeseries.Panel:
+def _tool_calls() -> timeseries.Panel:
     calls = {
         "files_read_total": "reads",
         "files_edited_total": "edits",
         "files_written_total": "writes",
         "commands_total": "commands",
     }
-    return panels.lines(
-        "Tool calls per minute",
+    return panels.counts(
+        "Tool calls per $__interval",
         "Files read, edited and written, and commands run, its subagents' too.",
-        [_per_minute(suffix, legend) for suffix, legend in calls.items()],
-        "short",
-        stacked=True,
+        [_per_bar(suffix, legend) for suffix, legend in calls.items()],
+        colours={
+            "reads": COLOURS[State.READING],
+            "edits": COLOURS[State.WORKING],
+            "writes": COLOURS[State.THINKING],
+            "commands": COLOURS[State.IDLE],
+        },
     )
 
 
 def _thinking() -> timeseries.Panel:
-    share = f"sum by ({q.AGENT}) {q.fresh_rate(q.agent('thinking_seconds_total'))}"
-    return panels.lines(
-        "Thinking per minute",
-        "Time in thinking blocks. A block counts when it ends, so a long one shows as a spike.",
-        [Series(f"60 * {share}", _named("thinking"))],
+    return panels.counts(
+        "Thinking per $__interval",
+        "Time in thinking blocks. A block counts when it ends, so a bar can hold more time than it spans.",
+        [_per_bar("thinking_seconds_total", "thinking")],
         "s",
         colours={"thinking": COLOURS[State.THINKING]},
     )
 
 
 def _tokens() -> timeseries.Panel:
-    rate = f"60 * sum by ({q.AGENT}, token_type) {q.fresh_rate(q.agent('tokens_total'))}"
     description = "By type, over all models. Click a type in the legend to see it without the cache reads."
-    return panels.lines("Tokens per minute", description, [Series(rate, _named("{{token_type}}"))], "short")
+    series = [_per_bar("tokens_total", "{{token_type}}", f"{q.AGENT}, token_type")]
+    return panels.counts("Tokens per $__interval", description, series, "short")
 
 
 def _cost() -> timeseries.Panel:
-    rate = f"3600 * sum by ({q.AGENT}, model) {q.fresh_rate(q.agent('cost_dollars_total'))}"
-    series = [Series(rate, _named("{{model}}"))]
-    return panels.lines("Cost per hour (estimate)", "At list prices, by model.", series, "currencyUSD", stacked=True)
+    series = [_per_bar("cost_dollars_total", "{{model}}", f"{q.AGENT}, model")]
+    return panels.counts(
+        "Cost per $__interval (estimate)", "At list prices, by model.", series, "currencyUSD"
+    ).decimals(2)
 
 
 def _context() -> timeseries.Panel:
-    series = [Series(q.by_agent(q.agent("context_tokens")), _HOST)]
-    return panels.lines("Context size", "Tokens in its context. Compacting or clearing lowers it.", series, "short")
+    series = [_series(q.by_agent(q.agent("context_tokens")), "tokens")]
+    description = "Tokens in its context. Compacting or clearing lowers it."
+    return panels.lines("Context size", description, series, "short", colours={"tokens": "blue"})
 
 
 def _errors() -> timeseries.Panel:
-    return panels.lines(
-        "Errors per minute",
+    return panels.counts(
+        "Errors per $__interval",
         "Tool calls that failed, and API errors. A call that a person rejected is neither.",
-        [_per_minute("tool_errors_total", "tool"), _per_minute("api_errors_total", "API")],
-        "short",
+        [_per_bar("tool_errors_total", "tool"), _per_bar("api_errors_total", "API")],
         colours={"tool": WARNING, "API": BAD},
+        empty="No errors recorded in this time range",
+    )
+
+
+def _tiles(widths: list[int], tiles: list[stat.Panel]) -> Band:
+    return Band(
+        3,
+        [
+            (width, tile.text(_TILE_TEXT).orientation(VizOrientation.HORIZONTAL))
+            for width, tile in zip(widths, tiles, strict=True)
+        ],
     )
 
 
 def build() -> Dashboard:
     bands = [
         Band(4, [(24, _now())]),
-        Band(3, [(6, panel) for panel in _situation()]),
-        Band(5, [(24, panels.state_timeline().disable_pagination())]),
-        Band(4, [(4, panel) for panel in (_projected_finish(), *_totals())]),
-        Band(8, [(12, _burn_down()), (12, _tool_activity())]),
-        Band(8, [(8, _thinking()), (8, _tokens()), (8, _cost())]),
-        Band(8, [(12, _context()), (12, _errors())]),
+        Band(5, [(24, state_timeline("state").disable_pagination())]),
+        _tiles([5, 4, 5, 5, 5], _situation()),
+        Band(7, [(17, _burn_down()), (7, _projected_finish().text(_TILE_TEXT))]),
+        Band(7, [(12, _tool_calls()), (12, _thinking())]),
+        _tiles([7, 7, 5, 5], _totals()),
+        Band(7, [(12, _cost()), (12, _tokens())]),
+        Band(7, [(12, _context()), (12, _errors())]),
+        *(Band(4, [(24, details)]) for details in _whereabouts()),
     ]
     description = "One agent: its states, its tasks, its work and its spend."
     return board("agent", description, bands, agents=one_agent(), span="3h", refresh="30s")

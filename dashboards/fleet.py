@@ -1,136 +1,206 @@
 """Who needs a person now, and what everyone else is doing."""
 
-from grafana_foundation_sdk.builders import common, stat, table
-from grafana_foundation_sdk.models.common import BigValueTextMode, VizOrientation
-from grafana_foundation_sdk.models.dashboard import Dashboard
+from dataclasses import replace
 
-from dashboards import panels, tables
+from grafana_foundation_sdk.builders import common, dashboard, stat, table
+from grafana_foundation_sdk.models.common import (
+    BigValueColorMode,
+    BigValueJustifyMode,
+    BigValueTextMode,
+    VizOrientation,
+)
+from grafana_foundation_sdk.models.dashboard import (
+    Dashboard,
+    DynamicConfigValue,
+    FieldColorModeId,
+    Threshold,
+    ThresholdsConfig,
+    ThresholdsMode,
+)
+
+from dashboards import durations, panels, tables
 from dashboards import queries as q
 from dashboards.board import Band, board, many_agents
 from dashboards.panels import Series
-from dashboards.states import BAD, COLOURS, WARNING, words
+from dashboards.states import COLOURS, NEED_BY_KIND, SHOWN_COLOURS, tint, tints
 from dashboards.tables import Column
+from dashboards.timeline import state_timeline
 from panewatch.model import State
 
 _WHO_NEEDS_YOU = "at a dialog, asking you something, held up by an error or a limit, stuck with work left, or crashed"
-_FADED = "#80808055"
+# With no exporter reporting there is no number at all: 0 would say that all is well.
+_OR_ZERO = f" or 0 * count({q.REPORTING_HOSTS})"
+# Grafana writes in black on the one and in white on the other, whatever the theme.
+_AMBER, _RED = "#FFB938", "#C4162A"
+_SEVERITIES = {"critical": COLOURS[State.ERROR], "warning": COLOURS[State.WAITING], "info": COLOURS[State.IDLE]}
+# Grafana breaks no name that lacks a hyphen or a space, so this is wide enough for about 36 letters.
+_NAME_WIDTH = 270
+_AGENT = replace(tables.LINKED_AGENT, width=_NAME_WIDTH)
+_TILE_TEXT = common.VizTextDisplayOptions().value_size(32)
 
 
-def _need_you() -> stat.Panel:
-    # With no exporter reporting there is no number at all: 0 would say that all is well.
-    count = f"count({q.NEEDS_PERSON}) or 0 * count({q.REPORTING_HOSTS})"
-    return panels.signal(
-        "Need you", f"Agents that are {_WHO_NEEDS_YOU}.", count, COLOURS[State.WAITING], absent="No data"
+def _firing(severities: str) -> str:
+    """When each of our firing alerts began."""
+
+    def chosen(metric: str, *matchers: str) -> str:
+        # One usage limit is one alert for a whole job, with no instance or agent.
+        whole_job = f'{metric}{{job=~"$job", instance="", {", ".join(matchers)}}}'
+        return f"({q.host(metric, q.AGENT_MATCHER, *matchers)} or {whole_job})"
+
+    began, firing = chosen("ALERTS_FOR_STATE", severities), chosen("ALERTS", 'alertstate="firing"')
+    our_jobs = f"present_over_time({q.host('panewatch_build_info')}[1d])"
+    # After a restart of Prometheus, the alert of an agent's last need can linger beside that of its present one.
+    return f"max without (since) ({began} and ignoring (alertstate) {firing} and on (job) {our_jobs})"
+
+
+def _headlines() -> list[stat.Panel]:
+    reviews = q.by_agent(q.fresh(q.agent("need_since_timestamp_seconds", q.label_is("kind", "review"))))
+    alerts = _firing('severity=~"critical|warning"')
+    longest = panels.number(
+        "Longest wait", "The age of the oldest need that is open.", Series(f"max({q.SECONDS_IN_NEED})"), "s"
     )
+    tiles = [
+        panels.signal(
+            "Need you", f"Agents that are {_WHO_NEEDS_YOU}.", f"count({q.NEEDS_PERSON}){_OR_ZERO}", _AMBER, absent="–"
+        ),
+        durations.short(longest),
+        panels.number(
+            "To review",
+            "Agents that have finished, and that nobody has looked at since.",
+            Series(f"count({reviews}){_OR_ZERO}"),
+            "none",
+        ),
+        panels.number(
+            "Alerts",
+            "Critical alerts and warnings that are firing. The last panel lists them.",
+            Series(f"count({alerts}){_OR_ZERO}"),
+            "none",
+        ),
+    ]
+    return [tile.text(_TILE_TEXT) for tile in tiles]
 
 
 def _silent_hosts() -> stat.Panel:
-    return panels.signal(
-        "Silent hosts",
-        "Hosts whose exporter is down or stale, or has gone away within the time range. Their agents are missing from "
-        "this page, or out of date. The Efficiency dashboard names them.",
-        f"count({q.HOSTS} unless {q.REPORTING_HOSTS}) or 0 * count({q.HOSTS})",
-        BAD,
-        absent="No data",
+    silent = f'label_join({q.HOSTS} unless {q.REPORTING_HOSTS}, "verdict", " is silent", "instance", "none")'
+    none = q.relabel(f"0 * count({q.HOSTS})", "verdict", "Every host is reporting")
+    no_hosts = q.relabel("vector(0)", "verdict", "No host has reported")
+    return (
+        panels.signal(
+            "Silent hosts",
+            "Hosts whose exporter is down or stale, or has gone away within the time range. Their agents are missing "
+            "from this page, or out of date.",
+            f"group by (verdict) ({silent}) or on () {none} or on () {no_hosts}",
+            _RED,
+            absent="–",
+        )
+        .display_name("${__field.labels.verdict}")
+        .text_mode(BigValueTextMode.NAME)
     )
+
+
+def _lit_above_zero(colour: str) -> list[DynamicConfigValue]:
+    steps = [Threshold(None, "transparent"), Threshold(1, colour)]
+    return [DynamicConfigValue("thresholds", ThresholdsConfig(ThresholdsMode.ABSOLUTE, steps))]
 
 
 def _counts() -> stat.Panel:
-    series = Series(f"sum by (state) (max by ({q.AGENT}, state) {q.fresh(q.agent('state'))})", "{{state}}")
+    zeros = f"0 * ({q.STATE_CODES}) and on () {q.agent('info')}"
     panel = (
-        panels.number("Agents by state", "How many agents are in each state now.", series, "none", absent="No agents")
-        .transformations(panels.in_order([*COLOURS]))
+        panels.number(
+            "Agents by state",
+            "How many agents are in each state now. Those that crashed are counted apart from those that quit, and one "
+            "that is `stuck` only by having rested for long counts as idle.",
+            Series(f"count by (state) ({q.STATE_AND_REASON}) or {zeros}", "{{state}}"),
+            "none",
+            absent="No agent is reporting",
+        )
+        .transformations(panels.in_order([*SHOWN_COLOURS]))
         .text_mode(BigValueTextMode.VALUE_AND_NAME)
+        .color_mode(BigValueColorMode.BACKGROUND_SOLID)
+        .color_scheme(dashboard.FieldColor().mode(FieldColorModeId.THRESHOLDS))
+        .thresholds(dashboard.ThresholdsConfig().mode(ThresholdsMode.ABSOLUTE).steps([Threshold(None, "transparent")]))
+        .justify_mode(BigValueJustifyMode.CENTER)
         .orientation(VizOrientation.VERTICAL)
         .wide_layout(False)
-        .mappings([words({"0": "0"}, {"0": _FADED})])
-        .text(common.VizTextDisplayOptions().title_size(13))
+        .text(common.VizTextDisplayOptions().title_size(12).value_size(24))
     )
-    for state, colour in COLOURS.items():
-        panel.override_by_name(state, panels.coloured(colour))
+    for state, colour in SHOWN_COLOURS.items():
+        panel.override_by_name(state, _lit_above_zero(tint(colour)))
     return panel
 
 
 def _needs_you_now() -> table.Panel:
-    waits = f"({q.STATE_AND_REASON} and on ({q.AGENT}) {q.NEEDS_PERSON}) * on ({q.AGENT}) group_left ()"
     return tables.table(
         "Needs you now",
-        f"Agents that are {_WHO_NEEDS_YOU}, the longest wait first, with the tmux session and pane of each.",
-        {"wait": q.with_info(f"{waits} {q.SECONDS_IN_NEED}", "session, pane")},
+        f"Agents that are {_WHO_NEEDS_YOU}, the longest wait first. A name leads to the agent's dashboard. The live "
+        "page shows what it asks, and takes your answer.",
+        {
+            "wait": q.with_info(q.NEEDS_WITH_REASON, "pane"),
+            "links": f"{q.NEED_LINKS} and on ({q.AGENT}) {q.NEEDS_PERSON}",
+        },
         [
-            *(tables.LINKED_AGENT, tables.HOST, tables.STATE, tables.REASON, tables.duration("wait", "For")),
-            *(Column("session", "Session"), Column("pane", "Pane", width=70), tables.HIDDEN_JOB),
+            _AGENT,
+            Column("kind", "Need", width=96, mapping=NEED_BY_KIND, cell=tables.PILL),
+            tables.REASON,
+            *(tables.duration("wait", "For"), tables.HOST, Column("pane", "Pane", width=62)),
+            *(*tables.NEED_LINK, tables.HIDDEN_JOB),
         ],
-        order=["-wait"],
+        order=["-wait", "agent"],
         empty="No agent on a reporting host needs you",
     )
 
 
-def _alerts() -> table.Panel:
-    def chosen(metric: str, matcher: str) -> str:
-        # One usage limit is one alert for a whole job, with no instance or agent.
-        return f'({q.host(metric, q.AGENT_MATCHER, matcher)} or {metric}{{job=~"$job", instance="", {matcher}}})'
-
-    began = chosen("ALERTS_FOR_STATE", 'severity!="none"')
-    firing = chosen("ALERTS", 'alertstate="firing"')
-    our_jobs = f"present_over_time({q.host('panewatch_build_info')}[1d])"
-    began += f" and ignoring (alertstate) {firing} and on (job) {our_jobs}"
+def _agents() -> table.Panel:
+    files = {name: q.by_agent(q.agent(f"files_{name}_total")) for name in ("written", "edited", "read")}
     return tables.table(
-        "Firing alerts",
-        "Alerts on the jobs that scrape panewatch, silenced ones too, and how long the cause of each has held.",
-        {"age": f"floor(time() - max by (alertname, {q.AGENT}, severity) ({began}))"},
+        "All agents",
+        "One row per agent, most urgent first. Only an agent with a task spec or a task list has progress. The files "
+        "and the thinking time are those of its whole life, not of the time range.",
+        {
+            "rank": q.coded(q.STATE_AND_REASON),
+            "needs": f"{q.NEEDS_PERSON} or 0 * {q.SECONDS_WAITED}",
+            "age": q.SECONDS_WAITED,
+            "progress": q.LISTED_PROGRESS,
+            **files,
+            "thinking": q.by_agent(q.agent("thinking_seconds_total")),
+        },
         [
-            Column("alertname", "Alert"),
-            *(tables.AGENT, tables.HOST),
-            Column(
-                "severity",
-                "Severity",
-                width=80,
-                mapping=words({"critical": "critical", "warning": "warning"}, {"critical": BAD, "warning": WARNING}),
-                cell=tables.TINTED,
-            ),
-            tables.duration("age", "For"),
+            *(_AGENT, tables.HOST, tables.STATE, replace(tables.duration("age", "For"), width=50), tables.PROGRESS),
+            *(tables.count(name, name.capitalize()) for name in files),
+            *(tables.duration("thinking", "Thinking"), tables.HIDDEN_JOB),
         ],
-        order=["-age"],
-        empty="None",
+        order=["-needs", "rank", "-age", "agent"],
+        empty="No agent is reporting",
     )
 
 
-def _agents() -> table.Panel:
+def _alerts() -> table.Panel:
+    # The severity `none` marks the rules' own bookkeeping.
+    ages = q.relabel(q.seconds_since(_firing('severity!="none"')), "rank", str(len(_SEVERITIES)))
+    for rank, severity in enumerate(_SEVERITIES):
+        ages = q.relabel(ages, "rank", str(rank), "severity", severity)
     return tables.table(
-        "All agents",
-        "One row per agent, most urgent first. Only an agent with a task list has progress. Actions are writes, edits "
-        "and commands. The counts are for the agent's whole life, not the time range, and tokens include cache reads.",
-        {
-            "rank": q.with_info(q.URGENCY, "project"),
-            "needs": f"{q.NEEDS_PERSON} or 0 * {q.SECONDS_IN_STATE}",
-            "age": q.SECONDS_WAITED,
-            "progress": q.LISTED_PROGRESS,
-            "actions": q.ACTIONS,
-            "written": q.by_agent(q.agent("files_written_total")),
-            "edited": q.by_agent(q.agent("files_edited_total")),
-            "read": q.by_agent(q.agent("files_read_total")),
-            "thinking": q.by_agent(q.agent("thinking_seconds_total")),
-            "tokens": f"sum by ({q.AGENT}) {q.fresh(q.agent('tokens_total'))}",
-        },
+        "Firing alerts",
+        "Alerts on the jobs that scrape panewatch, silenced ones too, the most severe first.",
+        {"age": ages},
         [
-            *(tables.LINKED_AGENT, tables.HOST, tables.PROJECT, tables.STATE, tables.REASON),
-            *(tables.duration("age", "For"), tables.PROGRESS, tables.PROGRESS_SOURCE),
-            tables.count("actions", "Actions"),
-            *(tables.count("written", "Written"), tables.count("edited", "Edited"), tables.count("read", "Read")),
-            *(Column("thinking", "Thinking", "s", width=95), tables.count("tokens", "Tokens"), tables.HIDDEN_JOB),
+            Column("severity", "Severity", width=80, mapping=tints(_SEVERITIES), cell=tables.PILL),
+            *(Column("alertname", "Alert"), replace(tables.AGENT, width=_NAME_WIDTH), tables.HOST),
+            tables.duration("age", "For"),
         ],
-        order=["-needs", "rank", "-age"],
-        empty="No agents",
+        order=["rank", "-age"],
+        empty="No alert is firing",
     )
 
 
 def build() -> Dashboard:
     bands = [
-        Band(4, [(3, _need_you()), (3, _silent_hosts()), (18, _counts())]),
-        Band(9, [(15, _needs_you_now()), (9, _alerts())]),
-        Band(22, [(24, _agents())]),
-        Band(18, [(24, panels.state_timeline().per_page(40))]),
+        Band(3, [*zip((4, 5, 4, 4), _headlines(), strict=True), (7, _silent_hosts())]),
+        Band(8, [(24, _needs_you_now())]),
+        Band(3, [(24, _counts())]),
+        Band(13, [(24, state_timeline("{{agent}}").per_page(20))]),
+        Band(17, [(24, _agents())]),
+        Band(8, [(24, _alerts())]),
     ]
     description = "Which agents need you, why, and for how long."
     return board("fleet", description, bands, agents=many_agents(), span="1h", refresh="10s")

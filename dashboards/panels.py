@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from grafana_foundation_sdk.builders import bargauge, common, dashboard, prometheus, stat, statetimeline, timeseries
+from grafana_foundation_sdk.builders import bargauge, common, dashboard, prometheus, stat, timeseries
 from grafana_foundation_sdk.models import common as style
 from grafana_foundation_sdk.models.dashboard import (
     DataTransformerConfig,
@@ -16,7 +16,7 @@ from grafana_foundation_sdk.models.dashboard import (
 from grafana_foundation_sdk.models.prometheus import QueryEditorMode
 
 from dashboards import queries
-from dashboards.states import COLOURS, NEUTRAL, STATE_BY_CODE
+from dashboards.states import COLOURS, NEUTRAL
 
 DATA_SOURCE = style.DataSourceRef(type_val="prometheus", uid="${datasource}")
 # These stay true when no host reports, which "No errors" would not.
@@ -232,26 +232,3 @@ def counts(
 
 
 STATE_COLOURS: Mapping[str, str] = {state.value: colour for state, colour in COLOURS.items()}
-
-
-def state_timeline() -> statetimeline.Panel:
-    # Not `fresh`, whose timestamps are slow over a range. Should two series overlap, the more urgent wins.
-    codes = queries.coded(f"{queries.agent('state')} == 1")
-    series = Series(f"min by ({queries.AGENT}) ({codes})", "{{agent}} · {{instance}}")
-    return (
-        statetimeline.Panel()
-        .title("State timeline")
-        .description("The state at each scrape. One that begins and ends between two scrapes is not drawn.")
-        .datasource(DATA_SOURCE)
-        .with_target(query(series).range())
-        .unit("none")
-        .mappings([STATE_BY_CODE])
-        # With colours by threshold, the panel would merge all states into one band.
-        .color_scheme(fixed(NEUTRAL))
-        .merge_values(True)
-        .show_value(style.VisibilityMode.AUTO)
-        .fill_opacity(100)
-        .line_width(0)
-        .legend(_legend())
-        .tooltip(common.VizTooltipOptions().mode(style.TooltipDisplayMode.SINGLE).sort(style.SortOrder.NONE))
-    )

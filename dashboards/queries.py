@@ -1,6 +1,6 @@
 """The PromQL that the dashboards share. It reads the exporter's own series, and no recording rule."""
 
-from dashboards.states import CODES
+from dashboards.states import CODES, CRASHED
 from panewatch.model import State
 
 HOST = "job, instance"
@@ -52,27 +52,61 @@ def with_info(expression: str, labels: str) -> str:
     return f"({expression}) * on ({AGENT}) group_left ({labels}) {newest}"
 
 
+def relabel(expression: str, label: str, value: str, source: str = "", pattern: str = "") -> str:
+    """Sets `label` to `value` on every series, or only on those whose label `source` matches `pattern`."""
+    return f'label_replace({expression}, "{label}", "{value}", "{source}", "{pattern}")'
+
+
+STATE_CODES = " or ".join(relabel(f"vector({code})", "state", state) for state, code in CODES.items())
+
+
 def coded(expression: str) -> str:
     """Multiplies by the code of each series' `state`, since Grafana sorts and draws numbers, not labels."""
-    codes = " or ".join(f'label_replace(vector({code}), "state", "{state}", "", "")' for state, code in CODES.items())
-    return f"({expression}) * on (state) group_left () ({codes})"
+    return f"({expression}) * on (state) group_left () ({STATE_CODES})"
 
 
-_STATE = one_per_agent(agent("state"), "state")
-STATE_AND_REASON = f"({one_per_agent(agent('state_reason'), 'state, reason')} or on ({AGENT}) {_STATE})"
-# An agent that is `stuck` only by resting ranks with the idle ones, as on the live page.
-_RESTING = f"{STATE_AND_REASON} and on ({AGENT}, reason) {agent('state_reason', label_is('reason', 'idle'))}"
-URGENCY = f"{CODES[State.IDLE]} * ({_RESTING}) or {coded(STATE_AND_REASON)}"
-SECONDS_IN_STATE = f"floor(clamp_min(time() - {by_agent(_SINCE)}, 0))"
-PROGRESS = one_per_agent(agent("progress_ratio"), "source")
+def as_shown(states_and_reasons: str) -> str:
+    """Renames the state of an agent that has crashed, and of one that is `stuck` only by having rested for long."""
+    return relabel(
+        relabel(states_and_reasons, "state", CRASHED, "reason", CRASHED), "state", State.IDLE, "reason", "idle"
+    )
+
+
+_REASON = one_per_agent(agent("state_reason"), "state, reason")
+STATE_AND_REASON = as_shown(f"{_REASON} or on ({AGENT}) {one_per_agent(agent('state'), 'state')}")
 LISTED_PROGRESS = one_per_agent(agent("progress_ratio", 'source!="estimate"'), "source")
-ACTIONS = " + ".join(by_agent(agent(f"{name}_total")) for name in ("files_written", "files_edited", "commands"))
+
+
+def seconds_since(timestamps: str) -> str:
+    return f"floor(clamp_min(time() - {timestamps}, 0))"
+
+
 # The exporter decides who needs a person. A `review` is the one quiet kind of need.
-_NEED_SINCE = by_agent(fresh(agent("need_since_timestamp_seconds", 'kind!="review"')))
+_NEED_SINCE = one_per_agent(agent("need_since_timestamp_seconds", 'kind!="review"'), "kind")
 NEEDS_PERSON = f"group by ({AGENT}) ({_NEED_SINCE})"
-SECONDS_IN_NEED = f"floor(clamp_min(time() - {_NEED_SINCE}, 0))"
+SECONDS_IN_NEED = seconds_since(_NEED_SINCE)
 # As on the live page, a need's age goes on through `stuck`.
-SECONDS_WAITED = f"({SECONDS_IN_NEED} or {SECONDS_IN_STATE})"
+SECONDS_WAITED = f"({by_agent(SECONDS_IN_NEED)} or {seconds_since(by_agent(_SINCE))})"
+
+
+def _needs_with_reason() -> str:
+    errors = f"({SECONDS_IN_NEED} and on (kind) {relabel('vector(1)', 'kind', 'error')})"
+    by_kind = f'label_join({SECONDS_IN_NEED}, "reason", "", "kind")'
+    return f"({errors} * on ({AGENT}) group_left (reason) {_REASON} or on ({AGENT}) {by_kind})"
+
+
+# Each need's age. Its label `reason` is its kind, or for an `error` the state's reason, which says more.
+NEEDS_WITH_REASON = _needs_with_reason()
+
+
+def _need_links() -> str:
+    page = f"group by ({HOST}, url) (topk by ({HOST}) (1, timestamp({host('panewatch_page_info')})))"
+    needs = f"{one_per_agent(agent('need_info'), 'need')} * on ({HOST}) group_left (url) {page}"
+    return f'label_join({needs}, "link", "/?need=", "url", "need")'
+
+
+# Each open need's id, as the label `need`, and its address on its own host's live page, as `link`.
+NEED_LINKS = _need_links()
 
 _SEEN = f"present_over_time({host('panewatch_build_info')}[$__range])"
 # The `job` variable's "All" matches every job in Prometheus, so series that any target has are narrowed to ours.
@@ -83,47 +117,3 @@ REPORTING_HOSTS = f"group by ({HOST}) ({host('panewatch_stale')} == 0 and {host(
 
 def on_our_hosts(expression: str) -> str:
     return f"{expression} and on ({HOST}) {host('panewatch_build_info')}"
-
-
-# A name's counters jump when its agent takes up an old conversation, when it passes to another agent, and when prices
-# change. This timestamp then changes too. Whatever spans such a change is left out: it is no fresh work.
-_HISTORY_READ = agent("history_read_timestamp_seconds")
-_SAME_AGENT = "ignoring (model, token_type, state)"
-
-
-def fresh_rate(selector: str) -> str:
-    """The per-second rate of an agent's counter."""
-    return f"(rate({selector}[$__rate_interval]) unless {_SAME_AGENT} changes({_HISTORY_READ}[$__rate_interval]) > 0)"
-
-
-def step(selector: str) -> str:
-    """How much a counter rose in one step of `over_range`."""
-    return f"clamp_min({selector} - {selector} offset $__interval, 0)"
-
-
-def time_step(selector: str) -> str:
-    """As `step`, for seconds, which are counted even while an agent's history is being read."""
-    return f"({step(selector)} unless {_SAME_AGENT} ({_HISTORY_READ} != {_HISTORY_READ} offset $__interval))"
-
-
-def fresh_step(selector: str) -> str:
-    """As `step`, less history. A series that begins later than its agent, as a second model's does, counts whole."""
-    return (
-        f"(({step(selector)} or {selector} * 1)"
-        f" and {_SAME_AGENT} ({_HISTORY_READ} == {_HISTORY_READ} offset $__interval))"
-    )
-
-
-def over_range(steps: str) -> str:
-    """Adds up steps over the time range. `increase` would do, but cannot leave a step out."""
-    return f"sum_over_time(({steps})[$__range:$__interval])"
-
-
-def cache_hit_ratio(labels: str) -> str:
-    """The share of prompt tokens that were read from the cache, over the time range."""
-
-    def tokens(types: str) -> str:
-        return over_range(f"sum by ({labels}) {fresh_step(agent('tokens_total', types))}")
-
-    prompt = 'token_type=~"input|cache_read|cache_write"'
-    return f"{tokens(label_is('token_type', 'cache_read'))} / ({tokens(prompt)} > 0)"

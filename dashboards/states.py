@@ -1,8 +1,10 @@
 """How states and reasons look, on every dashboard."""
 
+from collections.abc import Mapping
+
 from grafana_foundation_sdk.models.dashboard import ValueMap, ValueMapping, ValueMappingResult
 
-from panewatch.model import State
+from panewatch.model import NEED_KINDS, REASONS, State
 
 # Most urgent first: this is also the order of rows and tiles.
 COLOURS = {
@@ -18,12 +20,22 @@ COLOURS = {
     State.THINKING: "#8F6FE8",
     State.EXITED: "#5A6070",
 }
-CODES = {state: code for code, state in enumerate(COLOURS, start=1)}
+# A crash is the state `exited`, but is shown as a state of its own so that it never looks like a quit.
+CRASHED = "crashed"
+SHOWN_COLOURS: dict[str, str] = {
+    **{state: colour for state, colour in COLOURS.items() if state != State.EXITED},
+    CRASHED: "#D6249F",
+    State.EXITED: COLOURS[State.EXITED],
+}
+CODES = {state: code for code, state in enumerate(SHOWN_COLOURS, start=1)}
 
 # Grafana's own named colours, for whatever is not a state.
 GOOD, WARNING, BAD, NEUTRAL = "green", "orange", "red", "text"
 
-_REASON_PHRASES = {
+_BRIGHT_ENOUGH = 183  # of 255. Grafana draws the line at 180.
+
+# The reasons of the states, and the kinds of need, which mostly have the same names.
+_PHRASES = {
     "compacting": "compacting its context",
     "permission": "asks permission",
     "question": "asks a question",
@@ -32,25 +44,35 @@ _REASON_PHRASES = {
     "dialog": "shows a dialog",
     "asked": "ended on a question",
     "blocked": "says it cannot go on",
-    "idle": "idle at the prompt",
+    "idle": "at rest",
     "unfinished": "stopped with tasks open",
     "stalled": "busy, but nothing moves",
     "looping": "repeats a failing call",
     "retrying": "retrying the API",
     "rate_limit": "hit a usage limit",
+    "limit": "hit a usage limit",
     "auth": "needs a login",
     "billing": "has a billing problem",
     "context": "ran out of context",
     "api": "the API failed",
     "output": "printed an error",
+    "error": "stopped on an error",
+    CRASHED: "ended without quitting",
+}
+_STATE_OF_NEED = {
+    **{reason: state for state in (State.WAITING, State.STUCK) for reason in REASONS[state]},
+    "limit": State.ERROR,
+    "error": State.ERROR,
+    CRASHED: CRASHED,
 }
 
-STATE_BY_NAME: ValueMapping = ValueMap(
-    {state: ValueMappingResult(color=colour, index=CODES[state]) for state, colour in COLOURS.items()}
-)
-STATE_BY_CODE: ValueMapping = ValueMap(
-    {str(code): ValueMappingResult(text=state, color=COLOURS[state], index=code) for state, code in CODES.items()}
-)
+
+def tint(colour: str) -> str:
+    """Lightens `colour` (#RRGGBB) until Grafana writes on it in black. White is hard to read on most of ours."""
+    red, green, blue = bytes.fromhex(colour[1:])
+    brightness = 0.299 * red + 0.587 * green + 0.114 * blue
+    white = max(0, (_BRIGHT_ENOUGH - brightness) / (255 - brightness))
+    return "#" + bytes(round(part + white * (255 - part)) for part in (red, green, blue)).hex().upper()
 
 
 def words(phrases: dict[str, str], colours: dict[str, str] | None = None) -> ValueMapping:
@@ -63,4 +85,14 @@ def words(phrases: dict[str, str], colours: dict[str, str] | None = None) -> Val
     )
 
 
-REASON_IN_WORDS = words(_REASON_PHRASES)
+def tints(colours: Mapping[str, str]) -> ValueMapping:
+    """Gives each value a background. It keeps its text, since a pill in Grafana 12 shows no other."""
+    return words({value: value for value in colours}, {value: tint(colour) for value, colour in colours.items()})
+
+
+STATE_BY_NAME = tints(SHOWN_COLOURS)
+STATE_BY_CODE: ValueMapping = ValueMap(
+    {str(code): ValueMappingResult(text=state, color=SHOWN_COLOURS[state], index=code) for state, code in CODES.items()}
+)
+REASON_IN_WORDS = words(_PHRASES)
+NEED_BY_KIND = tints({kind: SHOWN_COLOURS[_STATE_OF_NEED[kind]] for kind in NEED_KINDS if kind != "review"})

@@ -5,16 +5,27 @@ from dataclasses import dataclass, replace
 
 from grafana_foundation_sdk.builders import table as builder
 from grafana_foundation_sdk.models import common as style
-from grafana_foundation_sdk.models.dashboard import DataTransformerConfig, DynamicConfigValue, ValueMapping
+from grafana_foundation_sdk.models.dashboard import (
+    DashboardRegexMapOptions,
+    DashboardSpecialValueMapOptions,
+    DataTransformerConfig,
+    DynamicConfigValue,
+    RegexMap,
+    SpecialValueMap,
+    SpecialValueMatch,
+    ValueMapping,
+    ValueMappingResult,
+)
 from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 
 from dashboards import durations
-from dashboards.panels import DATA_SOURCE, RANGE_STEPS, Series, coloured, fixed, query
-from dashboards.states import NEUTRAL, REASON_IN_WORDS, STATE_BY_NAME, WARNING, words
+from dashboards.panels import DATA_SOURCE, Series, coloured, fixed, query
+from dashboards.states import NEUTRAL, REASON_IN_WORDS, STATE_BY_NAME, words
 
 # Grafana would otherwise format a label that looks like a number, so that the agent `007` became `7`.
 _TEXT = "string"
-FILLED = style.TableColoredBackgroundCellOptions(style.TableCellBackgroundDisplayMode.BASIC)
+_NARROWEST = 62
+PILL = {"type": "pill"}  # the SDK does not know this kind of cell yet
 TINTED = style.TableColorTextCellOptions()
 _BAR = style.TableBarGaugeCellOptions(style.BarGaugeDisplayMode.BASIC, style.BarGaugeValueMode.TEXT)
 
@@ -27,7 +38,7 @@ class Column:
     width: int | None = None
     decimals: int | None = None
     mapping: ValueMapping | None = None
-    cell: style.TableCellOptions | None = None
+    cell: style.TableCellOptions | Mapping[str, str] | None = None
     more: Sequence[DynamicConfigValue] = ()
 
     def properties(self) -> list[DynamicConfigValue]:
@@ -41,6 +52,16 @@ class Column:
             "custom.cellOptions": self.cell,
         }
         return [*(DynamicConfigValue(key, value) for key, value in values.items() if value is not None), *self.more]
+
+
+def _merged(queries: Sequence[str], fields: Sequence[str]) -> list[DataTransformerConfig]:
+    """Merging alone would leave bare headings where no query has a row. Grouping then leaves no table at all."""
+    labels = {"job", "instance", "agent", *fields} - {*queries}
+    groups = {
+        **{label: {"operation": "groupby"} for label in labels},
+        **{f"Value #{name}": {"operation": "aggregate", "aggregations": ["last"]} for name in queries},
+    }
+    return [DataTransformerConfig("merge", options={}), DataTransformerConfig("groupBy", options={"fields": groups})]
 
 
 def table(
@@ -61,7 +82,7 @@ def table(
     def field(name: str) -> str:
         if name not in expressions:
             return name
-        return f"Value #{name}" if len(expressions) > 1 else "Value"
+        return f"Value #{name} (last)" if len(expressions) > 1 else "Value"
 
     # Grafana sorts by one field at a time, but stably.
     sorts = [{"sort": [{"field": field(name.lstrip("-")), "desc": name.startswith("-")}]} for name in reversed(order)]
@@ -76,15 +97,17 @@ def table(
         .description(description)
         .datasource(DATA_SOURCE)
         .targets([*targets])
-        .max_data_points(RANGE_STEPS)
-        .with_transformation(DataTransformerConfig("merge", options={}))
         .unit(_TEXT)
         .no_value(empty)
-        .min_width(80)
+        .min_width(_NARROWEST)
         # Grafana breaks a line at a space or a hyphen.
         .override_by_field_type("string", [DynamicConfigValue("custom.wrapText", True)])
         .color_scheme(fixed(NEUTRAL))
     )
+    if len(expressions) > 1:
+        panel.transformations(
+            _merged([*expressions], [*(each.field for each in columns), *(name.lstrip("-") for name in order)])
+        )
     for sort in sorts:
         panel.with_transformation(DataTransformerConfig("sortBy", options=sort))
     panel.with_transformation(DataTransformerConfig("organize", options=layout))
@@ -104,7 +127,7 @@ def count(field: str, title: str) -> Column:
 
 def _width_for(title: str) -> int:
     """The width of a column of numbers: enough for its heading, and for "12.3 K"."""
-    return max(62, 16 + round(7.5 * len(title)))
+    return max(_NARROWEST, 14 + round(8.3 * len(title)))
 
 
 # A link is filled in with encodeURI unless told otherwise, which lets & and # through.
@@ -113,32 +136,39 @@ _AGENT_PAGE = {
     "title": "Open this agent",
     "url": f"/d/panewatch-agent?${{datasource:queryparam}}&{_ROW}&${{__url_time_range}}",
 }
+_NEED_PAGE = {"title": "Open this need on the live page", "url": "${__data.fields.link:raw}", "targetBlank": True}
+# Grafana 12 renamed the option that hides a column.
+_HIDDEN = [DynamicConfigValue("custom.hidden", True), DynamicConfigValue("custom.hideFrom.viz", True)]
 
+# A column with no width gets an equal share of what the others leave.
 AGENT = Column("agent", "Agent")
-LINKED_AGENT = replace(
-    AGENT, more=[DynamicConfigValue("links", [_AGENT_PAGE]), DynamicConfigValue("custom.minWidth", 140)]
-)
+LINKED_AGENT = replace(AGENT, more=[DynamicConfigValue("links", [_AGENT_PAGE])])
 HOST = Column("instance", "Host")
-# There for the link alone. Grafana 12 renamed the option that hides a column.
-HIDDEN_JOB = Column(
-    "job", "Job", more=[DynamicConfigValue("custom.hidden", True), DynamicConfigValue("custom.hideFrom.viz", True)]
-)
-STATE = Column("state", "State", width=95, mapping=STATE_BY_NAME, cell=FILLED)
+HIDDEN_JOB = Column("job", "Job", more=_HIDDEN)  # there for the link alone
+STATE = Column("state", "State", width=80, mapping=STATE_BY_NAME, cell=PILL)
 REASON = Column("reason", "Why", width=190, mapping=REASON_IN_WORDS)
-PROJECT = Column("project", "Project")
+NEED_LINK = (
+    Column(
+        "need",
+        "Live page",
+        width=82,
+        mapping=RegexMap(DashboardRegexMapOptions("^.+$", ValueMappingResult(text="open ↗"))),
+        more=[DynamicConfigValue("links", [_NEED_PAGE])],
+    ),
+    # With no need, the link must come out empty, and not as a dash.
+    Column("link", "Link", more=[*_HIDDEN, DynamicConfigValue("noValue", None)]),
+)
 PROGRESS = Column(
     "progress",
     "Progress",
     "percentunit",
-    width=150,
+    width=104,
     decimals=0,
+    # An agent with no task list would otherwise seem to be at 0%.
+    mapping=SpecialValueMap(
+        DashboardSpecialValueMapOptions(SpecialValueMatch.NULL, ValueMappingResult(color="transparent"))
+    ),
     cell=_BAR,
     more=[DynamicConfigValue("min", 0), DynamicConfigValue("max", 1), *coloured("blue")],
 )
-PROGRESS_SOURCE = Column(
-    "source",
-    "From",
-    width=90,
-    mapping=words({"spec": "task spec", "todo": "task list", "estimate": "estimate"}, {"estimate": WARNING}),
-    cell=TINTED,
-)
+PROGRESS_SOURCE = Column("source", "From", width=80, mapping=words({"spec": "task spec", "todo": "task list"}))

@@ -3,6 +3,7 @@ as it does after a restart of Prometheus or when a laptop stops sending."""
 
 import json
 import subprocess
+import zlib
 from collections import defaultdict
 
 from panewatch.model import State
@@ -21,6 +22,10 @@ def scrapes(first, last=0):
     return range(minutes_ago(first), minutes_ago(last) + 1, SCRAPE_INTERVAL)
 
 
+def need_id(agent, since):
+    return f"{zlib.crc32(f'{agent} {since}'.encode()):08x}"
+
+
 class History:
     def __init__(self):
         self._series = defaultdict(dict)
@@ -30,10 +35,11 @@ class History:
         pairs = ",".join(f"{name}={json.dumps(text, ensure_ascii=False)}" for name, text in sorted(labels.items()))
         self._series[f"{metric}{{{pairs}}}"].update({at: value(at) if callable(value) else value for at in times})
 
-    def host(self, job, instance, times, stale=0, reports_needs=True, **target_labels):
+    def host(self, job, instance, times, stale=0, reports_needs=True, page=None, **target_labels):
         labels = {"job": job, "instance": instance, **target_labels}
         self.add("up", labels, times, 1)
         self.add("panewatch_build_info", {**labels, "version": "1.10"}, times, 1)
+        self.add("panewatch_page_info", {**labels, "url": page or "http://127.0.0.1:3848"}, times, 1)
         self.add("panewatch_stale", labels, times, stale)
         self.add("panewatch_agents_failed", labels, times if reports_needs else (), 0)
         return Host(self, labels)
@@ -63,5 +69,6 @@ class Host:
             self.add(name, "state", times, int(each == state), state=each)
         if kind := need_kind(state, reason):
             self.add(name, "need_since_timestamp_seconds", times, need_since or since or times[0], kind=kind)
+            self.add(name, "need_info", times, 1, need=need_id(name, need_since or since or times[0]))
         if reason:
             self.add(name, "state_reason", times, 1, state=state, reason=reason)
