@@ -8,7 +8,8 @@ groups:
       - alert: SupervisorEscalation
         expr: |
           group by (job, instance) (
-            (panewatch_supervisor_escalations{reason!="error"} > 0 unless on (job, instance) instance:panewatch_down:timestamp)
+            panewatch_supervisor_escalations{reason!="error"} > 0
+            unless on (job, instance) (instance:panewatch_down:timestamp or instance:panewatch_removed:group)
             or ALERTS{alertname="SupervisorEscalation", alertstate="firing"} and on (job, instance) instance:panewatch_down:timestamp
           )
         for: 1m
@@ -32,7 +33,7 @@ groups:
                 panewatch_supervisor_suspended == 1
                 or (panewatch_supervisor_suspended and idelta(panewatch_supervisor_last_round_timestamp_seconds[3m]) == 0)
               )
-              unless on (job, instance) instance:panewatch_down:timestamp
+              unless on (job, instance) (instance:panewatch_down:timestamp or instance:panewatch_removed:group)
             )
             or ALERTS{alertname="SupervisorSuspended", alertstate="firing"} and on (job, instance) instance:panewatch_down:timestamp
           )

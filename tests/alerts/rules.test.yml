@@ -11,8 +11,14 @@ tests:
       - &place
         series: 'panewatch_agent_info{job="panewatch", instance="desk", agent="builder", socket="/tmp/tmux-1000/default", pane="%3"}'
         values: 1x80
-      - series: 'panewatch_agent_state{job="panewatch", instance="desk", agent="builder", state="stuck"}'
+      - &need
+        series: 'panewatch_agent_need_info{job="panewatch", instance="desk", agent="builder", need="5f3a"}'
         values: 1x80
+      - &page
+        series: 'panewatch_page_info{job="panewatch", instance="desk", url="http://127.0.0.1:3848"}'
+        values: 1x80
+      - series: 'panewatch_agent_need_since_timestamp_seconds{job="panewatch", instance="desk", agent="builder", kind="unfinished"}'
+        values: 5x80
       - series: 'panewatch_agent_state_reason{job="panewatch", instance="desk", agent="builder", state="stuck", reason="unfinished"}'
         values: 1x80
     alert_rule_test:
@@ -20,19 +26,26 @@ tests:
       - eval_time: 1m
         alertname: AgentStuck
         exp_alerts:
-          - exp_labels: {job: panewatch, instance: desk, agent: builder, severity: critical}
+          - exp_labels: {job: panewatch, instance: desk, agent: builder, since: '5', severity: critical}
             exp_annotations:
               summary: builder is stuck
               description: It stopped at the prompt with tasks still open.
+              kind: unfinished
               reason: unfinished
+              need: 5f3a
+              url: http://127.0.0.1:3848/?need=5f3a
               command: &command sh -c '[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t %3' /tmp/tmux-1000/default
               runbook: docs/alerts.md#agentstuck
 
-  - name: a long build
+  - name: stalled, and dismissed
     interval: 15s
     input_series:
-      - series: 'panewatch_agent_state{job="panewatch", instance="desk", agent="builder", state="working"}'
+      - series: 'panewatch_agent_state_reason{job="panewatch", instance="desk", agent="builder", state="stuck", reason="stalled"}'
         values: 1x80
+      - series: 'panewatch_agent_state_since_timestamp_seconds{job="panewatch", instance="desk", agent="builder"}'
+        values: 5x80
+      - series: 'panewatch_agent_needs_person{job="panewatch", instance="desk", agent="builder"}'
+        values: 0x80
     alert_rule_test:
       - {eval_time: 20m, alertname: AgentStuck, exp_alerts: []}
 
@@ -40,8 +53,10 @@ tests:
     interval: 15s
     input_series:
       - *place
-      - series: 'panewatch_agent_state{job="panewatch", instance="desk", agent="builder", state="waiting"}'
-        values: 1x80
+      - *need
+      - *page
+      - series: 'panewatch_agent_need_since_timestamp_seconds{job="panewatch", instance="desk", agent="builder", kind="permission"}'
+        values: 1798210800.125x80
       - series: 'panewatch_agent_state_reason{job="panewatch", instance="desk", agent="builder", state="waiting", reason="permission"}'
         values: 1x80
     alert_rule_test:
@@ -49,44 +64,76 @@ tests:
       - eval_time: 2m
         alertname: AgentWaiting
         exp_alerts:
-          - exp_labels: {job: panewatch, instance: desk, agent: builder, severity: critical}
+          - exp_labels: {job: panewatch, instance: desk, agent: builder, since: '1798210800.125', severity: critical}
             exp_annotations:
               summary: builder is waiting for you
               description: It asks permission to use a tool.
+              kind: permission
               reason: permission
+              need: 5f3a
+              url: http://127.0.0.1:3848/?need=5f3a
+              command: *command
+              runbook: docs/alerts.md#agentwaiting
+
+  - name: a question at the prompt
+    interval: 15s
+    input_series:
+      - *place
+      - *need
+      - *page
+      - series: 'panewatch_agent_need_since_timestamp_seconds{job="panewatch", instance="desk", agent="builder", kind="asked"}'
+        values: 5x80
+      - series: 'panewatch_agent_state_reason{job="panewatch", instance="desk", agent="builder", state="idle", reason="asked"}'
+        values: 1x80
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: AgentWaiting
+        exp_alerts:
+          - exp_labels: {job: panewatch, instance: desk, agent: builder, since: '5', severity: critical}
+            exp_annotations:
+              summary: builder is waiting for you
+              description: Its last answer ends in a question.
+              kind: asked
+              reason: asked
+              need: 5f3a
+              url: http://127.0.0.1:3848/?need=5f3a
               command: *command
               runbook: docs/alerts.md#agentwaiting
 
   - name: a dialog that a person is looking at
     interval: 15s
     input_series:
-      - series: 'panewatch_agent_state{job="panewatch", instance="desk", agent="builder", state="waiting"}'
-        values: 1x80
-      - series: 'panewatch_agent_state_reason{job="panewatch", instance="desk", agent="builder", state="waiting", reason="permission"}'
-        values: 1x80
+      - series: 'panewatch_agent_need_since_timestamp_seconds{job="panewatch", instance="desk", agent="builder", kind="permission"}'
+        values: 5x80
       - series: 'panewatch_agent_watched{job="panewatch", instance="desk", agent="builder"}'
         values: 1x80
     alert_rule_test:
       - {eval_time: 10m, alertname: AgentWaiting, exp_alerts: []}
 
-  - name: a retry that goes on
+  - name: a retry that has gone on for 3 minutes
     interval: 15s
     input_series:
       - *place
-      - series: 'panewatch_agent_state{job="panewatch", instance="desk", agent="builder", state="error"}'
-        values: 1x80
+      - *need
+      - *page
+      - series: 'panewatch_agent_need_since_timestamp_seconds{job="panewatch", instance="desk", agent="builder", kind="error"}'
+        values: 5x80
       - series: 'panewatch_agent_state_reason{job="panewatch", instance="desk", agent="builder", state="error", reason="retrying"}'
         values: 1x80
     alert_rule_test:
-      - {eval_time: 2m45s, alertname: AgentError, exp_alerts: []}
-      - eval_time: 3m
+      - {eval_time: 30s, alertname: AgentError, exp_alerts: []}
+      - eval_time: 45s
         alertname: AgentError
         exp_alerts:
-          - exp_labels: {job: panewatch, instance: desk, agent: builder, severity: critical}
+          - exp_labels: {job: panewatch, instance: desk, agent: builder, since: '5', severity: critical}
             exp_annotations:
               summary: builder is held up by an error
               description: The API keeps failing, and it is still retrying.
+              kind: error
               reason: retrying
+              reset_timestamp: ""
+              need: 5f3a
+              url: http://127.0.0.1:3848/?need=5f3a
               command: *command
               runbook: docs/alerts.md#agenterror
 
@@ -94,8 +141,10 @@ tests:
     interval: 15s
     input_series:
       - *place
-      - series: 'panewatch_agent_state{job="panewatch", instance="desk", agent="builder", state="error"}'
-        values: 1x80
+      - *need
+      - *page
+      - series: 'panewatch_agent_need_since_timestamp_seconds{job="panewatch", instance="desk", agent="builder", kind="limit"}'
+        values: 5x80
       - series: 'panewatch_agent_state_reason{job="panewatch", instance="desk", agent="builder", state="error", reason="rate_limit"}'
         values: 1x80
       - series: 'panewatch_agent_limit_reset_timestamp_seconds{job="panewatch", instance="desk", agent="builder"}'
@@ -105,50 +154,61 @@ tests:
       - eval_time: 5m
         alertname: AgentError
         exp_alerts:
-          - exp_labels: {job: panewatch, instance: desk, agent: builder, severity: critical}
+          - exp_labels: {job: panewatch, instance: desk, agent: builder, since: '5', severity: critical}
             exp_annotations:
               summary: builder is held up by an error
               description: It hit a rate or usage limit. Tell it to continue after the reset, at 1970-01-01 00:02 UTC.
+              kind: limit
               reason: rate_limit
+              reset_timestamp: "120"
+              need: 5f3a
+              url: http://127.0.0.1:3848/?need=5f3a
               command: *command
               runbook: docs/alerts.md#agenterror
 
-  - name: a brief retry
+  - name: a retry that is no need yet
     interval: 15s
     input_series:
-      - series: 'panewatch_agent_state{job="panewatch", instance="desk", agent="builder", state="error"}'
-        values: 1x8 stale
       - series: 'panewatch_agent_state_reason{job="panewatch", instance="desk", agent="builder", state="error", reason="retrying"}'
-        values: 1x8 stale
+        values: 1x80
+      - series: 'panewatch_agent_state_since_timestamp_seconds{job="panewatch", instance="desk", agent="builder"}'
+        values: 5x80
+      - series: 'panewatch_agent_needs_person{job="panewatch", instance="desk", agent="builder"}'
+        values: 0x80
     alert_rule_test:
       - {eval_time: 3m, alertname: AgentError, exp_alerts: []}
 
   - name: a usage limit
     interval: 15s
     input_series:
-      - series: 'panewatch_agent_state{job="panewatch", instance="desk", agent="builder", state="error"}'
-        values: 1x80
-      - series: 'panewatch_agent_state_reason{job="panewatch", instance="desk", agent="builder", state="error", reason="rate_limit"}'
-        values: 1x80
+      - series: 'panewatch_agent_need_since_timestamp_seconds{job="panewatch", instance="desk", agent="builder", kind="limit"}'
+        values: 5x80
       - series: 'panewatch_agent_limit_reset_timestamp_seconds{job="panewatch", instance="desk", agent="builder"}'
-        values: 1798210800.5x80
+        values: 1798210800.25x80
     alert_rule_test:
       - {eval_time: 45s, alertname: UsageLimitReached, exp_alerts: []}
       - eval_time: 1m
         alertname: UsageLimitReached
         exp_alerts:
-          - exp_labels: {job: panewatch, severity: critical}
+          - exp_labels: {job: panewatch, since: '5', severity: critical}
             exp_annotations:
               summary: A usage limit has stopped 1 agent
               description: It resets at 2026-12-25 15:00 UTC.
+              kind: limit
               reason: rate_limit
+              reset_timestamp: "1798210800"
+              agents: "1"
               runbook: docs/alerts.md#usagelimitreached
 
-  - name: an old reset time on an agent that works
+  - name: a limit after which it goes on by itself
     interval: 15s
     input_series:
-      - series: 'panewatch_agent_state{job="panewatch", instance="desk", agent="builder", state="working"}'
+      - series: 'panewatch_agent_state_reason{job="panewatch", instance="desk", agent="builder", state="error", reason="rate_limit"}'
         values: 1x80
+      - series: 'panewatch_agent_state_since_timestamp_seconds{job="panewatch", instance="desk", agent="builder"}'
+        values: 5x80
+      - series: 'panewatch_agent_needs_person{job="panewatch", instance="desk", agent="builder"}'
+        values: 0x80
       - series: 'panewatch_agent_limit_reset_timestamp_seconds{job="panewatch", instance="desk", agent="builder"}'
         values: 7200x80
     alert_rule_test:
@@ -158,50 +218,58 @@ tests:
     interval: 15s
     input_series:
       - *place
-      - series: 'panewatch_agent_state{job="panewatch", instance="desk", agent="builder", state="exited"}'
-        values: 1x80
-      - series: 'panewatch_agent_state_reason{job="panewatch", instance="desk", agent="builder", state="exited", reason="crashed"}'
-        values: 1x80
+      - *need
+      - *page
+      - series: 'panewatch_agent_need_since_timestamp_seconds{job="panewatch", instance="desk", agent="builder", kind="crashed"}'
+        values: 5x80
     alert_rule_test:
       - {eval_time: 45s, alertname: AgentCrashed, exp_alerts: []}
       - eval_time: 1m
         alertname: AgentCrashed
         exp_alerts:
-          - exp_labels: {job: panewatch, instance: desk, agent: builder, severity: critical}
+          - exp_labels: {job: panewatch, instance: desk, agent: builder, since: '5', burst: '0', severity: critical}
             exp_annotations:
               summary: builder has crashed
               description: Its client ended without shutting down.
+              kind: crashed
               reason: crashed
+              agents: ""
+              need: 5f3a
+              url: http://127.0.0.1:3848/?need=5f3a
               command: *command
               runbook: docs/alerts.md#agentcrashed
 
   - name: an agent that quit
     interval: 15s
     input_series:
-      - series: 'panewatch_agent_state{job="panewatch", instance="desk", agent="builder", state="exited"}'
-        values: 1x80
       - series: 'panewatch_agent_state_reason{job="panewatch", instance="desk", agent="builder", state="exited", reason="quit"}'
         values: 1x80
+      - series: 'panewatch_agent_state_since_timestamp_seconds{job="panewatch", instance="desk", agent="builder"}'
+        values: 5x80
+      - series: 'panewatch_agent_needs_person{job="panewatch", instance="desk", agent="builder"}'
+        values: 0x80
     alert_rule_test:
       - {eval_time: 10m, alertname: AgentCrashed, exp_alerts: []}
 
-  - name: a question at the prompt
+  - name: long at the prompt
     interval: 15s
     input_series:
       - *place
-      - series: 'panewatch_agent_state{job="panewatch", instance="desk", agent="builder", state="stuck"}'
+      - series: 'panewatch_agent_state_reason{job="panewatch", instance="desk", agent="builder", state="stuck", reason="idle"}'
         values: 1x80
-      - series: 'panewatch_agent_state_reason{job="panewatch", instance="desk", agent="builder", state="stuck", reason="asked"}'
-        values: 1x80
+      - series: 'panewatch_agent_state_since_timestamp_seconds{job="panewatch", instance="desk", agent="builder"}'
+        values: 5x80
+      - series: 'panewatch_agent_needs_person{job="panewatch", instance="desk", agent="builder"}'
+        values: 0x80
     alert_rule_test:
       - eval_time: 1m
         alertname: AgentIdle
         exp_alerts:
-          - exp_labels: {job: panewatch, instance: desk, agent: builder, severity: info}
+          - exp_labels: {job: panewatch, instance: desk, agent: builder, since: '5', severity: info}
             exp_annotations:
               summary: builder is idle
-              description: Its last answer ends in a question.
-              reason: asked
+              description: It is at the prompt, with nothing known to be open.
+              reason: idle
               command: *command
               runbook: docs/alerts.md#agentidle
 
@@ -210,6 +278,10 @@ tests:
     input_series:
       - series: 'panewatch_agent_state{job="panewatch", instance="desk", agent="builder", state="idle"}'
         values: 1x80
+      - series: 'panewatch_agent_state_since_timestamp_seconds{job="panewatch", instance="desk", agent="builder"}'
+        values: 5x80
+      - series: 'panewatch_agent_needs_person{job="panewatch", instance="desk", agent="builder"}'
+        values: 0x80
     alert_rule_test:
       - {eval_time: 4m, alertname: AgentIdle, exp_alerts: []}
 
@@ -217,28 +289,36 @@ tests:
     interval: 15s
     input_series:
       - *place
-      - series: 'panewatch_agent_state{job="panewatch", instance="desk", agent="builder", state="complete"}'
-        values: 1x80
+      - *need
+      - *page
+      - series: 'panewatch_agent_need_since_timestamp_seconds{job="panewatch", instance="desk", agent="builder", kind="review"}'
+        values: 5x80
       - series: 'panewatch_agent_tasks{job="panewatch", instance="desk", agent="builder", status="open"}'
         values: 0x80
     alert_rule_test:
       - eval_time: 30s
         alertname: AgentComplete
         exp_alerts:
-          - exp_labels: {job: panewatch, instance: desk, agent: builder, severity: info}
+          - exp_labels: {job: panewatch, instance: desk, agent: builder, since: '5', severity: info}
             exp_annotations:
               summary: builder has finished
               description: Its turn ended with the work said to be done.
+              kind: review
+              reason: ""
+              need: 5f3a
+              url: http://127.0.0.1:3848/?need=5f3a
               command: *command
               runbook: docs/alerts.md#agentcomplete
 
-  - name: a full estimate
+  - name: finished, and seen
     interval: 15s
     input_series:
-      - series: 'panewatch_agent_state{job="panewatch", instance="desk", agent="builder", state="idle"}'
+      - series: 'panewatch_agent_state{job="panewatch", instance="desk", agent="builder", state="complete"}'
         values: 1x80
-      - series: 'panewatch_agent_progress_ratio{job="panewatch", instance="desk", agent="builder", source="estimate"}'
-        values: 1x80
+      - series: 'panewatch_agent_state_since_timestamp_seconds{job="panewatch", instance="desk", agent="builder"}'
+        values: 5x80
+      - series: 'panewatch_agent_needs_person{job="panewatch", instance="desk", agent="builder"}'
+        values: 0x80
     alert_rule_test:
       - {eval_time: 10m, alertname: AgentComplete, exp_alerts: []}
 
@@ -246,26 +326,32 @@ tests:
     interval: 15s
     input_series:
       - *place
-      - series: 'panewatch_agent_state{job="panewatch", instance="desk", agent="builder", state="complete"}'
-        values: 1x80
+      - *need
+      - *page
+      - series: 'panewatch_agent_need_since_timestamp_seconds{job="panewatch", instance="desk", agent="builder", kind="review"}'
+        values: 5x80
       - series: 'panewatch_agent_tasks{job="panewatch", instance="desk", agent="builder", status="open"}'
         values: 2x80
     alert_rule_test:
       - eval_time: 1m
         alertname: AgentCompleteWithOpenTasks
         exp_alerts:
-          - exp_labels: {job: panewatch, instance: desk, agent: builder, severity: warning}
+          - exp_labels: {job: panewatch, instance: desk, agent: builder, since: '5', severity: warning}
             exp_annotations:
               summary: builder says it has finished, but has not ticked every task
               description: Its list has 2 open tasks.
+              kind: review
+              reason: ""
+              need: 5f3a
+              url: http://127.0.0.1:3848/?need=5f3a
               command: *command
               runbook: docs/alerts.md#agentcompletewithopentasks
 
   - name: a true claim
     interval: 15s
     input_series:
-      - series: 'panewatch_agent_state{job="panewatch", instance="desk", agent="builder", state="complete"}'
-        values: 1x80
+      - series: 'panewatch_agent_need_since_timestamp_seconds{job="panewatch", instance="desk", agent="builder", kind="review"}'
+        values: 5x80
       - series: 'panewatch_agent_tasks{job="panewatch", instance="desk", agent="builder", status="open"}'
         values: 0x80
     alert_rule_test:
@@ -277,11 +363,13 @@ tests:
       - *place
       - series: 'panewatch_agent_state{job="panewatch", instance="desk", agent="builder", state="unknown"}'
         values: 1x80
+      - series: 'panewatch_agent_state_since_timestamp_seconds{job="panewatch", instance="desk", agent="builder"}'
+        values: 5x80
     alert_rule_test:
       - eval_time: 5m
         alertname: AgentUnknown
         exp_alerts:
-          - exp_labels: {job: panewatch, instance: desk, agent: builder, severity: warning}
+          - exp_labels: {job: panewatch, instance: desk, agent: builder, since: '5', severity: warning}
             exp_annotations:
               summary: panewatch cannot tell what builder is doing
               description: Nothing that it shows or writes is recognised, so a dialog would be missed.
@@ -293,6 +381,8 @@ tests:
     input_series:
       - series: 'panewatch_agent_state{job="panewatch", instance="desk", agent="builder", state="unknown"}'
         values: 1x4 0x76
+      - series: 'panewatch_agent_state_since_timestamp_seconds{job="panewatch", instance="desk", agent="builder"}'
+        values: 5x80
     alert_rule_test:
       - {eval_time: 5m, alertname: AgentUnknown, exp_alerts: []}
 

@@ -3,6 +3,7 @@
 import re
 import shutil
 import signal
+from unittest.mock import ANY
 
 from panewatch.model import Place
 from tests.alerts.parts import ALERTS, RULE_FILES, Alertmanager, Terminal, json_lines, stored
@@ -45,7 +46,7 @@ def test_a_blocked_pane_pages_once_through_a_restart_and_resolves_when_it_moves_
             builder.call("Bash", "make deploy", ask=True)
             (page,) = until(lambda: heard("AgentWaiting"), exporter.log.read_text, 90)
             who = {"job": "panewatch", "instance": f"127.0.0.1:{exporter.port}", "agent": "builder"}
-            assert page["labels"] == {"alertname": "AgentWaiting", "severity": "critical", **who}
+            assert page["labels"] == {"alertname": "AgentWaiting", "severity": "critical", "since": ANY, **who}
             assert page["annotations"]["reason"] == "permission"
             assert page["annotations"]["command"] == Place(tmux.socket, "", "", builder.pane.id).jump_command
             terminal.until_shown("panewatch: builder is waiting for you. It asks permission to use a tool.")
@@ -55,7 +56,7 @@ def test_a_blocked_pane_pages_once_through_a_restart_and_resolves_when_it_moves_
             exporter.stop(signal.SIGKILL)
             prometheus.until('ALERTS{alertname="PanewatchDown", alertstate="firing"}')
             exporter.start()
-            prometheus.until("count_over_time(agent:panewatch_state:live[8s]) >= 7")
+            prometheus.until("count_over_time(agent:panewatch_need:live[8s]) >= 7")
             prometheus.until('absent(ALERTS{alertname="PanewatchDown"})')
             (firing,) = prometheus.query('changes(ALERTS_FOR_STATE{alertname="AgentWaiting"}[1h])')
             assert firing["value"][1] == "0"

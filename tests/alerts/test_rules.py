@@ -5,6 +5,7 @@ from pathlib import Path
 import yaml
 
 from panewatch.server.metrics.catalogue import AGENT_METRICS, EXPORTER_METRICS
+from panewatch.server.web.page import METRICS as PAGE_METRICS
 from panewatch.supervisor.service import METRICS as SUPERVISOR_METRICS
 from tests.alerts.parts import ALERTS, RULE_FILES
 from tests.alerts.scenario import promtool_test
@@ -21,8 +22,9 @@ def test_promtool_takes_the_rules():
 
 def test_the_rules_read_only_what_is_exported_or_recorded():
     read = {name for file in RULE_FILES for name in re.findall(r"[\w:]*panewatch_[\w:]+", file.read_text())}
-    exported = {family.name for family in (*AGENT_METRICS, *EXPORTER_METRICS, *SUPERVISOR_METRICS)}
-    assert read - exported == {rule["record"] for rule in RULES if "record" in rule}
+    exported = {family.name for family in (*AGENT_METRICS, *EXPORTER_METRICS, *PAGE_METRICS, *SUPERVISOR_METRICS)}
+    recorded_by_up = {"instance:panewatch_removed:group"}
+    assert read - exported == {rule["record"] for rule in RULES if "record" in rule} | recorded_by_up
 
 
 def test_the_firing_and_quiet_cases():

@@ -2,16 +2,37 @@
 
 import pytest
 
-from panewatch.model import REASONS, Place, State
-from tests.alerts.scenario import FOREVER, Scenario
+from panewatch.model import NEED_KINDS, REASONS, Place, State
+from tests.alerts.scenario import FOREVER, NO_NEEDS, Scenario
 
 PAGES = [
     ("AgentStuck", "stuck/stalled", 1),
     ("AgentWaiting", "waiting/permission", 2),
-    ("AgentError", "error/auth", 3),
+    ("AgentError", "error/auth", 0.75),
     ("AgentCrashed", "exited/crashed", 1),
 ]
 NOTICES = [("AgentIdle", "stuck/idle", 1), ("AgentComplete", "complete", 0.5), ("AgentUnknown", "unknown", 5)]
+
+ALERT_FOR_NEED = dict.fromkeys((*REASONS[State.WAITING], "asked"), ("AgentWaiting", 2)) | {
+    **dict.fromkeys(("blocked", "unfinished", "stalled", "looping"), ("AgentStuck", 1)),
+    **dict.fromkeys(("error", "limit"), ("AgentError", 0.75)),
+    "crashed": ("AgentCrashed", 1),
+    "review": ("AgentComplete", 0.5),
+}
+EVERY_STATE = [f"{state}/{reason}" for state in State for reason in REASONS.get(state, [""])]
+
+
+def about_a_plan(agent, command):
+    return {
+        "summary": f"{agent} is waiting for you",
+        "description": "It has a plan to be approved.",
+        "kind": "plan",
+        "reason": "plan",
+        "need": "id0",
+        "url": "http://page/?need=id0",
+        "command": command,
+        "runbook": "docs/alerts.md#agentwaiting",
+    }
 
 
 @pytest.fixture
@@ -19,25 +40,47 @@ def story(tmp_path):
     return Scenario(tmp_path)
 
 
-def test_every_state_and_reason_has_its_alert_or_none(story):
+def test_every_kind_of_need_has_its_alert_whatever_else_is_exported(story):
+    host = story.host()
+    for kind in NEED_KINDS:
+        host.metric("panewatch_agent_need_since_timestamp_seconds", 0, agent=kind, kind=kind)
+    story.fires(*((ALERT_FOR_NEED[kind][0], kind, ALERT_FOR_NEED[kind][1], FOREVER) for kind in NEED_KINDS), until=4)
+
+
+def test_no_state_pages_without_a_need(story):
+    """So it is with a dismissed need, an overlay, a teammate's dialog, and a limit that passes by itself."""
+    host = story.host()
+    for state in EVERY_STATE:
+        host.agent(state, state, need={}, limit_reset_timestamp_seconds=120, progress_ratio=1)
+    story.fires(("AgentIdle", "stuck/idle", 1, FOREVER), ("AgentUnknown", "unknown/", 5, FOREVER), until=8)
+
+
+def test_an_exporter_that_is_too_old_to_have_needs_alerts_by_its_states(story):
     alerts = {
         "waiting": ("AgentWaiting", 2),
         "error": ("AgentError", 3),
         "stuck": ("AgentStuck", 1),
         "stuck/idle": ("AgentIdle", 1),
-        "stuck/asked": ("AgentIdle", 1),
-        "stuck/blocked": ("AgentIdle", 1),
+        "stuck/asked": ("AgentWaiting", 2),
         "exited/crashed": ("AgentCrashed", 1),
         "complete": ("AgentComplete", 0.5),
         "unknown": ("AgentUnknown", 5),
     }
     host, expected = story.host(), []
-    for state in State:
-        for name in [f"{state}/{reason}" for reason in REASONS.get(state, ())] or [state.value]:
-            host.agent(name, name, progress_ratio=1)
-            if alert := alerts.get(name) or alerts.get(state):
-                expected.append((alert[0], name, alert[1], FOREVER))
+    for state in EVERY_STATE:
+        host.agent(state, {0: "working", 1: state}, need=NO_NEEDS)
+        if alert := alerts.get(state) or alerts.get(state.partition("/")[0]):
+            expected.append((alert[0], state, 1 + alert[1], FOREVER))
+    retries = {0: "working", 1: "error/retrying", 3.5: "thinking", 4: "error/retrying", 6.5: "testing"}
+    host.agent("retries", retries, need=NO_NEEDS)
     story.fires(*expected, until=8)
+
+
+def test_a_usage_limit_on_such_an_exporter_is_one_alert_too(story):
+    host = story.host()
+    for name in "ab":
+        host.agent(name, "error/rate_limit", need=NO_NEEDS, limit_reset_timestamp_seconds=7200)
+    story.fires(("UsageLimitReached", "", 1, FOREVER), until=5)
 
 
 def test_each_ends_once_the_agent_moves_on(story):
@@ -51,20 +94,18 @@ def test_brief_trouble_is_quiet(story):
     host = story.host()
     for name, state, wait in PAGES + NOTICES:
         host.agent(name, {0: "working", 1: state, 1 + wait: "working"})
-    host.agent("retries", {0: "error/retrying", 2.5: "thinking", 3: "error/retrying", 5.5: "testing"})
     story.fires()
 
 
-def test_a_new_reason_restarts_nothing(story):
-    host = story.host()
-    host.agent("a", {0: "waiting/trust", 1: "waiting/question", 5: "waiting/plan"})
-    host.agent("b", {0: "stuck/looping", 0.5: "stuck/stalled", 5: "stuck/unfinished"})
-    host.agent("c", {0: "error/retrying", 2: "error/api", 5: "error/rate_limit"}, limit_reset_timestamp_seconds=7200)
+@pytest.mark.parametrize("link", ["up", {0: "up", 4.75: "silent", 5: "up"}], ids=["ended", "left-lingering"])
+def test_a_need_whose_kind_or_reason_changes_pages_once(story, link):
+    host = story.host(link=link)
+    need = {0: ("dialog", 0), 1: ("question", 0), 5: ("plan", 0)}
+    host.agent("a", {0: "waiting/dialog", 1: "waiting/question", 5: "waiting/plan"}, need=need)
+    host.agent("b", {0: "error/retrying", 0.5: "error/api", 5: "error/auth"}, need={0: ("error", 0)})
+    host.agent("c", {0: "idle/asked", 5: "stuck/asked"}, need={0: ("asked", 0)})
     story.fires(
-        ("AgentWaiting", "a", 2, FOREVER),
-        ("AgentStuck", "b", 1, FOREVER),
-        ("AgentError", "c", 3, FOREVER),
-        ("UsageLimitReached", "", 6, FOREVER),
+        ("AgentWaiting", "a", 2, FOREVER), ("AgentError", "b", 0.75, FOREVER), ("AgentWaiting", "c", 2, FOREVER)
     )
 
 
@@ -74,22 +115,42 @@ def test_a_new_session_restarts_nothing_even_where_the_old_series_lingers(story)
     story.fires(("AgentWaiting", "a", 2, FOREVER))
 
 
-def test_a_flap_does_not_repeat_a_page(story):
-    host = story.host()
-    host.agent("a", {0: "stuck/looping", 5: "working", 5.75: "stuck/looping"})
-    host.agent("b", {0: "waiting/plan", 5: "unknown", 5.75: "waiting/plan"})
-    story.fires(("AgentStuck", "a", 1, FOREVER), ("AgentWaiting", "b", 2, FOREVER))
+def test_a_need_that_drops_out_of_a_few_scrapes_is_not_paged_again(story):
+    story.host().agent("a", "waiting/plan", need={0: ("plan", 0), 5: None, 5.75: ("plan", 0)})
+    story.fires(("AgentWaiting", "a", 2, FOREVER))
 
 
-def test_dialogs_that_are_answered_between_scrapes_are_not_one_long_wait(story):
-    states = {minute + 0.05: "working" for minute in range(6)} | {m + 0.1: "waiting/permission" for m in range(6)}
-    story.host().agent("a", {0: "waiting/permission"} | states)
-    story.fires(("AgentWaiting", "a", 7.5, FOREVER))
+def test_dialogs_that_are_each_answered_in_20_seconds_page_nobody(story):
+    story.host().agent("a", {third / 3: "waiting/permission" for third in range(46)})
+    story.fires()
 
 
-def test_a_dialog_that_follows_an_answered_one_is_a_new_page(story):
-    story.host().agent("a", {0: "waiting/permission", 5.05: "working", 5.1: "waiting/permission"})
-    story.fires(("AgentWaiting", "a", 2, 6.25), ("AgentWaiting", "a", 8.5, FOREVER))
+def test_a_dialog_that_opens_as_a_paged_one_is_answered_gets_its_own_page(story):
+    story.host().agent("a", {0: "waiting/permission", 5: "waiting/permission"})
+    story.fires(("AgentWaiting", "a", 2, 6), ("AgentWaiting", "a", 7, FOREVER))
+
+
+def test_a_need_that_ends_while_nothing_is_scraped_is_over_though_its_series_lingers(story):
+    host = story.host(link={0: "up", 3: "silent", 3.5: "up"})
+    for name, state, _ in PAGES:
+        host.agent(name, {0: "working", 2.75: state, 3.25: None})
+    host.agent("paged", {0: "waiting/plan", 3.25: "working", 4: "waiting/question"})
+    host.agent("open", "waiting/plan")
+    paged = [("AgentWaiting", "paged", 2, 4.5), ("AgentWaiting", "paged", 6, FOREVER)]
+    story.fires(*paged, ("AgentWaiting", "open", 2, FOREVER), until=10)
+
+
+def test_what_an_earlier_run_of_prometheus_recorded_starts_nothing(story):
+    host = story.host(link={0: "up", 0.25: "silent", 0.5: "up"})
+    for record in ("live", "last_seen", "due"):
+        for kind in NEED_KINDS:
+            host.metric(
+                f"agent:panewatch_need:{record}", {0: -30, 0.25: None}, agent=record + kind, kind=kind, since="1"
+            )
+    story.host("mended", link={0: "up", 0.25: "silent", 0.5: "up"}).metric(
+        "instance:panewatch_down:timestamp", {0: -30, 0.25: None}
+    )
+    story.fires(until=6)
 
 
 def test_a_watched_pane_is_quiet_until_the_person_leaves(story):
@@ -137,7 +198,7 @@ def test_an_outage_ends_nothing_and_its_own_alert_ends_first(story):
 
 def test_a_restart_that_is_scraped_before_its_first_look_ends_nothing(story):
     host = story.host(link={0: "up", 4: "down", 5: "up"}, stale={0: 0, 5: 1, 6.5: 0})
-    host.agent("a", {0: "waiting/plan", 5: None, 6.5: "waiting/plan"})
+    host.agent("a", {0: "waiting/plan", 5: None, 6.5: "waiting/plan"}, need={0: ("plan", 0)})
     story.fires(("AgentWaiting", "a", 2, FOREVER))
 
 
@@ -165,35 +226,34 @@ def test_one_hung_tmux_server_does_not_silence_another(story):
     )
 
 
-def test_a_crash_outlives_its_metrics_until_the_agent_is_back(story):
-    host = story.host()
-    host.agent("gone", {0: "exited/crashed", 10: None})
-    host.agent("back", {0: "exited/crashed", 10: None, 30: "idle"})
-    host.agent("seen", {0: "exited/crashed", 10: None}, watched=1)
-    story.fires(("AgentCrashed", "gone", 1, 250), ("AgentCrashed", "back", 1, 31), until=255, step=60)
+def test_crashes_that_come_close_together_fire_together(story):
+    for instance, crashes_at in (("one", 1), ("two", 1.5), ("three", 1.75)):
+        story.host(instance).agent("a", {0: "working", crashes_at: "exited/crashed"})
+    together = [("AgentCrashed", f"a@{instance}", 2, FOREVER) for instance in ("one", "two")]
+    story.fires(*together, ("AgentCrashed", "a@three", 2.75, FOREVER), until=5)
 
 
 def test_a_crash_that_has_been_seen_pages_nobody(story):
     host = story.host()
     for name, seen_at in (("seen", 0.5), ("late", 5)):
-        need = {0: 1, seen_at: None}
-        host.agent(name, {0: "exited/crashed", 10: None}, need_seconds_total=0, need_since_timestamp_seconds=need)
+        host.agent(name, {0: "exited/crashed", 10: None}, need={0: ("crashed", 0), seen_at: None})
     story.fires(("AgentCrashed", "late", 1, 6))
 
 
 def test_the_death_of_a_tmux_server_is_one_alert_through_an_outage_and_until_it_is_dismissed(story):
     host = story.host(link={0: "up", 3: "down", 5: "up"}).metric("panewatch_tmux_up", {0: 0, 9: 1})
     for name in "abc":
-        host.agent(name, {0: "exited/crashed", 10: None}, server_lost=1, need_since_timestamp_seconds={0: 1, 8: None})
+        host.agent(name, {0: "exited/crashed", 10: None}, server_lost=1, need={0: ("crashed", 0), 8: None})
     story.says(
         2,
         "AgentCrashed",
-        {"job": "agents", "instance": "desk", "severity": "critical"},
+        {"job": "agents", "instance": "desk", "burst": "0", "severity": "critical"},
         {
             "summary": "A tmux server on desk has died",
             "description": "Agents were at work in it. `panewatch needs` names them.",
-            "reason": "crashed",
-            "command": "",
+            "agents": "3",
+            **dict.fromkeys(("kind", "reason"), "crashed"),
+            **dict.fromkeys(("command", "need", "url"), ""),
             "runbook": "docs/alerts.md#agentcrashed",
         },
     )
@@ -271,10 +331,13 @@ def test_one_usage_limit_across_thirty_agents_is_one_alert_until_it_resets(story
     annotations = {
         "summary": "A usage limit has stopped 30 agents",
         "description": "It resets at 1970-01-01 00:15 UTC.",
+        "reset_timestamp": "900",
+        "agents": "30",
+        "kind": "limit",
         "reason": "rate_limit",
         "runbook": "docs/alerts.md#usagelimitreached",
     }
-    story.says(11.75, "UsageLimitReached", {"job": "agents", "severity": "critical"}, annotations)
+    story.says(11.75, "UsageLimitReached", {"job": "agents", "since": "60", "severity": "critical"}, annotations)
     left_behind = [("AgentError", name, 18, FOREVER) for name in names]
     story.fires(("UsageLimitReached", "", 2, 16), *left_behind, until=20)
 
@@ -284,6 +347,13 @@ def test_an_agent_left_at_an_old_limit_does_not_hide_the_next(story):
     host.agent("later", {0: "working", 10: "error/rate_limit"}, limit_reset_timestamp_seconds=7200)
     limits = [("UsageLimitReached", "", 1, 4), ("UsageLimitReached", "", 11, FOREVER)]
     story.fires(*limits, ("AgentError", "left", 6, FOREVER))
+
+
+def test_a_limit_is_not_paged_again_when_its_first_agent_goes_on(story):
+    host = story.host()
+    host.agent("first", {0: "error/rate_limit", 5: "working"}, limit_reset_timestamp_seconds=7200)
+    host.agent("second", {0: "working", 3: "error/rate_limit"}, limit_reset_timestamp_seconds=7200)
+    story.fires(("UsageLimitReached", "", 1, FOREVER), until=8)
 
 
 def test_a_limit_seen_only_in_a_watched_pane_is_quiet(story):
@@ -335,33 +405,24 @@ def test_annotations_survive_any_name_and_an_outage(story, text):
     place = Place(f"/tmp/{text}", "session", "window", "%12")
     host = story.host(text, job=text, link={0: "up", 3: "down", 5.5: "up"})
     host.agent(text, "waiting/plan", socket=place.socket, pane=place.pane).agent("other", "thinking/compacting")
-    annotations = {
-        "summary": f"{text} is waiting for you",
-        "description": "It has a plan to be approved.",
-        "reason": "plan",
-        "command": place.jump_command,
-        "runbook": "docs/alerts.md#agentwaiting",
-    }
+    labels = {**host.target, "agent": text, "since": "0", "severity": "critical"}
     for minute in (2, 5):
-        story.says(minute, "AgentWaiting", {**host.target, "agent": text, "severity": "critical"}, annotations)
+        story.says(minute, "AgentWaiting", labels, about_a_plan(text, place.jump_command))
     story.fires(("AgentWaiting", f"{text}@{text}", 2, FOREVER), until=6)
 
 
-def test_what_needs_nobody_pages_nobody_until_it_does(story):
-    host = story.host().agent("picker", "waiting/dialog", needs_person=0)
-    host.agent("teammate", "waiting/permission", needs_person=0).agent("lead", "waiting/permission", needs_person=1)
-    host.agent("goes-on", "error/rate_limit", limit_reset_timestamp_seconds=7200, needs_person={0: 0, 8: 1})
-    story.fires(("AgentWaiting", "lead", 2, FOREVER), ("UsageLimitReached", "", 9, FOREVER))
+def test_a_host_that_up_no_longer_scrapes_has_no_alerts_though_its_series_linger(story):
+    for instance, link in (("sound", "up"), ("was-down", "down")):
+        host = story.host(instance, link={0: link, 0.5: "silent"}, stale=1).metric("panewatch_tmux_up", 0)
+        host.metric("panewatch_supervisor_suspended", 1).metric("panewatch_supervisor_escalations", 1, reason="cycle")
+    story.host("needed", link={0: "up", 0.5: "silent"}).agent("a", "stuck/stalled")
+    for host in story.hosts:
+        story.recorded("instance:panewatch_removed:group", host.target, since=0.5)
+    story.fires(until=8)
 
 
 def test_a_background_session_in_no_pane_has_no_tmux_command(story):
     host = story.host().agent("builder", "waiting/plan", socket="", pane="")
-    annotations = {
-        "summary": "builder is waiting for you",
-        "description": "It has a plan to be approved.",
-        "reason": "plan",
-        "command": "claude agents",
-        "runbook": "docs/alerts.md#agentwaiting",
-    }
-    story.says(3, "AgentWaiting", {**host.target, "agent": "builder", "severity": "critical"}, annotations)
+    labels = {**host.target, "agent": "builder", "since": "0", "severity": "critical"}
+    story.says(3, "AgentWaiting", labels, about_a_plan("builder", "claude agents"))
     story.fires(("AgentWaiting", "builder", 2, FOREVER), until=4)

@@ -1,5 +1,7 @@
 """Prometheus's config and rules."""
 
+import json
+import re
 from typing import Any
 
 from panewatch.server.web.tokens import admin_token, metrics_key
@@ -8,7 +10,9 @@ from panewatch.stack.parts import ALERTMANAGER
 from panewatch.stack.plan import Plan, Server
 
 SCRAPE_INTERVAL = "5s"
+_JOB = "panewatch"
 _METRICS_KEY_FILE = "metrics-key"
+_LOOPBACK_URL = r"https?://(localhost|127(\.\d+){3}|\[::1\]):\d+"
 
 
 def prometheus_files(plan: Plan, server: Server, config_dir: str) -> Files:
@@ -16,7 +20,11 @@ def prometheus_files(plan: Plan, server: Server, config_dir: str) -> Files:
         {"targets": [plan.address(address, server)], "labels": {"instance": name}}
         for name, address in plan.hosts.items()
     ]
-    job: dict[str, Any] = {"job_name": "panewatch", "static_configs": groups}
+    job: dict[str, Any] = {
+        "job_name": _JOB,
+        "static_configs": groups,
+        "metric_relabel_configs": _page_corrections(plan),
+    }
     key_file = {}
     if plan.settings.public_url or plan.settings.loopback_access == "token":
         job["authorization"] = {"credentials_file": _METRICS_KEY_FILE}
@@ -29,4 +37,30 @@ def prometheus_files(plan: Plan, server: Server, config_dir: str) -> Files:
     if alertmanager := plan.servers.get(ALERTMANAGER):
         target = plan.address(alertmanager.url, server)
         config["alerting"] = {"alertmanagers": [{"static_configs": [{"targets": [target]}]}]}
-    return {"prometheus.yml": as_yaml(config), **key_file, **bundled_copies("alerts/rules", "*.yml", "rules")}
+    rules = {**bundled_copies("alerts/rules", "*.yml", "rules"), "rules/removed-hosts.yml": _removed_hosts_rule(plan)}
+    return {"prometheus.yml": as_yaml(config), **key_file, **rules}
+
+
+def _page_corrections(plan: Plan) -> list[dict[str, Any]]:
+    """Another host's loopback address leads to the wrong page from here, so the address that we scrape replaces it."""
+    _, *other_hosts = plan.hosts.items()
+    return [
+        {
+            "source_labels": ["__name__", "instance", "url"],
+            "regex": f"panewatch_page_info;{re.escape(name)};{_LOOPBACK_URL}",
+            "target_label": "url",
+            "replacement": f"http://{address}",
+        }
+        for name, address in other_hosts
+    ]
+
+
+def _removed_hosts_rule(plan: Plan) -> str:
+    """The rule names the hosts that only an earlier run scraped, which would pass for remote writers that stopped."""
+    others = "".join(f", instance!={json.dumps(name, ensure_ascii=False)}" for name in plan.hosts)
+    scrapes = f'instance:panewatch_scrape:timestamp{{job="{_JOB}"{others}}}'
+    rule = {
+        "record": "instance:panewatch_removed:group",
+        "expr": f"group by (job, instance) (last_over_time({scrapes}[1d]))",
+    }
+    return as_yaml({"groups": [{"name": "panewatch-removed-hosts", "rules": [rule]}]})

@@ -10,196 +10,207 @@ spec:
     rules:
     - record: instance:panewatch_scrape:timestamp
       expr: |
-        max by (job, instance, sleeps) (timestamp(up) or timestamp(panewatch_build_info))
-        and on (job, instance) (
-          panewatch_build_info or up{job=~"(.+/)?panewatch"} or last_over_time(instance:panewatch_scrape:timestamp[1d])
-        )
+        max by (job, instance, sleeps) (timestamp(up) or on (job, instance) timestamp(panewatch_build_info))
+        and on (job, instance) (panewatch_build_info or up{job=~"(.+/)?panewatch"} or last_over_time(instance:panewatch_scrape:timestamp[1d]))
     - record: instance:panewatch_silent:timestamp
       expr: instance:panewatch_scrape:timestamp <= time() - 90
     - record: instance:panewatch_down:timestamp
       expr: |
-        (instance:panewatch_scrape:timestamp and on (job, instance) up == 0)
-        or on (job, instance) (
-          max_over_time(instance:panewatch_silent:timestamp[1d])
-          >= on (job, instance) group_left ()
-          max by (job, instance) (max_over_time(instance:panewatch_scrape:timestamp[1d]))
-        )
-    - record: instance:panewatch_blind:group
+        (
+          (instance:panewatch_scrape:timestamp and on (job, instance) up == 0)
+          or on (job, instance) max_over_time(instance:panewatch_silent:timestamp[1d])
+          >= on (job, instance) group_left () max by (job, instance) (max_over_time(instance:panewatch_scrape:timestamp[1d]))
+        ) unless on (job, instance) last_over_time(instance:panewatch_removed:group[30s])
+    - record: agent:panewatch_state:as_need
       expr: |
-        group by (job, instance) (
-          instance:panewatch_down:timestamp
-          or (
-            panewatch_stale == 1
-            unless on (job, instance) (
-              panewatch_tmux_server_up == 1
-              and on (job, instance) idelta(panewatch_job_last_success_timestamp_seconds{job_name="poll"}[3m]) > 0
-            )
-          )
-        )
-    - record: agent:panewatch_server_hung:group
+        label_replace(label_replace(label_replace(
+          timestamp(panewatch_agent_state_reason{state!="idle"}) or timestamp(panewatch_agent_state{state=~"unknown|complete"}) and panewatch_agent_state == 1,
+          "kind", "$1", "reason", "(.*)"), "kind", "$1", "state", "(error|unknown|complete)"), "kind", "limit", "reason", "rate_limit")
+        * on (job, instance, agent) group_left (since)
+        count_values without () ("since", max by (job, instance, agent) (panewatch_agent_state_since_timestamp_seconds))
+        unless on (job, instance, agent, state) min_over_time(panewatch_agent_state{state="error"}[140s]) == 0
+    - record: agent:panewatch_need:live
       expr: |
-        group by (job, instance, agent) (
-          (panewatch_agent_info or agent:panewatch_place:last_seen)
-          and on (job, instance, socket) panewatch_tmux_server_up == 0
-          and on (job, instance) panewatch_stale == 1
+        max by (job, instance, agent, kind, since) (
+          timestamp(panewatch_agent_need_since_timestamp_seconds) * on (job, instance, agent, kind) group_left (since)
+          count_values without () ("since", max by (job, instance, agent, kind) (panewatch_agent_need_since_timestamp_seconds))
+          or agent:panewatch_state:as_need{kind=~"idle|unknown"}
+          or (agent:panewatch_state:as_need unless on (job, instance, agent) panewatch_agent_needs_person)
         )
-    - record: agent:panewatch_state:live
+    - record: agent:panewatch_out_of_sight:group
       expr: |
-        topk by (job, instance, agent) (1,
-          max by (job, instance, agent, state, reason) (
-            timestamp(panewatch_agent_state_reason)
-            or on (job, instance, agent, state) (timestamp(panewatch_agent_state) and panewatch_agent_state == 1)
-          )
-        ) > time() - 90
-        unless on (job, instance) instance:panewatch_blind:group
-        unless on (job, instance, agent) agent:panewatch_server_hung:group
-    - record: agent:panewatch_state:remembered
+        group by (job, instance, agent) (agent:panewatch_need:live or agent:panewatch_need:last_seen)
+        and on (job, instance) (last_over_time(instance:panewatch_down:timestamp[1s]) or panewatch_stale == 1)
+        unless on (job, instance, agent) (
+          panewatch_agent_info unless on (job, instance, socket) panewatch_tmux_server_up == 0
+          and on (job, instance) idelta(panewatch_job_last_success_timestamp_seconds{job_name="poll"}[3m]) > 0
+          unless on (job, instance) last_over_time(instance:panewatch_down:timestamp[1s])
+        )
+    - record: agent:panewatch_need:last_seen
       expr: |
         (
-          (agent:panewatch_state:last_seen and on (job, instance) instance:panewatch_blind:group)
-          or (agent:panewatch_state:last_seen and on (job, instance, agent) agent:panewatch_server_hung:group)
-          or agent:panewatch_state:last_seen{reason="crashed"} > time() - 4 * 3600
-        ) > time() - 12 * 3600
-        unless on (job, instance, agent) agent:panewatch_state:live
-    - record: agent:panewatch_state:last_seen
-      expr: agent:panewatch_state:live or agent:panewatch_state:remembered
-    - record: agent:panewatch_place:last_seen
+          (
+            label_replace(agent:panewatch_need:live{kind="crashed"} and on (job, instance, agent) panewatch_agent_server_lost, "kind", "server_lost", "", "")
+            or ignoring (kind) label_replace(
+              agent:panewatch_need:live{kind=~"review|complete"} and on (job, instance, agent) panewatch_agent_tasks{status="open"} > 0
+              unless on (job, instance, agent) panewatch_agent_tasks_own == 0, "kind", "open_tasks", "", "")
+            or ignoring (kind) agent:panewatch_need:live
+          ) > on (job, instance) group_left () max by (job, instance) (instance:panewatch_scrape:timestamp or agent:panewatch_need:live) - 20
+          unless on (job, instance, agent) last_over_time(agent:panewatch_out_of_sight:group[1s])
+          or agent:panewatch_need:last_seen > time() - 12 * 3600 and on (job, instance, agent) last_over_time(agent:panewatch_out_of_sight:group[1s])
+        ) unless on (job, instance) last_over_time(instance:panewatch_removed:group[30s])
+    - record: agent:panewatch_need:due
       expr: |
-        topk by (job, instance, agent) (1, max by (job, instance, agent, socket, pane) (timestamp(panewatch_agent_info)))
-        or on (job, instance, agent)
-        (agent:panewatch_place:last_seen and on (job, instance, agent) agent:panewatch_state:remembered)
-    - record: agent:panewatch_own_open_tasks:last_seen
-      expr: |
-        max by (job, instance, agent) (
-          panewatch_agent_tasks{status="open"} unless on (job, instance, agent) panewatch_agent_tasks_own == 0
+        last_over_time(agent:panewatch_need:last_seen[1s]) and (
+          agent:panewatch_need:last_seen
+          unless (agent:panewatch_need:last_seen <= time() - 45 and on (job, instance, agent) agent:panewatch_out_of_sight:group)
+          unless on (job, instance, agent) last_over_time(panewatch_agent_watched[2m]) == 1
+          or agent:panewatch_need:last_seen and on (job, instance, agent, since) ALERTS{alertstate="firing"}
+          or agent:panewatch_need:last_seen{kind="server_lost"} and on (job, instance) ALERTS{alertname="AgentCrashed", alertstate="firing", agent=""}
+          or agent:panewatch_need:last_seen{kind="limit"} and on (job) ALERTS{alertname="UsageLimitReached", alertstate="firing"}
         )
-        or (agent:panewatch_own_open_tasks:last_seen and on (job, instance, agent) agent:panewatch_state:remembered)
     - record: agent:panewatch_limit_reset:last_seen
       expr: |
-        (
-          max by (job, instance, agent) (panewatch_agent_limit_reset_timestamp_seconds)
-          or agent:panewatch_limit_reset:last_seen and on (job, instance, agent) agent:panewatch_state:remembered
-        )
-        and on (job, instance, agent) agent:panewatch_state:last_seen{reason="rate_limit"}
-    - record: agent:panewatch_needs_nobody:group
-      expr: |
-        group by (job, instance, agent) (
-          (agent:panewatch_state:live{state="waiting"} or agent:panewatch_state:live{reason="rate_limit"})
-          and on (job, instance, agent) panewatch_agent_needs_person == 0
-        )
+        (max by (job, instance, agent) (panewatch_agent_limit_reset_timestamp_seconds) or agent:panewatch_limit_reset:last_seen)
+        and on (job, instance, agent) agent:panewatch_need:last_seen{kind="limit"}
     - record: agent:panewatch_limited:group
       expr: |
-        group by (job, instance, agent) (
-          agent:panewatch_state:last_seen{reason="rate_limit"}
-          and on (job) agent:panewatch_limit_reset:last_seen > time()
-          unless on (job, instance, agent) agent:panewatch_limit_reset:last_seen <= time()
+        last_over_time(agent:panewatch_need:due{kind="limit"}[1s]) and on (job) agent:panewatch_limit_reset:last_seen > time()
+        unless on (job, instance, agent) agent:panewatch_limit_reset:last_seen <= time()
+        unless on (job, instance, agent, since) ALERTS{alertname="AgentError", alertstate="firing"}
+    - record: job:panewatch_limited:since
+      expr: |
+        job:panewatch_limited:since and on (job) agent:panewatch_limited:group or min by (job) (
+          (panewatch_agent_need_since_timestamp_seconds or panewatch_agent_state_since_timestamp_seconds) and on (job, instance, agent) agent:panewatch_limited:group
         )
-        unless agent:panewatch_needs_nobody:group
-    - record: agent:panewatch_unattended:group
+    - record: agent:panewatch_crash_burst:timestamp
       expr: |
-        group by (job, instance, agent) (agent:panewatch_state:live or agent:panewatch_state:remembered > time() - 45)
-        unless on (job, instance, agent) last_over_time(panewatch_agent_watched[2m]) == 1
-    - record: agent:panewatch_moved_on:group
-      expr: |
-        group by (job, instance, agent) (
-          sum by (job, instance, agent) (panewatch_agent_state_seconds_total{state=~"thinking|reading|working|testing"})
-          > agent:panewatch_busy_seconds:sum + 0.1
-        )
-    - record: agent:panewatch_busy_seconds:sum
-      expr: |
-        sum by (job, instance, agent) (panewatch_agent_state_seconds_total{state=~"thinking|reading|working|testing"})
-    - record: agent:panewatch_dollars_per_hour:rate15m
-      expr: 3600 * sum by (job, instance, agent) (rate(panewatch_agent_cost_dollars_total[15m]))
-    - alert: AgentStuck
-      expr: |
-        group by (job, instance, agent) (agent:panewatch_state:last_seen{reason=~"unfinished|stalled|looping"})
-        and on (job, instance, agent)
-        (agent:panewatch_unattended:group or ALERTS{alertname="AgentStuck", alertstate="firing"})
-      for: 1m
-      keep_firing_for: 1m
-      labels:
-        severity: critical
-      annotations:
-        summary: '{{ $labels.agent }} is stuck'
-        description: '{{ range printf "agent:panewatch_state:last_seen{job=%q,instance=%q,agent=%q}" $labels.job $labels.instance
-          $labels.agent | query -}} {{ if eq .Labels.reason "unfinished" }}It stopped at the prompt with tasks still open.
-          {{- else if eq .Labels.reason "stalled" }}It looks busy, but nothing has advanced. {{- else }}The same call keeps
-          failing in the same way.{{ end }}{{ end }}'
-        reason: '{{ range printf "agent:panewatch_state:last_seen{job=%q,instance=%q,agent=%q}" $labels.job $labels.instance
-          $labels.agent | query -}} {{ .Labels.reason }}{{ end }}'
-        command: '{{ range printf "agent:panewatch_place:last_seen{job=%q,instance=%q,agent=%q}" $labels.job $labels.instance
-          $labels.agent | query -}} {{ $socket := .Labels.socket -}} {{ if not .Labels.pane }}claude agents{{ else -}} {{
-          if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf `''%s''` }}{{ end
-          -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{ .Labels.pane }}''
-          {{ $socket }} {{- end }}{{ end }}'
-        runbook: docs/alerts.md#agentstuck
+        (last_over_time(agent:panewatch_crash_burst:timestamp[1d]) and last_over_time(agent:panewatch_need:due[1s]))
+        or 0 * last_over_time(agent:panewatch_need:due{kind=~"crashed|server_lost"}[1s])
+        + on () group_left () (max(agent:panewatch_crash_burst:timestamp > time() - 40) or floor(vector(time())))
     - alert: AgentWaiting
-      expr: |
-        group by (job, instance, agent) (agent:panewatch_state:last_seen{state="waiting"})
-        unless agent:panewatch_needs_nobody:group
-        and on (job, instance, agent)
-        (agent:panewatch_unattended:group or ALERTS{alertname="AgentWaiting", alertstate="firing"})
-        unless (agent:panewatch_moved_on:group and on (job, instance, agent) ALERTS{alertname="AgentWaiting"})
-        unless (
-          max_over_time(agent:panewatch_moved_on:group[90s])
-          and on (job, instance, agent) ALERTS{alertname="AgentWaiting", alertstate="firing"}
-        )
+      expr: max without (kind) (last_over_time(agent:panewatch_need:due{kind=~"permission|question|plan|trust|dialog|asked"}[1s]))
       for: 2m
       keep_firing_for: 1m
       labels:
         severity: critical
       annotations:
         summary: '{{ $labels.agent }} is waiting for you'
-        description: '{{ range printf "agent:panewatch_state:last_seen{job=%q,instance=%q,agent=%q}" $labels.job $labels.instance
-          $labels.agent | query -}} {{ if eq .Labels.reason "permission" }}It asks permission to use a tool. {{- else if eq
-          .Labels.reason "question" }}It asks a question. {{- else if eq .Labels.reason "plan" }}It has a plan to be approved.
-          {{- else if eq .Labels.reason "trust" }}It asks whether to trust its folder. {{- else }}A dialog is open.{{ end
-          }}{{ end }}'
-        reason: '{{ range printf "agent:panewatch_state:last_seen{job=%q,instance=%q,agent=%q}" $labels.job $labels.instance
-          $labels.agent | query -}} {{ .Labels.reason }}{{ end }}'
-        command: '{{ range printf "agent:panewatch_place:last_seen{job=%q,instance=%q,agent=%q}" $labels.job $labels.instance
-          $labels.agent | query -}} {{ $socket := .Labels.socket -}} {{ if not .Labels.pane }}claude agents{{ else -}} {{
-          if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf `''%s''` }}{{ end
-          -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{ .Labels.pane }}''
-          {{ $socket }} {{- end }}{{ end }}'
         runbook: docs/alerts.md#agentwaiting
+        kind: '{{ range printf "topk(1, timestamp(panewatch_agent_need_since_timestamp_seconds{job=%q,instance=%q,agent=%q}
+          @ %f))" $labels.job $labels.instance $labels.agent $value | query -}} {{ .Labels.kind }}{{ end }}'
+        need: '{{ range printf "topk(1, timestamp(panewatch_agent_need_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
+          $labels.instance $labels.agent $value | query -}} {{ .Labels.need }}{{ end }}'
+        url: '{{ range $need := printf "topk(1, timestamp(panewatch_agent_need_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
+          $labels.instance $labels.agent $value | query -}} {{ range printf "topk(1, timestamp(panewatch_page_info{job=%q,instance=%q}
+          @ %f))" $labels.job $labels.instance $value | query -}} {{ .Labels.url }}/?need={{ urlquery $need.Labels.need }}{{
+          end }}{{ end }}'
+        command: '{{ range printf "topk(1, timestamp(panewatch_agent_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
+          $labels.instance $labels.agent $value | query -}} {{ $socket := .Labels.socket }}{{ if not .Labels.pane }}claude
+          agents{{ else -}} {{ if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf
+          `''%s''` }}{{ end -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{
+          .Labels.pane }}'' {{ $socket }} {{- end }}{{ end }}'
+        reason: '{{ range printf "topk(1, timestamp(panewatch_agent_state_reason{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
+          $labels.instance $labels.agent $value | query -}} {{ .Labels.reason }}{{ end }}'
+        description: '{{ range printf "topk(1, timestamp(panewatch_agent_state_reason{job=%q,instance=%q,agent=%q} @ %f))"
+          $labels.job $labels.instance $labels.agent $value | query -}} {{ $reason := .Labels.reason -}} {{ if eq $reason
+          "permission" }}It asks permission to use a tool. {{- else if eq $reason "question" }}It asks a question. {{- else
+          if eq $reason "plan" }}It has a plan to be approved. {{- else if eq $reason "trust" }}It asks whether to trust its
+          folder. {{- else if eq $reason "dialog" }}A dialog is open. {{- else if eq $reason "asked" }}Its last answer ends
+          in a question. {{- else if eq $reason "blocked" }}It says that it cannot go on. {{- else if eq $reason "unfinished"
+          }}It stopped at the prompt with tasks still open. {{- else if eq $reason "stalled" }}It looks busy, but nothing
+          has advanced. {{- else if eq $reason "looping" }}The same call keeps failing in the same way. {{- else if eq $reason
+          "retrying" }}The API keeps failing, and it is still retrying. {{- else if eq $reason "api" }}The API failed, and
+          it gave up. {{- else if eq $reason "auth" }}It is not logged in, or its key was refused. {{- else if eq $reason
+          "billing" }}Its account is out of credit. {{- else if eq $reason "context" }}Its conversation is too long to go
+          on. {{- else if eq $reason "output" }}Its last output is an error. {{- else if eq $reason "rate_limit" }}It hit
+          a rate or usage limit. {{- range printf "agent:panewatch_limit_reset:last_seen{job=%q,instance=%q,agent=%q}" $labels.job
+          $labels.instance $labels.agent | query }} Tell it to continue after the reset, at {{ .Value | humanizeTimestamp
+          | reReplaceAll `:\d\d(\.\d+)? \+0000` "" }}.{{ end }} {{- end }}{{ end }}'
+    - alert: AgentStuck
+      expr: max without (kind) (last_over_time(agent:panewatch_need:due{kind=~"blocked|unfinished|stalled|looping"}[1s]))
+      for: 1m
+      keep_firing_for: 1m
+      labels:
+        severity: critical
+      annotations:
+        summary: '{{ $labels.agent }} is stuck'
+        runbook: docs/alerts.md#agentstuck
+        kind: '{{ range printf "topk(1, timestamp(panewatch_agent_need_since_timestamp_seconds{job=%q,instance=%q,agent=%q}
+          @ %f))" $labels.job $labels.instance $labels.agent $value | query -}} {{ .Labels.kind }}{{ end }}'
+        need: '{{ range printf "topk(1, timestamp(panewatch_agent_need_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
+          $labels.instance $labels.agent $value | query -}} {{ .Labels.need }}{{ end }}'
+        url: '{{ range $need := printf "topk(1, timestamp(panewatch_agent_need_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
+          $labels.instance $labels.agent $value | query -}} {{ range printf "topk(1, timestamp(panewatch_page_info{job=%q,instance=%q}
+          @ %f))" $labels.job $labels.instance $value | query -}} {{ .Labels.url }}/?need={{ urlquery $need.Labels.need }}{{
+          end }}{{ end }}'
+        command: '{{ range printf "topk(1, timestamp(panewatch_agent_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
+          $labels.instance $labels.agent $value | query -}} {{ $socket := .Labels.socket }}{{ if not .Labels.pane }}claude
+          agents{{ else -}} {{ if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf
+          `''%s''` }}{{ end -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{
+          .Labels.pane }}'' {{ $socket }} {{- end }}{{ end }}'
+        reason: '{{ range printf "topk(1, timestamp(panewatch_agent_state_reason{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
+          $labels.instance $labels.agent $value | query -}} {{ .Labels.reason }}{{ end }}'
+        description: '{{ range printf "topk(1, timestamp(panewatch_agent_state_reason{job=%q,instance=%q,agent=%q} @ %f))"
+          $labels.job $labels.instance $labels.agent $value | query -}} {{ $reason := .Labels.reason -}} {{ if eq $reason
+          "permission" }}It asks permission to use a tool. {{- else if eq $reason "question" }}It asks a question. {{- else
+          if eq $reason "plan" }}It has a plan to be approved. {{- else if eq $reason "trust" }}It asks whether to trust its
+          folder. {{- else if eq $reason "dialog" }}A dialog is open. {{- else if eq $reason "asked" }}Its last answer ends
+          in a question. {{- else if eq $reason "blocked" }}It says that it cannot go on. {{- else if eq $reason "unfinished"
+          }}It stopped at the prompt with tasks still open. {{- else if eq $reason "stalled" }}It looks busy, but nothing
+          has advanced. {{- else if eq $reason "looping" }}The same call keeps failing in the same way. {{- else if eq $reason
+          "retrying" }}The API keeps failing, and it is still retrying. {{- else if eq $reason "api" }}The API failed, and
+          it gave up. {{- else if eq $reason "auth" }}It is not logged in, or its key was refused. {{- else if eq $reason
+          "billing" }}Its account is out of credit. {{- else if eq $reason "context" }}Its conversation is too long to go
+          on. {{- else if eq $reason "output" }}Its last output is an error. {{- else if eq $reason "rate_limit" }}It hit
+          a rate or usage limit. {{- range printf "agent:panewatch_limit_reset:last_seen{job=%q,instance=%q,agent=%q}" $labels.job
+          $labels.instance $labels.agent | query }} Tell it to continue after the reset, at {{ .Value | humanizeTimestamp
+          | reReplaceAll `:\d\d(\.\d+)? \+0000` "" }}.{{ end }} {{- end }}{{ end }}'
     - alert: AgentError
       expr: |
-        group by (job, instance, agent) (agent:panewatch_state:last_seen{state="error"})
-        unless agent:panewatch_needs_nobody:group
-        and on (job, instance, agent) (
-          (agent:panewatch_unattended:group unless agent:panewatch_limited:group)
-          or ALERTS{alertname="AgentError", alertstate="firing"}
-        )
-      for: 3m
+        max without (kind) (last_over_time(agent:panewatch_need:due{kind=~"error|limit"}[1s]))
+        unless ignoring (kind) last_over_time(agent:panewatch_limited:group[140s])
+      for: 45s
       keep_firing_for: 1m
       labels:
         severity: critical
       annotations:
         summary: '{{ $labels.agent }} is held up by an error'
-        description: '{{ $agent := printf "{job=%q,instance=%q,agent=%q}" $labels.job $labels.instance $labels.agent -}} {{
-          range print "agent:panewatch_state:last_seen" $agent | query -}} {{ if eq .Labels.reason "retrying" }}The API keeps
-          failing, and it is still retrying. {{- else if eq .Labels.reason "auth" }}It is not logged in, or its key was refused.
-          {{- else if eq .Labels.reason "billing" }}Its account is out of credit. {{- else if eq .Labels.reason "context"
-          }}Its conversation is too long to go on. {{- else if eq .Labels.reason "output" }}Its last output is an error. {{-
-          else if eq .Labels.reason "rate_limit" }}It hit a rate or usage limit. {{- range print "agent:panewatch_limit_reset:last_seen"
-          $agent | query }} Tell it to continue after the reset, at {{ .Value | humanizeTimestamp | reReplaceAll `:\d\d(\.\d+)?
-          \+0000` "" }}.{{ end }} {{- else }}The API failed, and it gave up.{{ end }}{{ end }}'
-        reason: '{{ range printf "agent:panewatch_state:last_seen{job=%q,instance=%q,agent=%q}" $labels.job $labels.instance
-          $labels.agent | query -}} {{ .Labels.reason }}{{ end }}'
-        command: '{{ range printf "agent:panewatch_place:last_seen{job=%q,instance=%q,agent=%q}" $labels.job $labels.instance
-          $labels.agent | query -}} {{ $socket := .Labels.socket -}} {{ if not .Labels.pane }}claude agents{{ else -}} {{
-          if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf `''%s''` }}{{ end
-          -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{ .Labels.pane }}''
-          {{ $socket }} {{- end }}{{ end }}'
         runbook: docs/alerts.md#agenterror
+        kind: '{{ range printf "topk(1, timestamp(panewatch_agent_need_since_timestamp_seconds{job=%q,instance=%q,agent=%q}
+          @ %f))" $labels.job $labels.instance $labels.agent $value | query -}} {{ .Labels.kind }}{{ end }}'
+        need: '{{ range printf "topk(1, timestamp(panewatch_agent_need_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
+          $labels.instance $labels.agent $value | query -}} {{ .Labels.need }}{{ end }}'
+        url: '{{ range $need := printf "topk(1, timestamp(panewatch_agent_need_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
+          $labels.instance $labels.agent $value | query -}} {{ range printf "topk(1, timestamp(panewatch_page_info{job=%q,instance=%q}
+          @ %f))" $labels.job $labels.instance $value | query -}} {{ .Labels.url }}/?need={{ urlquery $need.Labels.need }}{{
+          end }}{{ end }}'
+        command: '{{ range printf "topk(1, timestamp(panewatch_agent_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
+          $labels.instance $labels.agent $value | query -}} {{ $socket := .Labels.socket }}{{ if not .Labels.pane }}claude
+          agents{{ else -}} {{ if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf
+          `''%s''` }}{{ end -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{
+          .Labels.pane }}'' {{ $socket }} {{- end }}{{ end }}'
+        reason: '{{ range printf "topk(1, timestamp(panewatch_agent_state_reason{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
+          $labels.instance $labels.agent $value | query -}} {{ .Labels.reason }}{{ end }}'
+        description: '{{ range printf "topk(1, timestamp(panewatch_agent_state_reason{job=%q,instance=%q,agent=%q} @ %f))"
+          $labels.job $labels.instance $labels.agent $value | query -}} {{ $reason := .Labels.reason -}} {{ if eq $reason
+          "permission" }}It asks permission to use a tool. {{- else if eq $reason "question" }}It asks a question. {{- else
+          if eq $reason "plan" }}It has a plan to be approved. {{- else if eq $reason "trust" }}It asks whether to trust its
+          folder. {{- else if eq $reason "dialog" }}A dialog is open. {{- else if eq $reason "asked" }}Its last answer ends
+          in a question. {{- else if eq $reason "blocked" }}It says that it cannot go on. {{- else if eq $reason "unfinished"
+          }}It stopped at the prompt with tasks still open. {{- else if eq $reason "stalled" }}It looks busy, but nothing
+          has advanced. {{- else if eq $reason "looping" }}The same call keeps failing in the same way. {{- else if eq $reason
+          "retrying" }}The API keeps failing, and it is still retrying. {{- else if eq $reason "api" }}The API failed, and
+          it gave up. {{- else if eq $reason "auth" }}It is not logged in, or its key was refused. {{- else if eq $reason
+          "billing" }}Its account is out of credit. {{- else if eq $reason "context" }}Its conversation is too long to go
+          on. {{- else if eq $reason "output" }}Its last output is an error. {{- else if eq $reason "rate_limit" }}It hit
+          a rate or usage limit. {{- range printf "agent:panewatch_limit_reset:last_seen{job=%q,instance=%q,agent=%q}" $labels.job
+          $labels.instance $labels.agent | query }} Tell it to continue after the reset, at {{ .Value | humanizeTimestamp
+          | reReplaceAll `:\d\d(\.\d+)? \+0000` "" }}.{{ end }} {{- end }}{{ end }}'
+        reset_timestamp: '{{ range printf "agent:panewatch_limit_reset:last_seen{job=%q,instance=%q,agent=%q}" $labels.job
+          $labels.instance $labels.agent | query -}} {{ printf "%.0f" .Value }}{{ end }}'
     - alert: UsageLimitReached
-      expr: |
-        count by (job) (agent:panewatch_limited:group)
-        and on (job) (
-          (agent:panewatch_limited:group and agent:panewatch_unattended:group)
-          or ALERTS{alertname="UsageLimitReached", alertstate="firing"}
-        )
+      expr: count_values without () ("since", job:panewatch_limited:since) * on (job) group_left () count by (job) (last_over_time(agent:panewatch_limited:group[1s]))
       for: 1m
       keep_firing_for: 1m
       labels:
@@ -208,109 +219,113 @@ spec:
         summary: A usage limit has stopped {{ $value }} agent{{ if gt $value 1.0 }}s{{ end }}
         description: '{{ range printf "min(agent:panewatch_limit_reset:last_seen{job=%q} > time())" $labels.job | query -}}
           It resets at {{ .Value | humanizeTimestamp | reReplaceAll `:\d\d(\.\d+)? \+0000` "" }}.{{ end }}'
+        reset_timestamp: '{{ range printf "min(agent:panewatch_limit_reset:last_seen{job=%q} > time())" $labels.job | query
+          }}{{ printf "%.0f" .Value }}{{ end }}'
+        agents: '{{ $value }}'
+        kind: limit
         reason: rate_limit
         runbook: docs/alerts.md#usagelimitreached
     - alert: AgentCrashed
       expr: |
-        (
-          group by (job, instance, agent) (agent:panewatch_state:last_seen{reason="crashed"})
-          and on (job, instance, agent)
-          (agent:panewatch_unattended:group or ALERTS{alertname="AgentCrashed", alertstate="firing"})
-          unless on (job, instance, agent) panewatch_agent_server_lost
-          unless on (job, instance, agent) (
-            panewatch_agent_need_seconds_total
-            unless on (job, instance, agent) panewatch_agent_need_since_timestamp_seconds
-          )
+        max without (kind) (
+          count_values without () ("burst", agent:panewatch_crash_burst:timestamp{kind="crashed"} <= time() - 40)
+          * ignoring (burst) group_left () last_over_time(agent:panewatch_need:due[1s])
         )
-        or group by (job, instance) (
-          (panewatch_agent_server_lost and on (job, instance, agent) panewatch_agent_need_since_timestamp_seconds)
-          or (
-            ALERTS{alertname="AgentCrashed", alertstate="firing", agent=""}
-            and on (job, instance) instance:panewatch_blind:group
-          )
-        )
-      for: 1m
+        or count_values by (job, instance) ("burst", last_over_time(agent:panewatch_crash_burst:timestamp{kind="server_lost"}[1s]) <= time() - 40)
+      for: 15s
       keep_firing_for: 1m
       labels:
         severity: critical
       annotations:
-        summary: '{{ if $labels.agent }}{{ $labels.agent }} has crashed {{- else }}A tmux server on {{ $labels.instance }}
-          has died{{ end }}'
-        description: '{{ if $labels.agent }}Its client ended without shutting down. {{- else }}Agents were at work in it.
-          `panewatch needs` names them.{{ end }}'
-        reason: crashed
-        command: '{{ range printf "agent:panewatch_place:last_seen{job=%q,instance=%q,agent=%q}" $labels.job $labels.instance
-          $labels.agent | query -}} {{ $socket := .Labels.socket -}} {{ if not .Labels.pane }}claude agents{{ else -}} {{
-          if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf `''%s''` }}{{ end
-          -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{ .Labels.pane }}''
-          {{ $socket }} {{- end }}{{ end }}'
-        runbook: docs/alerts.md#agentcrashed
-    - alert: AgentIdle
-      expr: |
-        group by (job, instance, agent) (agent:panewatch_state:last_seen{state="stuck", reason=~"idle|asked|blocked"})
-        and on (job, instance, agent)
-        (agent:panewatch_unattended:group or ALERTS{alertname="AgentIdle", alertstate="firing"})
-      for: 1m
-      keep_firing_for: 30s
-      labels:
-        severity: info
-      annotations:
-        summary: '{{ $labels.agent }} is idle'
-        description: '{{ range printf "agent:panewatch_state:last_seen{job=%q,instance=%q,agent=%q}" $labels.job $labels.instance
-          $labels.agent | query -}} {{ if eq .Labels.reason "asked" }}Its last answer ends in a question. {{- else if eq .Labels.reason
-          "blocked" }}It says that it cannot go on. {{- else }}It is at the prompt, with nothing known to be open.{{ end }}{{
+        summary: '{{ with $labels.agent }}{{ . }} has crashed{{ else }}A tmux server on {{ $labels.instance }} has died{{
           end }}'
-        reason: '{{ range printf "agent:panewatch_state:last_seen{job=%q,instance=%q,agent=%q}" $labels.job $labels.instance
-          $labels.agent | query -}} {{ .Labels.reason }}{{ end }}'
-        command: '{{ range printf "agent:panewatch_place:last_seen{job=%q,instance=%q,agent=%q}" $labels.job $labels.instance
-          $labels.agent | query -}} {{ $socket := .Labels.socket -}} {{ if not .Labels.pane }}claude agents{{ else -}} {{
-          if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf `''%s''` }}{{ end
-          -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{ .Labels.pane }}''
-          {{ $socket }} {{- end }}{{ end }}'
-        runbook: docs/alerts.md#agentidle
+        runbook: docs/alerts.md#agentcrashed
+        kind: crashed
+        need: '{{ range printf "topk(1, timestamp(panewatch_agent_need_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
+          $labels.instance $labels.agent $value | query -}} {{ .Labels.need }}{{ end }}'
+        url: '{{ range $need := printf "topk(1, timestamp(panewatch_agent_need_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
+          $labels.instance $labels.agent $value | query -}} {{ range printf "topk(1, timestamp(panewatch_page_info{job=%q,instance=%q}
+          @ %f))" $labels.job $labels.instance $value | query -}} {{ .Labels.url }}/?need={{ urlquery $need.Labels.need }}{{
+          end }}{{ end }}'
+        command: '{{ range printf "topk(1, timestamp(panewatch_agent_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
+          $labels.instance $labels.agent $value | query -}} {{ $socket := .Labels.socket }}{{ if not .Labels.pane }}claude
+          agents{{ else -}} {{ if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf
+          `''%s''` }}{{ end -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{
+          .Labels.pane }}'' {{ $socket }} {{- end }}{{ end }}'
+        reason: crashed
+        description: '{{ if $labels.agent }}Its client ended without shutting down.{{ else }}Agents were at work in it. `panewatch
+          needs` names them.{{ end }}'
+        agents: '{{ if not $labels.agent }}{{ $value }}{{ end }}'
     - alert: AgentComplete
-      expr: |
-        group by (job, instance, agent) (agent:panewatch_state:last_seen{state="complete"})
-        and on (job, instance, agent)
-        (agent:panewatch_unattended:group or ALERTS{alertname="AgentComplete", alertstate="firing"})
-        unless agent:panewatch_own_open_tasks:last_seen > 0
+      expr: max without (kind) (last_over_time(agent:panewatch_need:due{kind=~"review|complete"}[1s]))
       for: 30s
       keep_firing_for: 30s
       labels:
         severity: info
       annotations:
         summary: '{{ $labels.agent }} has finished'
-        description: Its turn ended with the work said to be done.
-        command: '{{ range printf "agent:panewatch_place:last_seen{job=%q,instance=%q,agent=%q}" $labels.job $labels.instance
-          $labels.agent | query -}} {{ $socket := .Labels.socket -}} {{ if not .Labels.pane }}claude agents{{ else -}} {{
-          if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf `''%s''` }}{{ end
-          -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{ .Labels.pane }}''
-          {{ $socket }} {{- end }}{{ end }}'
         runbook: docs/alerts.md#agentcomplete
+        kind: '{{ range printf "topk(1, timestamp(panewatch_agent_need_since_timestamp_seconds{job=%q,instance=%q,agent=%q}
+          @ %f))" $labels.job $labels.instance $labels.agent $value | query -}} {{ .Labels.kind }}{{ end }}'
+        need: '{{ range printf "topk(1, timestamp(panewatch_agent_need_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
+          $labels.instance $labels.agent $value | query -}} {{ .Labels.need }}{{ end }}'
+        url: '{{ range $need := printf "topk(1, timestamp(panewatch_agent_need_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
+          $labels.instance $labels.agent $value | query -}} {{ range printf "topk(1, timestamp(panewatch_page_info{job=%q,instance=%q}
+          @ %f))" $labels.job $labels.instance $value | query -}} {{ .Labels.url }}/?need={{ urlquery $need.Labels.need }}{{
+          end }}{{ end }}'
+        command: '{{ range printf "topk(1, timestamp(panewatch_agent_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
+          $labels.instance $labels.agent $value | query -}} {{ $socket := .Labels.socket }}{{ if not .Labels.pane }}claude
+          agents{{ else -}} {{ if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf
+          `''%s''` }}{{ end -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{
+          .Labels.pane }}'' {{ $socket }} {{- end }}{{ end }}'
+        reason: '{{ range printf "topk(1, timestamp(panewatch_agent_state_reason{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
+          $labels.instance $labels.agent $value | query -}} {{ .Labels.reason }}{{ end }}'
+        description: Its turn ended with the work said to be done.
     - alert: AgentCompleteWithOpenTasks
-      expr: |
-        agent:panewatch_own_open_tasks:last_seen > 0
-        and on (job, instance, agent) agent:panewatch_state:last_seen{state="complete"}
-        and on (job, instance, agent)
-        (agent:panewatch_unattended:group or ALERTS{alertname="AgentCompleteWithOpenTasks", alertstate="firing"})
+      expr: max without (kind) (last_over_time(agent:panewatch_need:due{kind="open_tasks"}[1s]))
       for: 1m
       keep_firing_for: 30s
       labels:
         severity: warning
       annotations:
         summary: '{{ $labels.agent }} says it has finished, but has not ticked every task'
-        description: Its list has {{ $value }} open task{{ if gt $value 1.0 }}s{{ end }}.
-        command: '{{ range printf "agent:panewatch_place:last_seen{job=%q,instance=%q,agent=%q}" $labels.job $labels.instance
-          $labels.agent | query -}} {{ $socket := .Labels.socket -}} {{ if not .Labels.pane }}claude agents{{ else -}} {{
-          if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf `''%s''` }}{{ end
-          -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{ .Labels.pane }}''
-          {{ $socket }} {{- end }}{{ end }}'
         runbook: docs/alerts.md#agentcompletewithopentasks
+        kind: '{{ range printf "topk(1, timestamp(panewatch_agent_need_since_timestamp_seconds{job=%q,instance=%q,agent=%q}
+          @ %f))" $labels.job $labels.instance $labels.agent $value | query -}} {{ .Labels.kind }}{{ end }}'
+        need: '{{ range printf "topk(1, timestamp(panewatch_agent_need_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
+          $labels.instance $labels.agent $value | query -}} {{ .Labels.need }}{{ end }}'
+        url: '{{ range $need := printf "topk(1, timestamp(panewatch_agent_need_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
+          $labels.instance $labels.agent $value | query -}} {{ range printf "topk(1, timestamp(panewatch_page_info{job=%q,instance=%q}
+          @ %f))" $labels.job $labels.instance $value | query -}} {{ .Labels.url }}/?need={{ urlquery $need.Labels.need }}{{
+          end }}{{ end }}'
+        command: '{{ range printf "topk(1, timestamp(panewatch_agent_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
+          $labels.instance $labels.agent $value | query -}} {{ $socket := .Labels.socket }}{{ if not .Labels.pane }}claude
+          agents{{ else -}} {{ if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf
+          `''%s''` }}{{ end -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{
+          .Labels.pane }}'' {{ $socket }} {{- end }}{{ end }}'
+        reason: '{{ range printf "topk(1, timestamp(panewatch_agent_state_reason{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
+          $labels.instance $labels.agent $value | query -}} {{ .Labels.reason }}{{ end }}'
+        description: '{{ range printf `max(panewatch_agent_tasks{job=%q,instance=%q,agent=%q,status="open"} @ %f)` $labels.job
+          $labels.instance $labels.agent $value | query -}} Its list has {{ .Value }} open task{{ if gt .Value 1.0 }}s{{ end
+          }}.{{ end }}'
+    - alert: AgentIdle
+      expr: max without (kind) (last_over_time(agent:panewatch_need:due{kind="idle"}[1s]))
+      for: 1m
+      keep_firing_for: 30s
+      labels:
+        severity: info
+      annotations:
+        summary: '{{ $labels.agent }} is idle'
+        description: It is at the prompt, with nothing known to be open.
+        reason: idle
+        command: '{{ range printf "topk(1, timestamp(panewatch_agent_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
+          $labels.instance $labels.agent $value | query -}} {{ $socket := .Labels.socket }}{{ if not .Labels.pane }}claude
+          agents{{ else -}} {{ if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf
+          `''%s''` }}{{ end -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{
+          .Labels.pane }}'' {{ $socket }} {{- end }}{{ end }}'
+        runbook: docs/alerts.md#agentidle
     - alert: AgentUnknown
-      expr: |
-        group by (job, instance, agent) (agent:panewatch_state:last_seen{state="unknown"})
-        and on (job, instance, agent)
-        (agent:panewatch_unattended:group or ALERTS{alertname="AgentUnknown", alertstate="firing"})
+      expr: max without (kind) (last_over_time(agent:panewatch_need:due{kind="unknown"}[1s]))
       for: 5m
       keep_firing_for: 30s
       labels:
@@ -318,42 +333,42 @@ spec:
       annotations:
         summary: panewatch cannot tell what {{ $labels.agent }} is doing
         description: Nothing that it shows or writes is recognised, so a dialog would be missed.
-        command: '{{ range printf "agent:panewatch_place:last_seen{job=%q,instance=%q,agent=%q}" $labels.job $labels.instance
-          $labels.agent | query -}} {{ $socket := .Labels.socket -}} {{ if not .Labels.pane }}claude agents{{ else -}} {{
-          if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf `''%s''` }}{{ end
-          -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{ .Labels.pane }}''
-          {{ $socket }} {{- end }}{{ end }}'
+        command: '{{ range printf "topk(1, timestamp(panewatch_agent_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
+          $labels.instance $labels.agent $value | query -}} {{ $socket := .Labels.socket }}{{ if not .Labels.pane }}claude
+          agents{{ else -}} {{ if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf
+          `''%s''` }}{{ end -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{
+          .Labels.pane }}'' {{ $socket }} {{- end }}{{ end }}'
         runbook: docs/alerts.md#agentunknown
+    - record: agent:panewatch_dollars_per_hour:rate15m
+      expr: 3600 * sum by (job, instance, agent) (rate(panewatch_agent_cost_dollars_total[15m]))
     - alert: AgentSpendHigh
       expr: |
-        (
+        timestamp(group by (job, instance, agent) (
           agent:panewatch_dollars_per_hour:rate15m > 50
-          unless on (job, instance) instance:panewatch_down:timestamp
+          unless on (job, instance) (instance:panewatch_down:timestamp or instance:panewatch_removed:group)
           unless on (job, instance, agent) (
             changes(panewatch_agent_history_read_timestamp_seconds[15m]) > 0
             unless on (job, instance, agent) ALERTS{alertname="AgentSpendHigh", alertstate="firing"}
           )
-        )
-        or (
-          0 * group by (job, instance, agent) (ALERTS{alertname="AgentSpendHigh", alertstate="firing"})
-          and on (job, instance) instance:panewatch_down:timestamp
-        )
+          or ALERTS{alertname="AgentSpendHigh", alertstate="firing"} and on (job, instance) instance:panewatch_down:timestamp
+        ))
       for: 5m
       keep_firing_for: 5m
       labels:
         severity: warning
       annotations:
         summary: '{{ $labels.agent }} is spending fast'
-        description: '{{ if $value }}About ${{ printf "%.0f" $value }} an hour at list prices, over the last 15 minutes. {{-
-          else }}It was when it was last seen.{{ end }}'
-        command: '{{ range printf "agent:panewatch_place:last_seen{job=%q,instance=%q,agent=%q}" $labels.job $labels.instance
-          $labels.agent | query -}} {{ $socket := .Labels.socket -}} {{ if not .Labels.pane }}claude agents{{ else -}} {{
-          if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf `''%s''` }}{{ end
-          -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{ .Labels.pane }}''
-          {{ $socket }} {{- end }}{{ end }}'
+        description: '{{ range printf "agent:panewatch_dollars_per_hour:rate15m{job=%q,instance=%q,agent=%q} > 50" $labels.job
+          $labels.instance $labels.agent | query -}} About ${{ printf "%.0f" .Value }} an hour at list prices, over the last
+          15 minutes.{{ else }}It was when it was last seen.{{ end }}'
+        command: '{{ range printf "topk(1, timestamp(panewatch_agent_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
+          $labels.instance $labels.agent $value | query -}} {{ $socket := .Labels.socket }}{{ if not .Labels.pane }}claude
+          agents{{ else -}} {{ if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf
+          `''%s''` }}{{ end -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{
+          .Labels.pane }}'' {{ $socket }} {{- end }}{{ end }}'
         runbook: docs/alerts.md#agentspendhigh
     - alert: PanewatchDown
-      expr: group by (job, instance) (instance:panewatch_down:timestamp{sleeps!="true"})
+      expr: group by (job, instance) (last_over_time(instance:panewatch_down:timestamp{sleeps!="true"}[1s]))
       for: 3m
       keep_firing_for: 15s
       labels:
@@ -363,7 +378,7 @@ spec:
         description: It cannot be scraped, or has stopped sending. Its agents are not being watched.
         runbook: docs/alerts.md#panewatchdown
     - alert: PanewatchAsleep
-      expr: group by (job, instance) (instance:panewatch_down:timestamp{sleeps="true"})
+      expr: group by (job, instance) (last_over_time(instance:panewatch_down:timestamp{sleeps="true"}[1s]))
       for: 3m
       labels:
         severity: none
@@ -374,13 +389,8 @@ spec:
     - alert: TmuxUnreachable
       expr: |
         group by (job, instance) (
-          (
-            (
-              (panewatch_tmux_up == 0 unless on (job, instance) panewatch_agent_server_lost)
-              or (panewatch_tmux_server_up == 0 and on (job, instance) panewatch_stale == 1)
-            )
-            unless on (job, instance) instance:panewatch_down:timestamp
-          )
+          (panewatch_tmux_up == 0 unless on (job, instance) panewatch_agent_server_lost or panewatch_tmux_server_up == 0 and on (job, instance) panewatch_stale == 1)
+          unless on (job, instance) (instance:panewatch_down:timestamp or instance:panewatch_removed:group)
           or ALERTS{alertname="TmuxUnreachable", alertstate="firing"} and on (job, instance) instance:panewatch_down:timestamp
         )
       for: 2m
@@ -390,13 +400,13 @@ spec:
       annotations:
         summary: panewatch on {{ $labels.instance }} cannot reach tmux
         description: '{{ with printf "panewatch_tmux_server_up{job=%q,instance=%q} == 0" $labels.job $labels.instance | query
-          -}} No answer from{{ range sortByLabel "socket" . }} {{ .Labels.socket }}{{ end }}. {{- else }}No tmux server answers.{{
+          -}} No answer from{{ range sortByLabel "socket" . }} {{ .Labels.socket }}{{ end }}.{{ else }}No tmux server answers.{{
           end }}'
         runbook: docs/alerts.md#tmuxunreachable
     - alert: PanewatchStale
       expr: |
         group by (job, instance) (
-          (panewatch_stale == 1 unless on (job, instance) instance:panewatch_down:timestamp)
+          panewatch_stale == 1 unless on (job, instance) (instance:panewatch_down:timestamp or instance:panewatch_removed:group)
           or ALERTS{alertname="PanewatchStale", alertstate="firing"} and on (job, instance) instance:panewatch_down:timestamp
         )
       for: 3m
@@ -407,8 +417,12 @@ spec:
         summary: panewatch on {{ $labels.instance }} is serving old data
         description: Its polling has stalled. No new alert starts for an agent that it cannot see.
         runbook: docs/alerts.md#panewatchstale
+  - name: panewatch-heartbeat
+    interval: 5s
+    rules:
     - alert: Watchdog
       expr: vector(1)
+      for: 10s
       labels:
         severity: none
       annotations:
@@ -421,7 +435,8 @@ spec:
     - alert: SupervisorEscalation
       expr: |
         group by (job, instance) (
-          (panewatch_supervisor_escalations{reason!="error"} > 0 unless on (job, instance) instance:panewatch_down:timestamp)
+          panewatch_supervisor_escalations{reason!="error"} > 0
+          unless on (job, instance) (instance:panewatch_down:timestamp or instance:panewatch_removed:group)
           or ALERTS{alertname="SupervisorEscalation", alertstate="firing"} and on (job, instance) instance:panewatch_down:timestamp
         )
       for: 1m
@@ -442,7 +457,7 @@ spec:
               panewatch_supervisor_suspended == 1
               or (panewatch_supervisor_suspended and idelta(panewatch_supervisor_last_round_timestamp_seconds[3m]) == 0)
             )
-            unless on (job, instance) instance:panewatch_down:timestamp
+            unless on (job, instance) (instance:panewatch_down:timestamp or instance:panewatch_removed:group)
           )
           or ALERTS{alertname="SupervisorSuspended", alertstate="firing"} and on (job, instance) instance:panewatch_down:timestamp
         )
