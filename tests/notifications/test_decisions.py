@@ -187,6 +187,7 @@ def test_an_alert_that_names_its_need_reports_that_one_alone():
     assert reported("AgentWaiting", {"need": "id-w"}, agent="w", instance="by-another-name") == (True, ("id-w",))
     assert reported("AgentWaiting", {"need": "its-predecessor"}, agent="w") == (True, ())
     assert reported("AgentCrashed", {"need": "dismissed"}, agent="gone") == (True, ())
+    assert reported("AgentCrashed", {"kind": "crashed", "agents": "3"}) == (True, ())
     assert reported("AgentWaiting", {"need": "theirs"}, agent="w", instance="far") == (False, ())
     assert reported("UsageLimitReached", {"agents": "1"}) == (True, ("id-l",))
     assert reported("UsageLimitReached", {"agents": "2"}) == (False, ())

@@ -43,8 +43,10 @@ def test_up_tells_first_and_alertmanager_adds_only_what_is_new(home, tmux):
 
                 answered.approve()
                 until(lambda: not exporter.json("/api/agents/answered")["need"])
-                alertmanager.post(waiting("builder"), waiting("answered"))
-                until(lambda: len(json_lines(log)) == 2)
+                dismissed = alert("AgentCrashed", "gone has crashed", agent="gone")
+                dismissed["annotations"]["need"] = "no-longer-open"
+                alertmanager.post(waiting("builder"), waiting("answered"), dismissed)
+                until(lambda: len(json_lines(log)) == 3)
                 alertmanager.post(waiting("builder", "build-host"))
                 terminal.until_shown("panewatch: builder is waiting for you.")
                 alertmanager.post(alert("PanewatchDown", "panewatch on far is down", "far"))
@@ -53,7 +55,8 @@ def test_up_tells_first_and_alertmanager_adds_only_what_is_new(home, tmux):
                 assert terminal.bells == 3
                 assert phone.text.count("is waiting for you") == phone.text.count("for you (on build-host)") == 1
                 assert phone.text.count("asks for permission") == 2
-                until(lambda: len(json_lines(log)) == 4)
+                assert "gone" not in phone.text
+                until(lambda: len(json_lines(log)) == 5)
 
 
 def test_what_alertmanager_tells_first_is_not_told_again_and_an_undelivered_alert_is_kept(home, tmux):

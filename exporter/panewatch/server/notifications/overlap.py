@@ -38,11 +38,16 @@ def overlap_of(alert: Alert, snapshot: Snapshot, settings: Settings) -> Overlap:
     if (need_id := alert.annotations.get("need", "")) in open_needs:
         return Overlap(kinds, True, (need_id,))
     is_own = is_own_instance(alert.labels.get("instance", ""), settings)
-    if need_id and is_own and snapshot.taken_at:
-        return Overlap(kinds, True, ())
-    agents = _agents_of(alert, snapshot) if is_own else []
+    agents = _agents_of(alert, snapshot) if is_own and not need_id else []
     need_ids = {agent.need.id: None for agent in agents if agent.need and agent.need.kind in kinds}
-    return Overlap(kinds, bool(agents), tuple(need_ids))
+    # A need may end while its alert is on the way, and a crashed agent then leaves the snapshot.
+    is_ours = bool(agents) or (is_own and bool(snapshot.taken_at) and is_about_one_need(alert))
+    return Overlap(kinds, is_ours, tuple(need_ids))
+
+
+def is_about_one_need(alert: Alert) -> bool:
+    """Returns whether its annotations say so. A tmux server's death is one need, though its alert gives no id."""
+    return bool(alert.annotations.get("need")) or alert.annotations.get("kind") == "crashed"
 
 
 def is_wanted_on_channels(alert: Alert, settings: Settings) -> bool:

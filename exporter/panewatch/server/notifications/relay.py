@@ -13,7 +13,13 @@ from panewatch.server.alerts import terminal
 from panewatch.server.alerts.payload import Alert
 from panewatch.server.notifications.delivery import TerminalDelivery
 from panewatch.server.notifications.notifier import Notifier
-from panewatch.server.notifications.overlap import Overlap, is_own_instance, is_wanted_on_channels, overlap_of
+from panewatch.server.notifications.overlap import (
+    Overlap,
+    is_about_one_need,
+    is_own_instance,
+    is_wanted_on_channels,
+    overlap_of,
+)
 from panewatch.server.web.loopback import is_loopback
 from panewatch.storage.notifications import FiringAlert
 
@@ -33,7 +39,7 @@ class AlertRelay:
             self._history.remove_alert(_key_of(alert))
             if alert.status == "firing":
                 overlap = overlap_of(alert, self._notifier.hub.snapshot, self._settings)
-                has_ended = overlap.is_ours and alert.annotations.get("need") and not overlap.need_ids
+                has_ended = overlap.is_ours and is_about_one_need(alert) and not overlap.need_ids
                 if not has_ended:
                     firing.append((alert, overlap))
                     self._pass_to_channels(alert, overlap)
