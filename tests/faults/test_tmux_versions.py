@@ -14,6 +14,7 @@ from tests.faults.checks import FAST, after_runs
 from tests.supervisor.supervised import Supervised
 from tests.support.exporter import panewatch
 from tests.support.puppet import Puppets
+from tests.support.terminal import attached
 from tests.support.tmux import TMUX_PROGRAMS, Tmux
 from tests.support.waiting import free_port, until
 
@@ -90,10 +91,40 @@ def test_a_server_that_is_too_new_never_looks_like_none(home):
             assert doctor.returncode == 1 and re.search(rf"fail .*default gave no listing.*\n.*{cause}", doctor.stdout)
             assert "No tmux server" not in doctor.stdout and "No pane" not in doctor.stdout
             assert "tmux does not answer" in status and "No agents" not in status
+            assert "tmux does not answer" in panewatch("show", "api", env=env).stderr
+
+            # As when a service has an older PATH than the person's shell.
+            doctor = panewatch("doctor", "--url", exporter.url, env=env | path_with("3.6a")).stdout
+            assert re.search(r"fail .*cannot read the tmux server.*\n.*before 3\.6.*tmux-new/bin/tmux first", doctor)
 
             tmux.close()
             exporter.until_state("api", "exited", "crashed")
             exporter.until(lambda each: each.value("panewatch_stale") == 0)
+
+
+def test_jump_names_a_mismatch_and_leaves_the_person_attached(home):
+    with closing(Tmux(home / "old.sock", TMUX_PROGRAMS["3.4"])) as old, Puppets(old, home) as puppets:
+        puppets.start("api").prompt()
+        with closing(Tmux(home / "new.sock", TMUX_PROGRAMS["3.6a"])) as new, puppets.exporter(*FAST) as exporter:
+            exporter.until_state("api", "thinking")
+            new.session("home")
+            with attached(new, "home", home / "terminal.sock") as person:
+                for ours, cause in (("3.6a", "is tmux 3.4, to which tmux 3.6a"), ("3.4", "cannot talk to one of 3.6")):
+                    env = path_with(ours) | {"TMUX": f"{new.socket},1,0"}
+                    assert cause in panewatch("jump", "api", "--url", exporter.url, env=env, input="").stderr
+                assert new("list-clients", "-F", "#{client_tty}") == person.tty
+
+
+def test_the_supervisor_finds_a_client_on_a_path_with_a_dollar(each_tmux, home):
+    (folder := home / "my$bin").mkdir()
+    (folder / "client").symlink_to(shutil.which("touch"))
+    each_tmux.tmux.session("agents")
+    each_tmux.tmux("set-environment", "-g", "PATH", str(folder))
+    config = '[[supervision.agents]]\nname = "api"\ndir = "~"\ncommand = ["client", "--", "opened"]\n'
+    with Supervised(home / "exporter", each_tmux.tmux.socket, each_tmux.claude_dir, config) as exporter:
+        said = exporter.run("start", "api").stderr
+        assert "not found on PATH" not in said
+        until((home / "opened").exists, f"the window: {said}")
 
 
 def test_the_supervisor_opens_a_window_in_a_session_with_a_dollar(each_tmux, home):

@@ -19,7 +19,7 @@ from panewatch.printable import printable
 from panewatch.server.view import AgentView
 from panewatch.system.batch import Batch
 from panewatch.system.panes import accepts
-from panewatch.system.tmux import TmuxHung, as_typed, cause_of_refusal, run_tmux
+from panewatch.system.tmux import TmuxHung, as_typed, cause_of_refusal, run_tmux, why_not_attachable
 
 
 class _Client(NamedTuple):
@@ -72,9 +72,15 @@ def _panes_and_sessions(socket: str) -> list[str]:
     """Listed as the exporter lists them, so that the names agree."""
     call = Batch(socket)
     call.add("panes", "list-panes -a -F '#{pane_id} #{session_name}'")
-    if not call.run() and call.error != "no current target" and accepts(socket):
-        raise UserError(f"tmux at {socket} gave no listing ({call.error}). {cause_of_refusal(call.error)}")
+    if not call.run():
+        _check_refusal(socket, call.error)
     return [printable(as_typed(line)) for line in call.part("panes").split("\n")]
+
+
+def _check_refusal(socket: str, error: str) -> None:
+    """A server that runs and cannot be read must not pass for an empty one."""
+    if error != "no current target" and accepts(socket):
+        raise UserError(f"tmux at {socket} gave no listing ({error}). {cause_of_refusal(error)}")
 
 
 def _go(agents: Sequence[AgentView], onward: bool, tty: str | None, environ: Mapping[str, str]) -> None:
@@ -82,6 +88,7 @@ def _go(agents: Sequence[AgentView], onward: bool, tty: str | None, environ: Map
     own_socket = environ.get("TMUX", "").rsplit(",", 2)[0]
     if not (own_socket or tty) and (os.isatty(0) or os.isatty(1)):
         # Even in a pipeline it was typed in this terminal, and no other is to move. tmux attaches its standard input.
+        _check_attachable(agent)
         if not os.isatty(0):
             os.dup2(1, 0)
         os.execvp("tmux", _attach_command(agent))
@@ -96,6 +103,7 @@ def _go(agents: Sequence[AgentView], onward: bool, tty: str | None, environ: Map
     if client.is_on_server_of(agent):
         move = ["switch-client", "-c", client.tty, "-t", agent.pane]
     else:
+        _check_attachable(agent)
         # A client belongs to one server, so it is replaced by a client of the other.
         move = ["detach-client", "-t", client.tty, "-E", f"exec {shlex.join(_attach_command(agent))}"]
     if (result := run_tmux(client.socket, move)).code:
@@ -117,9 +125,18 @@ def _find_client(socket: str, tty: str | None, own_pane: str | None) -> _Client 
     return max(ranked)[1] if ranked else None
 
 
+def _check_attachable(agent: AgentView) -> None:
+    """Asked first, because tmux would blame the terminal, and by then the person's client would be gone."""
+    if problem := why_not_attachable(agent.socket):
+        raise UserError(problem)
+
+
 def _attach_command(agent: AgentView) -> list[str]:
     return ["tmux", "-S", agent.socket, "attach-session", "-t", agent.pane]
 
 
 def _lines(socket: str, *command: str) -> list[str]:
-    return [line for line in run_tmux(socket, command).out.split("\n") if line]
+    result = run_tmux(socket, command)
+    if result.code:
+        _check_refusal(socket, result.err)
+    return [line for line in result.out.split("\n") if line]

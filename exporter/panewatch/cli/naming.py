@@ -26,7 +26,7 @@ def find_agent(remote: Remote, present: Present, wanted: str, *, to_type: bool =
     """The one agent that `wanted` means. Pass `to_type` if keys will go to it, which admits fewer parts."""
     if agent := _exactly(present.agents, wanted):
         return agent
-    return _by_part(present.agents, private_texts(remote, present), wanted, to_type)
+    return _by_part(present, private_texts(remote, present), wanted, to_type)
 
 
 def find_target(remote: Remote, present: Present, target: str, *, to_type: bool = False) -> AgentView:
@@ -53,8 +53,8 @@ def _exactly(agents: Sequence[AgentView], wanted: str) -> AgentView | None:
     return fits[0] if fits else None
 
 
-def _by_part(agents: Sequence[AgentView], texts: Mapping[str, PrivateText], wanted: str, to_type: bool) -> AgentView:
-    part = folded(wanted).strip()
+def _by_part(present: Present, texts: Mapping[str, PrivateText], wanted: str, to_type: bool) -> AgentView:
+    agents, part = present.agents, folded(wanted).strip()
 
     def searched(agent: AgentView) -> list[str]:
         private = texts.get(agent.name, PrivateText())
@@ -66,9 +66,8 @@ def _by_part(agents: Sequence[AgentView], texts: Mapping[str, PrivateText], want
     fits = [each for each in agents if is_part and any(part in text for text in searched(each))]
     if not fits:
         known = _listed([each.name for each in agents])
-        raise NoSuchAgent(
-            f"No agent is named {wanted!r}. " + (f"Use one of: {known}." if known else "None is running.")
-        )
+        advice = " ".join(filter(None, (known and f"Use one of: {known}.", present.warning)))
+        raise NoSuchAgent(f"No agent is named {wanted!r}. {advice or 'None is running.'}")
     if to_type:
         fits += [each for each in agents if each not in fits and _may_be_mistyped(part, each.name)]
     if len(fits) > 1:

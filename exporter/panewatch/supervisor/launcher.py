@@ -24,7 +24,7 @@ from panewatch.supervisor import registry
 from panewatch.supervisor.keys import Keys, TmuxRefused, tmux
 from panewatch.supervisor.pane import Held
 from panewatch.supervisor.status import TYPING_MODES
-from panewatch.system.tmux import as_stored, run_tmux
+from panewatch.system.tmux import as_stored, run_tmux, unescaped
 
 START_SECONDS = 60.0
 
@@ -151,7 +151,7 @@ class Launcher:
         if self._store.mode not in TYPING_MODES:
             return structs.replace(launch, outcome="dry_run", note=f"It would run: {' '.join(command)}")
         self._opening[launch.agent.casefold()] = time.monotonic() + START_SECONDS
-        window = ["-d", "-P", "-F", "#{pane_id} #{socket_path}", "-n", _unformatted(launch.agent)]
+        window = ["-d", "-P", "-F", "#{pane_id}", "-n", _unformatted(launch.agent)]
         # As separate words, which tmux runs with no shell.
         window += ["-c", _unformatted(launch.cwd), "--", "env", *map(_word, (f"PATH={path}", program, *command[1:]))]
         for stored in as_stored(session):
@@ -160,11 +160,12 @@ class Launcher:
                 break
         else:
             said = tmux(socket, "new-session", "-s", _unformatted(session), "-x", "160", "-y", "50", *window)
-        pane, _, actual_socket = said[0].partition(" ")
+        pane = said[0]
         option = ("set-option", "-p", "-t", pane)
         # The pane outlives a client that fails to start, so that its last words can be reported.
         tmux(socket, *option, "remain-on-exit", "on", ";", *option, "@panewatch-name", _word(launch.agent))
-        return structs.replace(launch, socket=socket or actual_socket, pane=pane)
+        socket = socket or _read(None, "display-message", "-p", "#{socket_path}")[0]
+        return structs.replace(launch, socket=socket, pane=pane)
 
 
 def agent_in(launch: Launch, snapshot: Snapshot) -> Agent | None:
@@ -176,10 +177,16 @@ def agent_in(launch: Launch, snapshot: Snapshot) -> Agent | None:
 def _search_path(socket: str | None) -> str:
     """The server's PATH and then ours. tmux would use ours alone, which under a service manager holds little."""
     try:
-        servers = [line.removeprefix("PATH=") for line in tmux(socket, "show-environment", "-g", "PATH")[:1]]
+        servers = [line.removeprefix("PATH=") for line in _read(socket, "show-environment", "-g", "PATH")[:1]]
     except TmuxRefused:
         servers = []
     return os.pathsep.join(dict.fromkeys(os.pathsep.join([*servers, *os.get_exec_path()]).split(os.pathsep)))
+
+
+def _read(socket: str | None, *command: str) -> list[str]:
+    """The lines that a command prints, with each `$` as it really is."""
+    sample, *lines = tmux(socket, "display-message", "-p", "$a", ";", *command)
+    return lines if sample == "$a" else [*map(unescaped, lines)]
 
 
 def _word(text: str) -> str:

@@ -1,16 +1,14 @@
 """Many tmux commands in one invocation, their output framed by markers that no pane can guess."""
 
-import re
 import secrets
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from panewatch.system.tmux import run_tmux
+from panewatch.system.tmux import run_tmux, unescaped
 
 DEADLINE_SECONDS = 3.0
-# A server of 3.4 prints a backslash before what looks like a variable, except in a capture. The last marker shows it.
+# The last marker shows whether the server escapes `$`.
 _END, _END_IF_ESCAPED = "$end", r"\$end"
-_ESCAPED_DOLLAR = re.compile(r"\\(?=\$[A-Za-z_{])")
 
 
 class Capture(NamedTuple):
@@ -68,4 +66,4 @@ class Batch:
         return found
 
     def _unescaped(self, text: str) -> str:
-        return _ESCAPED_DOLLAR.sub("", text) if _END_IF_ESCAPED in self._parts else text
+        return unescaped(text) if _END_IF_ESCAPED in self._parts else text

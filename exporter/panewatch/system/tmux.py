@@ -14,6 +14,9 @@ from panewatch.errors import UserError
 
 # A backslash that was typed is stored as two.
 _STORED_DOLLAR = re.compile(r"(?<!\\)((?:\\\\)*)\\(?=\$[A-Za-z_{])")
+_PRINTED_DOLLAR = re.compile(r"\\(?=\$[A-Za-z_{])")
+# An older client cannot talk to a server of this version, and a client of this version cannot attach to an older one.
+_NEW_PROTOCOL = (3, 6)
 
 
 class TmuxResult(NamedTuple):
@@ -40,19 +43,40 @@ def _found_on(path: str | None) -> str:
 def tmux_version() -> tuple[str, tuple[int, int] | None]:
     """What our tmux calls itself, and its number. A build from source may have none, and OpenBSD's has the system's."""
     name = subprocess.run([tmux_program(), "-V"], capture_output=True, text=True, timeout=10).stdout.strip()
-    number = re.match(r"tmux (?:next-)?(\d+)\.(\d+)", name)
-    return name, (int(number[1]), int(number[2])) if number else None
+    return name, _number(name.removeprefix("tmux "))
+
+
+def _number(version: str) -> tuple[int, int] | None:
+    found = re.match(r"(?:next-)?(\d+)\.(\d+)", version)
+    return (int(found[1]), int(found[2])) if found else None
 
 
 def cause_of_refusal(error: str) -> str:
     """Why a server that still takes connections gave this error and no answer, and the remedy."""
     name, number = tmux_version()
-    if error == "server exited unexpectedly" and number and number < (3, 6):
+    if error == "server exited unexpectedly" and number and number < _NEW_PROTOCOL:
         return (
             f"The server runs, but {name} at {tmux_program()} cannot talk to one of 3.6 or later. "
             "Put tmux 3.6 or later first on panewatch's PATH."
         )
     return f"The server runs, but may be newer than {name}. Put the tmux that started it first on panewatch's PATH."
+
+
+def why_not_attachable(socket: str) -> str | None:
+    """Why our tmux cannot attach a terminal to a server that does answer it, and the remedy."""
+    name, ours = tmux_version()
+    version = run_tmux(socket, ["display-message", "-p", "#{version}"]).out.strip()
+    if ours and (theirs := _number(version)) and theirs < _NEW_PROTOCOL <= ours:
+        return (
+            f"The server at {socket} is tmux {version}, to which {name} at {tmux_program()} cannot attach. "
+            f"Put tmux {version} first on PATH, or start that server afresh when its agents are done."
+        )
+    return None
+
+
+def unescaped(printed: str) -> str:
+    """What a server of 3.4 printed, less the backslash that it puts before a `$` everywhere but in a capture."""
+    return _PRINTED_DOLLAR.sub("", printed)
 
 
 def as_typed(name: str) -> str:

@@ -12,7 +12,15 @@ from panewatch.collect.discovery import client_folder
 from panewatch.config.load import OPTIONS
 from panewatch.config.settings import Settings
 from panewatch.model import Agent, State
-from panewatch.system.tmux import TmuxHung, cause_of_refusal, run_tmux, tmux_program, tmux_version, user_sockets
+from panewatch.system.tmux import (
+    TmuxHung,
+    cause_of_refusal,
+    run_tmux,
+    tmux_program,
+    tmux_version,
+    user_sockets,
+    why_not_attachable,
+)
 
 _OLDEST_TMUX = (3, 3)
 
@@ -37,13 +45,27 @@ def _check_server(socket: str) -> Finding:
         return Finding("fail", f"No server can be reached at {socket}: {refusal}.", remedy)
     try:
         result = run_tmux(socket, ["list-panes", "-a", "-F", "#{pane_id}"])
+        unattachable = why_not_attachable(socket)
     except TmuxHung:
         remedy = "It may be stopped or swamped: find it with `ps`, and resume it with `kill -CONT PID`."
         return Finding("fail", f"The server at {socket} does not answer.", remedy)
     if result.code and result.err != "no current target":
         return Finding("fail", f"The server at {socket} gave no listing: {result.err}.", cause_of_refusal(result.err))
+    if unattachable:
+        return Finding("warn", "A server is watched, but `jump` cannot attach a terminal to it.", unattachable)
     panes = len(set(result.out.split()))
     return Finding("ok", f"The server at {socket} has {panes} pane{'s' * (panes != 1)}.")
+
+
+def check_exporters_tmux(servers: Mapping[str, str]) -> Iterator[Finding]:
+    """The exporter has a PATH of its own, and so perhaps an older tmux than the one that runs here."""
+    for socket, status in servers.items():
+        if status == "hung" and _check_server(socket).level != "fail":
+            remedy = (
+                "Its tmux may be older than the server: one before 3.6 cannot talk to 3.6 or later. Start it with "
+                f"{tmux_program()} first on its PATH. For a service, run `panewatch service install` again from here."
+            )
+            yield Finding("fail", f"It cannot read the tmux server at {socket}, which does answer here.", remedy)
 
 
 def _refusal(socket: str) -> str | None:

@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from panewatch.cli.checks import Finding
+from panewatch.cli.checks.panes import check_exporters_tmux
 from panewatch.cli.checks.prices import PriceCheck
 from panewatch.cli.present import ask_exporter
 from panewatch.cli.remote import NoExporter, Remote
@@ -53,6 +54,8 @@ def check_exporter(remote: Remote, prices: PriceCheck) -> Iterator[Finding]:
     yield Finding("ok", f"It runs at {remote.url}, and sees {count} agent{'s' * (count != 1)}.")
     if present.health.stale:
         yield Finding("fail", "What it shows is out of date.", "If tmux answers above, see the exporter's log.")
+    if remote.is_local:
+        yield from check_exporters_tmux(present.health.servers)
     if not present.health.store_up:
         yield Finding("warn", "It cannot write its database.", "See its log, and check that the disk has room.")
     yield from prices.unpriced(model for agent in present.agents for model in agent.unpriced_models)
