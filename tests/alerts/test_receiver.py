@@ -74,6 +74,19 @@ def test_an_alert_that_fires_again_after_its_resolution_is_news(home):
     assert tallies == [{"firing": 1}, {"resolved": 1}, {"firing": 1}]
 
 
+@pytest.mark.parametrize("label", ["since", "burst"])
+def test_a_need_is_one_alert_though_prometheus_starts_it_again(home, label):
+    def started(day, status="firing"):
+        sent = alert(status=status, start=f"2026-01-0{day}T00:00:00Z")
+        return sent | {"labels": sent["labels"] | {label: "1767225600"}}
+
+    with Webhook(home) as webhook:
+        assert webhook.send(started(1)) == {"firing": 1}
+    with Webhook(home) as webhook:
+        assert [webhook.send(started(2)), webhook.send(started(2, "resolved"))] == [{"repeat": 1}, {"resolved": 1}]
+    assert stored(webhook.state_dir, "status") == [("resolved",)]
+
+
 def test_alerts_without_fingerprints_are_told_apart_by_their_labels(home):
     one, two = ({"status": "firing", "labels": {"agent": name}, "annotations": None} for name in "ab")
     with Webhook(home) as webhook:

@@ -71,4 +71,6 @@ def parse_alerts(body: bytes) -> list[Alert]:
 
 def _alert(fields: _Fields, as_sent: Mapping[str, Any]) -> Alert:
     fingerprint = fields.fingerprint or json.dumps(fields.labels, sort_keys=True)
-    return Alert((fingerprint, fields.starts_at), fields.status, fields.labels, fields.annotations or {}, as_sent)
+    # A restart of Prometheus gives an alert a new `startsAt`, but these labels stay for as long as the need does.
+    start = fields.labels.get("since") or fields.labels.get("burst") or fields.starts_at
+    return Alert((fingerprint, start), fields.status, fields.labels, fields.annotations or {}, as_sent)
