@@ -9,8 +9,9 @@ import threading
 
 import pytest
 
-from panewatch.stack.addresses import write_addresses
+from panewatch.stack.addresses import Status, forget_addresses, write_addresses
 from tests.alerts.parts import Terminal
+from tests.support.doctor import has
 from tests.support.exporter import panewatch
 from tests.support.prometheus import Prometheus
 from tests.support.puppet import Puppets
@@ -42,11 +43,6 @@ def doctor(home, programs):
     return doctor
 
 
-def has(report, level, pattern):
-    """Whether a finding of that level, with its remedy, matches."""
-    return bool(re.search(rf"^  {level} +.*{pattern}", report.replace("\n        ", " "), re.MULTILINE))
-
-
 def script(path, text):
     path.unlink(missing_ok=True)
     path.write_text(f"#!/bin/sh\n{text}\n")
@@ -71,7 +67,7 @@ def test_a_sound_set_up(doctor, tmux, home, programs):
     assert has(report, "ok", r"asking \(claude .*\): waiting. Evidence: session file, screen, transcript")
     assert has(report, "note", "not running, and .* is free. Start it")
     assert has(report, "ok", "Prometheus is not running. .* from .*bin/prometheus")
-    assert has(report, "note", "Grafana was not found.*brew install grafana")
+    assert has(report, "note", "Grafana was not found.*up --install.*brew install grafana")
     assert report.endswith("All is well.\n") and "SECRET" not in report
     assert not (home / "state").exists()
 
@@ -180,8 +176,11 @@ def test_the_stack(doctor, home):
             home / "state", {"prometheus": prometheus.url, "alertmanager": f"http://127.0.0.1:{free_port()}"}
         )
         report = doctor("--grafana-port", other.server_port)
+        forget_addresses(home / "state")
+        without_up = doctor("--prometheus-port", prometheus.url.rpartition(":")[2])
+    assert has(without_up, "warn", "no metrics of panewatch.*/targets")
     assert has(report, "ok", f"Prometheus runs at {prometheus.url}")
-    assert has(report, "warn", "no metrics of panewatch.*/targets")
+    assert has(report, "warn", "path from a rule to the exporter is not proved. No exporter answers")
     assert has(report, "fail", "Alertmanager does not answer")
     assert has(report, "note", f"Another program has Grafana's port, {other.server_port}")
 
@@ -194,3 +193,19 @@ def test_a_prometheus_that_scrapes_the_exporter(doctor, tmux, home):
         prometheus.until("panewatch_build_info")
         report = doctor("--url", exporter.url, "--prometheus-port", prometheus.url.rpartition(":")[2])
     assert has(report, "ok", "Prometheus runs at") and "no metrics" not in report
+    assert has(report, "ok", "stores fresh samples") and "  fail  " not in report
+    assert has(report, "warn", "has not loaded panewatch's rules.*`rule_files`")
+
+
+def test_servers_that_up_is_still_getting_or_has_lost(doctor, home):
+    statuses = {
+        "prometheus": Status("downloading"),
+        "alertmanager": Status("missing", "The checksum is wrong."),
+        "grafana": Status("restarting", "signal 9", 3),
+    }
+    (home / "state").mkdir()
+    write_addresses(home / "state", {"grafana": f"http://127.0.0.1:{free_port()}"}, statuses)
+    report = doctor()
+    assert has(report, "warn", "`up` is downloading Prometheus")
+    assert has(report, "note", "runs without Alertmanager.*The checksum is wrong")
+    assert has(report, "fail", r"Grafana has stopped \(signal 9\), and `up` is restarting it.*grafana/log")

@@ -1,13 +1,12 @@
 import contextlib
-import errno
 import signal
 import sqlite3
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from tests.faults.checks import FAST, counters_never_fall, no_traceback, one_turn, paused, still_follows, until_exact
+from tests.support.disk import fill, small_disk
 from tests.support.exporter import PANEWATCH
 from tests.support.waiting import free_port
 
@@ -30,25 +29,6 @@ def refusal(command):
     assert done.returncode == 1
     assert len(done.stderr.splitlines()) == 1, done.stderr
     return done.stderr
-
-
-@contextlib.contextmanager
-def small_disk(folder):
-    """Mounts 4 MB of memory on `folder`, privately. Yields the words that run a command there, and a way in."""
-    folder.mkdir(parents=True)
-    script = 'mount -t tmpfs -o size=4m tmpfs "$0" && echo mounted && read -r end'
-    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, folder]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as holder:
-        assert holder.stdout.readline() == "mounted\n"
-        enter = ["nsenter", f"--target={holder.pid}", "--user", "--mount", "--preserve-credentials"]
-        yield enter, Path(f"/proc/{holder.pid}/root{folder}")
-
-
-def fill(disk):
-    with (disk / "filler").open("wb", buffering=0) as file, pytest.raises(OSError) as full:
-        for _ in range(2048):
-            file.write(bytes(4096))
-    assert full.value.errno == errno.ENOSPC
 
 
 def test_on_a_full_disk_states_go_on_and_no_count_is_lost(puppets):

@@ -11,10 +11,12 @@ import click
 from msgspec.structs import replace
 
 from panewatch.cli.checks import Finding
+from panewatch.cli.checks.alerts import check_alert_path
 from panewatch.cli.checks.notifications import check_notifications
 from panewatch.cli.checks.panes import check_agents, check_clients, check_tmux
 from panewatch.cli.checks.prices import PriceCheck
-from panewatch.cli.checks.servers import check_exporter, check_redis, check_stack, check_state
+from panewatch.cli.checks.servers import check_exporter, check_redis, check_state
+from panewatch.cli.checks.stack import StackCheck
 from panewatch.cli.options import LOOKING, Command
 from panewatch.cli.remote import Remote, with_remote
 from panewatch.errors import UserError
@@ -42,17 +44,18 @@ def _with_ports(command: Command) -> Command:
 def doctor(remote: Remote, **ports: int | None) -> None:
     """Check the set-up, and say how to mend it.
 
-    It changes nothing. The exit status is 1 if a check fails.
+    It changes nothing, and pages nobody. The exit status is 1 if a check fails.
     """
     stack = replace(remote.settings.stack, **{key: port for key, port in ports.items() if port})
     settings = replace(remote.settings, stack=stack)
-    prices = PriceCheck()
+    prices, servers = PriceCheck(), StackCheck(settings, os.environ)
     sections = {
         "tmux": [check_tmux(settings, os.environ)],
         "Clients": [check_clients(settings, os.environ)],
         "Agents": [check_agents(settings, prices)],
         "Exporter": [check_state(settings), check_exporter(remote, prices), check_redis(settings)],
-        "Stack": [check_stack(settings, os.environ)],
+        "Stack": [servers.findings()],
+        "Alerts": [check_alert_path(remote, servers)],
         "Notifications": [check_notifications(remote)],
     }
     levels: Counter[str] = Counter()

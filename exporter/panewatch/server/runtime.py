@@ -32,3 +32,5 @@ class Runtime:
     # Called on the event loop with each alert that has newly begun to fire, as Alertmanager sent it.
     alert_listeners: list[Callable[[Mapping[str, Any]], None]] = field(default_factory=list)
     heartbeat: Heartbeat = field(default_factory=Heartbeat)
+    # Under `up`, whether each link between a scrape and the webhook works, as far as that is known.
+    alert_links: dict[str, bool] = field(default_factory=dict)

@@ -11,6 +11,7 @@ from panewatch.printable import printable
 from panewatch.server.metrics.family import FamilyCollector
 from panewatch.server.runtime import Runtime
 from panewatch.server.web.access import ACCESS
+from panewatch.stack import paging_watch
 from panewatch.stack.addresses import Status, forget_addresses
 from panewatch.stack.install import installed, outdated, unavailable
 from panewatch.stack.install.progress import Downloads
@@ -45,6 +46,7 @@ class Stack:
     def attach(self, app: web.Application, runtime: Runtime) -> None:
         """Makes the stack a part of the exporter."""
         runtime.registry.register(FamilyCollector(METRICS, self.statuses))
+        paging_watch.install(app, runtime, self._roster)
         self._admit_host = app[ACCESS].origins.admit
 
     def statuses(self) -> dict[str, Status]:

@@ -1,14 +1,10 @@
-"""The state folder, the exporter's port, Redis, and the servers that `up` runs."""
+"""The state folder, its disk, the exporter's port and Redis."""
 
 import asyncio
-import http.client
-import json
 import os
 import socket
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
-from urllib.parse import urlsplit
 
 from panewatch.cli.checks import Finding
 from panewatch.cli.checks.panes import check_exporters_tmux
@@ -16,17 +12,9 @@ from panewatch.cli.checks.prices import PriceCheck
 from panewatch.cli.present import ask_exporter
 from panewatch.cli.remote import NoExporter, Remote
 from panewatch.config.settings import Settings
+from panewatch.server.health.disk import room_in
 from panewatch.server.redis_events import redis_client
 from panewatch.server.web.tokens import ADMIN_FILE, WEBHOOK_FILE, read_token
-from panewatch.stack.addresses import read_addresses
-from panewatch.stack.parts import PARTS, Part, find_compose
-
-# A path, and a key of its JSON by which each server is told from a program that answers 200 to everything.
-_SIGNATURES = {
-    "prometheus": ("/api/v1/query?query=panewatch_build_info", "resultType"),
-    "alertmanager": ("/api/v2/status", "versionInfo"),
-    "grafana": ("/api/health", "database"),
-}
 
 
 def check_state(settings: Settings) -> Iterator[Finding]:
@@ -36,10 +24,20 @@ def check_state(settings: Settings) -> Iterator[Finding]:
         yield Finding("fail", f"Cannot write in {nearest}.", "Give --state-dir a folder that you can write to.")
         return
     yield Finding("ok", f"The state folder {folder} can be {'written' if nearest == folder else 'made'}.")
+    yield _check_room(nearest)
     for file in filter(os.path.lexists, (folder / ADMIN_FILE, folder / WEBHOOK_FILE)):
         read_token(file)
         if file.stat().st_mode & 0o077:
             yield Finding("warn", f"Other users may read {file}.", "Run `chmod 600` on it.")
+
+
+def _check_room(folder: Path) -> Finding:
+    room, remedy = room_in(folder), f"Make room on the disk that holds {folder}."
+    if room.is_full:
+        return Finding("fail", "Its disk is full, so nothing is stored, and Prometheus raises no alerts.", remedy)
+    if room.is_low:
+        return Finding("warn", f"Its disk is nearly full, with {room.in_words} left. Then alerts stop.", remedy)
+    return Finding("ok", f"Its disk has {room.in_words} free.")
 
 
 def check_exporter(remote: Remote, prices: PriceCheck) -> Iterator[Finding]:
@@ -84,50 +82,3 @@ def check_redis(settings: Settings) -> Iterator[Finding]:
 
     if settings.redis_url:
         yield asyncio.run(ping())
-
-
-def check_stack(settings: Settings, environ: Mapping[str, str]) -> Iterator[Finding]:
-    started_by_up = read_addresses(settings.state_dir)
-    wanted = [part for part in PARTS if part.name not in settings.stack.without]
-    has_compose = not all(part.find(environ) for part in wanted) and bool(find_compose(environ))
-    for part in wanted:
-        url = started_by_up.get(part.name) or f"http://127.0.0.1:{part.port(settings)}"
-        answer = _ask(url, *_SIGNATURES[part.name])
-        if isinstance(answer, dict):
-            yield Finding("ok", f"{part.title} runs at {url}.")
-            if part.name == "prometheus" and not answer.get("result"):
-                remedy = f"See {url}/targets. It needs a job that scrapes {settings.url}/metrics."
-                yield Finding("warn", "It has no metrics of panewatch.", remedy)
-        elif part.name in started_by_up:
-            yield Finding("fail", f"{part.title} does not answer at {url}.", "See what `panewatch up` printed.")
-        else:
-            yield _check_startable(part, part.find(environ) or ("Docker" if has_compose else None))
-            if answer:
-                remedy = f"`up` takes the next free one, or the one in --{part.name}-port."
-                yield Finding("note", f"Another program has {part.title}'s port, {part.port(settings)}.", remedy)
-
-
-def _check_startable(part: Part, source: str | None) -> Finding:
-    if source:
-        return Finding("ok", f"{part.title} is not running. `panewatch up` would start it from {source}.")
-    remedy = f"Get it ({part.how_to_get}), or start Docker."
-    return Finding("note", f"{part.title} was not found, so `up` gives no {part.needed_for}.", remedy)
-
-
-def _ask(url: str, path: str, key: str) -> dict[str, Any] | bool:
-    """The JSON, if it has `key`; else whether anything listens there."""
-    connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=3)
-    try:
-        connection.connect()
-    except OSError:
-        return False
-    try:
-        connection.request("GET", path)
-        answer = json.loads(connection.getresponse().read(2**20))
-    except (OSError, ValueError, http.client.HTTPException):
-        return True
-    finally:
-        connection.close()
-    if isinstance(answer, dict):
-        answer = answer.get("data", answer)  # Prometheus wraps each answer so.
-    return answer if isinstance(answer, dict) and key in answer else True

@@ -1,4 +1,4 @@
-"""The exporter's part for the heartbeat and the disk: a route and two metrics."""
+"""The exporter's part for the heartbeat and the disk: a route and the metrics."""
 
 import shutil
 
@@ -22,6 +22,12 @@ METRICS: tuple[Family[Runtime], ...] = (
         "panewatch_alert_heartbeat_timestamp_seconds",
         "When the Watchdog alert last reached the webhook. Absent until it first does.",
         lambda runtime: runtime.heartbeat.heard_at,
+    ),
+    Family(
+        "panewatch_alert_path_up",
+        "Under `up`, 1 if a link works: `samples`, `rules`, `alertmanager` or `webhook`. Absent while that is unknown.",
+        lambda runtime: {(link,): int(works) for link, works in runtime.alert_links.copy().items()},
+        ("link",),
     ),
 )
 
