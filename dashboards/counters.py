@@ -15,7 +15,7 @@ _SAME_AGENT = "ignoring (model, token_type, state)"
 
 
 def step_variable() -> IntervalVariable:
-    """`$step` is 30 seconds for a range of up to a week, and 2 minutes for 30 days.
+    """`$step` is 30 seconds for a range of a day, a minute for a week, and 2 minutes for 30 days.
 
     `$__interval` would be half an hour there, and lose every agent that ran for less. A fixed step would load more
     samples over a year than Prometheus allows.
@@ -25,7 +25,7 @@ def step_variable() -> IntervalVariable:
         .hide(VariableHide.HIDE_VARIABLE)
         .values("30s")
         .auto(True)
-        .step_count(20_000)
+        .step_count(13_000)
         .min_interval("30s")
         .current(VariableOption(text="auto", value="$__auto_interval_step"))
     )

@@ -53,7 +53,7 @@ def _states_over_time() -> timeseries.Panel:
         "The average number of agents in each state, over as much of each bar's time as had any agent.",
         [panels.by_label(agents, "state")],
         "short",
-        colours=panels.STATE_COLOURS,
+        colours={state.value: colour for state, colour in COLOURS.items()},
         empty=_NO_AGENT,
     ).transformations(panels.in_order([*COLOURS]))
 

@@ -16,15 +16,15 @@ from grafana_foundation_sdk.models.dashboard import (
 from grafana_foundation_sdk.models.prometheus import QueryEditorMode
 
 from dashboards import queries
-from dashboards.states import COLOURS, NEUTRAL
+from dashboards.states import NEUTRAL
 
 DATA_SOURCE = style.DataSourceRef(type_val="prometheus", uid="${datasource}")
 # These stay true when no host reports, which "No errors" would not.
 NOTHING_RECORDED = "Nothing was recorded"
 NONE = "None recorded"
+# The colours of a `signal`. Grafana writes black on the first and white on the second, in either theme.
+AMBER, RED = "#FFB938", "#C4162A"
 _BARS = 60
-# Read by tables.py.
-RANGE_STEPS = 1440
 
 
 class Series(NamedTuple):
@@ -213,7 +213,7 @@ def counts(
     colours: Mapping[str, str] | None = None,
     empty: str = NOTHING_RECORDED,
 ) -> timeseries.Panel:
-    """Stacked bars of how much happened in each, from `counters.per_bar`. With no `unit`, they are whole numbers.
+    """Stacked bars, each for a stretch of time, as from `counters.per_bar`. With no `unit`, they are whole numbers.
 
     A rate would draw one error as "4 a minute". A bar is a minute or more, and `$__interval` in `title` says how long.
     """
@@ -229,6 +229,3 @@ def counts(
     if unit == "currencyUSD":
         return panel.decimals(2)
     return panel.decimals(0).axis_soft_max(4) if unit == "none" else panel
-
-
-STATE_COLOURS: Mapping[str, str] = {state.value: colour for state, colour in COLOURS.items()}

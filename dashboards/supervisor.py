@@ -15,7 +15,7 @@ from dashboards.tables import Column
 # A supervisor that is off has no metrics, and nor has a host that is silent.
 _NOT_RUNNING = "No supervisor reports"
 _FAILED = 'outcome=~"unconfirmed|expired|refused"'
-_GREY = "#8A93A3"
+_GREY = "gray"
 # The words and the colour for each value of a label. Green and red are kept for what went well and what failed.
 Looks = Mapping[str, tuple[str, str]]
 _ESCALATIONS: Looks = {
@@ -80,21 +80,21 @@ def _headlines() -> list[stat.Panel]:
             "Open escalations",
             "Things that the supervisor leaves to you. `panewatch scan` lists them.",
             f"sum({_by_host('escalations', 'reason')})",
-            WARNING,
+            panels.AMBER,
             absent=_NOT_RUNNING,
         ),
         panels.signal(
             "Suspended",
             "Supervisors that are on but do nothing, because the audit cannot be written or the panes cannot be seen.",
             f"sum({_by_host('suspended')})",
-            BAD,
+            panels.RED,
             absent=_NOT_RUNNING,
         ),
         panels.signal(
             "Not delivered",
             "Messages that ended unconfirmed, expired or refused, within the time range.",
             failed,
-            WARNING,
+            panels.AMBER,
             absent=_NOT_RUNNING,
         ),
         durations.short(oldest),

@@ -204,7 +204,7 @@ def test_worktrees_count_together_and_spend_stays_where_it_was_made(page):
     ]
 
 
-@pytest.mark.parametrize(("days", "agents", "lost_each"), [(7, 1, 0.25), (30, 3, 1.75)])
+@pytest.mark.parametrize(("days", "agents", "lost_each"), [(7, 1, 0.75), (30, 3, 1.75)])
 def test_a_long_range_loses_no_more_than_each_agents_first_step(page, days, agents, lost_each):
     efficiency = page.open("efficiency", job="month").over(days * DAY, COST_CHART)
     minutes = agents * (20 - lost_each)

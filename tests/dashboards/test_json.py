@@ -9,7 +9,9 @@ from tests.dashboards.grafana import BOARDS, panels
 
 each_board = pytest.mark.parametrize("board", BOARDS)
 DATA_SOURCE = {"type": "prometheus", "uid": "${datasource}"}
-LIFETIME_TOTALS = {"All agents", "Lifetime cost (estimate)", "Agents read", "Tokens with no price"}
+LIFETIME_TOTALS = {"Now", "All agents", "Lifetime cost (estimate)", "Agents read", "Tokens with no price"}
+# These speak of the panel or of Prometheus, and so hold whatever the hosts do.
+ABOUT_NO_HOST = {"–", "No data", "No projection", "No alert is firing"}
 
 
 def variables(board):
@@ -18,6 +20,12 @@ def variables(board):
 
 def expressions(board):
     return [(title, target["expr"]) for title, panel in panels(board).items() for target in panel["targets"]]
+
+
+def charts(board):
+    """Each chart over time, as its title, the panel, and its options for every series."""
+    over_time = {title: panel for title, panel in panels(board).items() if panel["type"] == "timeseries"}
+    return [(title, panel, panel["fieldConfig"]["defaults"]) for title, panel in over_time.items()]
 
 
 def selectors(expression):
@@ -96,11 +104,52 @@ def test_rates_use_the_rate_interval(board):
 
 
 @each_board
+def test_events_are_counted_in_bars_and_a_rate_is_only_of_seconds(board):
+    for title, panel, options in charts(board):
+        expression = " ".join(target["expr"] for target in panel["targets"])
+        if "_total" in expression:
+            assert panel["interval"] == "1m", title
+            assert options["custom"].get("drawStyle") == "bars" or title in ("CPU", "Time per run"), title
+            assert "rate(" not in expression or title in ("CPU", "Time per run"), title
+
+
+@each_board
+def test_a_series_at_zero_draws_nothing_over_a_stack(board):
+    for title, _, options in charts(board):
+        custom = options["custom"]
+        assert custom["stacking"]["mode"] == "none" or (custom["lineWidth"], custom["showPoints"]) == (0, "never"), (
+            title
+        )
+
+
+@each_board
+def test_no_colour_is_given_to_more_than_one_series(board):
+    """A pattern would match the same series on two hosts, and so would one colour for the whole chart."""
+    for title, panel, options in charts(board):
+        assert options["color"]["mode"] == "palette-classic", title
+        colours = [
+            (override["matcher"]["id"], each["value"]["fixedColor"])
+            for override in panel["fieldConfig"]["overrides"]
+            for each in override["properties"]
+            if each["id"] == "color"
+        ]
+        assert {matcher for matcher, _ in colours} <= {"byName"} and len(set(colours)) == len(colours), title
+
+
+@each_board
+def test_an_empty_panel_says_only_what_is_true_when_no_host_reports(board):
+    """It may say that no errors were recorded, but not that there were none."""
+    for title, panel in panels(board).items():
+        said = panel["fieldConfig"]["defaults"].get("noValue", "")
+        assert re.search(r"record|report", said) or said in ABOUT_NO_HOST, (title, said)
+
+
+@each_board
 def test_a_counter_is_shown_raw_only_as_a_lifetime_total(board):
     counter = r"\w+_total\{.*?\}(?!`)"
     for title, expression in expressions(board):
         rest = re.sub(rf"(rate|increase)\({counter}", "", expression)
-        is_a_sum_of_steps = rest.count("sum_over_time(") and re.search(r" offset \$(step|__interval)", rest)
+        is_a_sum_of_steps = rest.count("sum_over_time(") and " offset $step" in rest
         assert not re.search(counter, rest) or is_a_sum_of_steps or title in LIFETIME_TOTALS, title
 
 
