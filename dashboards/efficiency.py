@@ -80,8 +80,9 @@ def build() -> Dashboard:
         Band(4, [(24, reach.alert_path())]),
         Band(6, [(24, health.exporters())], "The exporter's own health"),
         Band(6, [(24, health.reading())]),
-        Band(7, [(8, panel) for panel in health.jobs()]),
-        Band(6, [(12, health.servers()), *((6, panel) for panel in health.resources())]),
+        Band(6, [(12, health.servers()), (12, health.failed_runs())]),
+        Band(9, [(12, panel) for panel in health.job_times()]),
+        Band(6, [(12, panel) for panel in health.resources()]),
     ]
     description = "How long needs wait, where the agents' time and money went, and the health of the exporters."
     return board("efficiency", description, bands, agents=many_agents(), span="24h", refresh="1m")

@@ -93,11 +93,20 @@ def servers() -> table.Panel:
     )
 
 
-def jobs() -> list[timeseries.Panel]:
+def failed_runs() -> timeseries.Panel:
+    failures = counters.per_bar(f"sum by ({_JOB}) {counters.step(q.host('panewatch_job_errors_total'))}")
+    return panels.counts(
+        "Failed runs per $__interval",
+        "Runs of each job that ended in an error. The exporter's log has the cause.",
+        _per_host(failures, "{{job_name}}"),
+        empty="No failure was recorded",
+    )
+
+
+def job_times() -> list[timeseries.Panel]:
     def rate(suffix: str) -> str:
         return f"sum by ({_JOB}) (rate({q.host(f'panewatch_job_{suffix}')}[$__rate_interval]))"
 
-    failures = counters.per_bar(f"sum by ({_JOB}) {counters.step(q.host('panewatch_job_errors_total'))}")
     succeeded = q.host("panewatch_job_last_success_timestamp_seconds")
     return [
         panels.averages(
@@ -105,12 +114,6 @@ def jobs() -> list[timeseries.Panel]:
             "The mean duration of each of the exporter's jobs.",
             _per_host(f"{rate('seconds_total')} / ({rate('runs_total')} > 0)", "{{job_name}}"),
             "s",
-        ),
-        panels.counts(
-            "Failed runs per $__interval",
-            "Runs of each job that ended in an error. The exporter's log has the cause.",
-            _per_host(failures, "{{job_name}}"),
-            empty="No failure was recorded",
         ),
         panels.lines(
             "Age of the last success",
@@ -124,12 +127,11 @@ def jobs() -> list[timeseries.Panel]:
 def resources() -> list[timeseries.Panel]:
     cpu = q.on_our_hosts(f"rate({q.host('process_cpu_seconds_total')}[$__rate_interval])")
     memory = q.on_our_hosts(q.host("process_resident_memory_bytes"))
-    empty = "No Linux host has reported"
     return [
         panels.averages(
-            "CPU", "The exporter's share of one core.", [panels.by_label(cpu, "instance")], "percentunit", empty=empty
+            "CPU", "The exporter's share of one core. Linux only.", [panels.by_label(cpu, "instance")], "percentunit"
         ),
         panels.lines(
-            "Memory", "The exporter's resident memory.", [panels.by_label(memory, "instance")], "bytes", empty=empty
+            "Memory", "The exporter's resident memory. Linux only.", [panels.by_label(memory, "instance")], "bytes"
         ),
     ]

@@ -20,8 +20,9 @@ from dashboards.states import NEUTRAL
 
 DATA_SOURCE = style.DataSourceRef(type_val="prometheus", uid="${datasource}")
 # These stay true when no host reports, which "No errors" would not.
-NOTHING_RECORDED = "Nothing was recorded"
-NONE = "None recorded"
+NONE, _NOTHING = "None recorded", "Nothing was recorded"
+# Over a long range, a short history can lie wholly between two points of a line.
+_NO_POINT = "Nothing was recorded at the times drawn"
 # The colours of a `signal`. Grafana writes black on the first and white on the second, in either theme.
 AMBER, RED = "#FFB938", "#C4162A"
 _BARS = 60
@@ -150,7 +151,7 @@ def lines(
     *,
     stacked: bool = False,
     colours: Mapping[str, str] | None = None,
-    empty: str = NOTHING_RECORDED,
+    empty: str = _NO_POINT,
 ) -> timeseries.Panel:
     """`colours` goes by a series' whole legend, so that two hosts' series never share one: see `per_host`."""
     panel = (
@@ -178,11 +179,9 @@ def lines(
     return panel
 
 
-def averages(
-    title: str, description: str, series: Sequence[Series], unit: str, *, empty: str = NOTHING_RECORDED
-) -> timeseries.Panel:
+def averages(title: str, description: str, series: Sequence[Series], unit: str) -> timeseries.Panel:
     """A chart of rates, each over a minute or more."""
-    return lines(title, description, series, unit, empty=empty).interval("1m")
+    return lines(title, description, series, unit).interval("1m")
 
 
 def levels(
@@ -192,7 +191,7 @@ def levels(
     *,
     stacked: bool,
     colours: Mapping[str, str] | None = None,
-    empty: str = NOTHING_RECORDED,
+    empty: str = _NO_POINT,
 ) -> timeseries.Panel:
     """A chart of whole numbers, which hold until they change."""
     return (
@@ -211,7 +210,7 @@ def counts(
     unit: str = "none",
     *,
     colours: Mapping[str, str] | None = None,
-    empty: str = NOTHING_RECORDED,
+    empty: str = _NOTHING,
 ) -> timeseries.Panel:
     """Stacked bars, each for a stretch of time, as from `counters.per_bar`. With no `unit`, they are whole numbers.
 

@@ -5,7 +5,6 @@ from grafana_foundation_sdk.builders import stat, table
 from dashboards import counters, panels, tables
 from dashboards import queries as q
 from dashboards.panels import Series
-from dashboards.states import words
 from dashboards.tables import Column
 from panewatch.server.metrics.waits import BUCKETS, LONGEST_WAIT, WAIT_METRIC
 
@@ -53,7 +52,7 @@ def worst() -> stat.Panel:
 def by_kind() -> table.Panel:
     return tables.table(
         "Waits, by kind of need",
-        f"Median: {_MEDIAN} Worst: {_WORST} {_SCOPE}",
+        f"Median: {_MEDIAN} Worst: {_WORST} Reviews come last. {_SCOPE}",
         {
             "worst": f"ceil{_worst('kind')}",
             "median": f"ceil{_median_bound('kind')}",
@@ -61,7 +60,7 @@ def by_kind() -> table.Panel:
             "rank": f"{_worst('kind', _NOT_REVIEW)} or 0 * {_worst('kind')}",
         },
         [
-            Column("kind", "Kind", mapping=words({"review": "review (no hurry)"})),
+            Column("kind", "Kind"),
             tables.count("ended", "Ended"),
             Column("median", "Median (at most)", _UNIT, width=135),
             Column("worst", "Worst", _UNIT, width=95),
