@@ -82,7 +82,7 @@ def _headlines() -> list[stat.Panel]:
 
 def _silent_hosts() -> stat.Panel:
     silent = f'label_join({q.HOSTS} unless {q.REPORTING_HOSTS}, "verdict", " is silent", "instance", "none")'
-    none = q.relabel(f"0 * count({q.HOSTS})", "verdict", "Every host is reporting")
+    none = q.relabel(f"0 * count({q.HOSTS})", "verdict", "Every host reports")
     no_hosts = q.relabel("vector(0)", "verdict", "No host has reported")
     return (
         panels.signal(

@@ -2,7 +2,7 @@
 
 from grafana_foundation_sdk.builders import common, statetimeline
 from grafana_foundation_sdk.models import common as style
-from grafana_foundation_sdk.models.dashboard import DynamicConfigValue
+from grafana_foundation_sdk.models.dashboard import DataTransformerConfig, DynamicConfigValue
 
 from dashboards import panels
 from dashboards import queries as q
@@ -21,6 +21,8 @@ def state_timeline(legend: str) -> statetimeline.Panel:
         .description("The state at each scrape. One that begins and ends between two scrapes is not drawn.")
         .datasource(panels.DATA_SOURCE)
         .with_target(panels.query(series).range())
+        # This drops the frame of an empty result, of which the panel would say "Data does not have a time field".
+        .with_transformation(DataTransformerConfig("filterFieldsByName", options={"include": {"pattern": ".+"}}))
         .unit("none")
         .no_value("No agent recorded in this time range")
         # That message would otherwise also be a state, with a place in the legend.

@@ -242,7 +242,7 @@ def test_several_odd_names_can_be_chosen_together(page):
     [
         ("hosts", {"gone is silent": 1, "never up is silent": 1, "stale is silent": 1}),
         ("old", {"release is silent": 1}),
-        ("verdicts", {"Every host is reporting": 0}),
+        ("verdicts", {"Every host reports": 0}),
         ("node", {"No host has reported": 0}),
     ],
 )
