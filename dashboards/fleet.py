@@ -34,8 +34,9 @@ _OR_ZERO = f" or 0 * count({q.REPORTING_HOSTS})"
 _AMBER, _RED = "#FFB938", "#C4162A"
 _SEVERITIES = {"critical": COLOURS[State.ERROR], "warning": COLOURS[State.WAITING], "info": COLOURS[State.IDLE]}
 # Grafana breaks no name that lacks a hyphen or a space, so this is wide enough for about 36 letters.
-_NAME_WIDTH = 270
+_NAME_WIDTH = 262
 _AGENT = replace(tables.LINKED_AGENT, width=_NAME_WIDTH)
+_MOST_NAMED = 3  # silent hosts, for which their tile has room
 _TILE_TEXT = common.VizTextDisplayOptions().value_size(32)
 
 
@@ -49,8 +50,8 @@ def _firing(severities: str) -> str:
 
     began, firing = chosen("ALERTS_FOR_STATE", severities), chosen("ALERTS", 'alertstate="firing"')
     our_jobs = f"present_over_time({q.host('panewatch_build_info')}[1d])"
-    # After a restart of Prometheus, the alert of an agent's last need can linger beside that of its present one.
-    return f"max without (since) ({began} and ignoring (alertstate) {firing} and on (job) {our_jobs})"
+    # Each need is an alert of its own, and an agent's last can linger for a while beside its present one.
+    return f"max without (since, burst) ({began} and ignoring (alertstate) {firing} and on (job) {our_jobs})"
 
 
 def _headlines() -> list[stat.Panel]:
@@ -81,20 +82,24 @@ def _headlines() -> list[stat.Panel]:
 
 
 def _silent_hosts() -> stat.Panel:
-    silent = f'label_join({q.HOSTS} unless {q.REPORTING_HOSTS}, "verdict", " is silent", "instance", "none")'
-    none = q.relabel(f"0 * count({q.HOSTS})", "verdict", "Every host reports")
+    silent = f"({q.HOSTS} unless {q.REPORTING_HOSTS})"
+    names = f'label_join({silent}, "verdict", "", "instance") and on () count({silent}) <= {_MOST_NAMED}'
+    many = f'label_join(count_values("hosts", count({silent})), "verdict", " hosts: see Efficiency", "hosts", "none")'
+    none = q.relabel(f"0 * count({q.HOSTS})", "verdict", "Every host is reporting")
     no_hosts = q.relabel("vector(0)", "verdict", "No host has reported")
     return (
         panels.signal(
             "Silent hosts",
             "Hosts whose exporter is down or stale, or has gone away within the time range. Their agents are missing "
-            "from this page, or out of date.",
-            f"group by (verdict) ({silent}) or on () {none} or on () {no_hosts}",
+            f"from this page, or out of date. If there are more than {_MOST_NAMED}, the Efficiency dashboard names them.",
+            f"group by (verdict) ({names}) or on () {many} or on () {none} or on () {no_hosts}",
             _RED,
             absent="–",
         )
         .display_name("${__field.labels.verdict}")
         .text_mode(BigValueTextMode.NAME)
+        .orientation(VizOrientation.HORIZONTAL)
+        .text(common.VizTextDisplayOptions().value_size(15))
     )
 
 
@@ -166,8 +171,8 @@ def _agents() -> table.Panel:
         },
         [
             *(_AGENT, tables.HOST, tables.STATE, replace(tables.duration("age", "For"), width=50), tables.PROGRESS),
-            *(tables.count(name, name.capitalize()) for name in files),
-            *(tables.duration("thinking", "Thinking"), tables.HIDDEN_JOB),
+            *(Column(name, name.capitalize(), "short", width) for name, width in zip(files, (66, 60, 60), strict=True)),
+            *(replace(tables.duration("thinking", "Thinking"), width=74), tables.HIDDEN_JOB),
         ],
         order=["-needs", "rank", "-age", "agent"],
         empty="No agent is reporting",

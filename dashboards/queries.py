@@ -105,7 +105,7 @@ def _need_links() -> str:
     return f'label_join({needs}, "link", "/?need=", "url", "need")'
 
 
-# Each open need's id, as the label `need`, and its address on its own host's live page, as `link`.
+# The label `link` is each open need's address on its own host's live page.
 NEED_LINKS = _need_links()
 
 _SEEN = f"present_over_time({host('panewatch_build_info')}[$__range])"

@@ -6,11 +6,9 @@ from dataclasses import dataclass, replace
 from grafana_foundation_sdk.builders import table as builder
 from grafana_foundation_sdk.models import common as style
 from grafana_foundation_sdk.models.dashboard import (
-    DashboardRegexMapOptions,
     DashboardSpecialValueMapOptions,
     DataTransformerConfig,
     DynamicConfigValue,
-    RegexMap,
     SpecialValueMap,
     SpecialValueMatch,
     ValueMapping,
@@ -148,11 +146,13 @@ HIDDEN_JOB = Column("job", "Job", more=_HIDDEN)  # there for the link alone
 STATE = Column("state", "State", width=80, mapping=STATE_BY_NAME, cell=PILL)
 REASON = Column("reason", "Why", width=190, mapping=REASON_IN_WORDS)
 NEED_LINK = (
+    # The link is on the value of the query `links`: on a label, Grafana's filter buttons would cover it.
     Column(
-        "need",
+        "links",
         "Live page",
+        "none",
         width=82,
-        mapping=RegexMap(DashboardRegexMapOptions("^.+$", ValueMappingResult(text="open ↗"))),
+        mapping=words({"1": "open ↗"}),
         more=[DynamicConfigValue("links", [_NEED_PAGE])],
     ),
     # With no need, the link must come out empty, and not as a dash.

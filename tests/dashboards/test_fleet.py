@@ -99,9 +99,11 @@ def alerts(history):
 
     alert("AgentComplete", 30, "info", instance="well", agent="docs", since="1")
     alert("AgentWaiting", 4, "critical", instance="well", agent="api", since="3")
-    # The alert of its last need lingers, as after a restart of Prometheus.
+    # The alert of its last need lingers, and that of its next is not yet firing.
     alert("AgentWaiting", 8, "critical", instance="well", agent="api", since="2")
     alert("AgentWaiting", 0, "critical", "pending", instance="well", agent="api", since="4")
+    for minutes in (1, 2):
+        alert("AgentCrashed", minutes, "critical", instance="well", agent="web", since=f"{minutes}", burst=f"{minutes}")
     alert("Custom", 40, "low", instance="well")
     alert("PanewatchDown", 9, "critical", instance="gone")
     alert("UsageLimitReached", 20, "warning")
@@ -240,9 +242,10 @@ def test_several_odd_names_can_be_chosen_together(page):
 @pytest.mark.parametrize(
     ("job", "expected"),
     [
-        ("hosts", {"gone is silent": 1, "never up is silent": 1, "stale is silent": 1}),
-        ("old", {"release is silent": 1}),
-        ("verdicts", {"Every host reports": 0}),
+        ("hosts", {"gone": 1, "never up": 1, "stale": 1}),
+        (["hosts", "old"], {"4 hosts: see Efficiency": 1}),
+        ("old", {"release": 1}),
+        ("verdicts", {"Every host is reporting": 0}),
         ("node", {"No host has reported": 0}),
     ],
 )
@@ -262,8 +265,9 @@ def test_firing_alerts_are_ours_and_really_firing_the_most_severe_first(page):
     assert fleet.table("Firing alerts", "Severity", "Alert", "Agent", "Host", "For") == [
         ("critical", "PanewatchDown", "–", "gone", "9m"),
         ("critical", "AgentWaiting", "api", "well", "4m"),
+        ("critical", "AgentCrashed", "web", "well", "1m"),
         ("warning", "UsageLimitReached", "–", "–", "20m"),
         ("info", "AgentComplete", "docs", "well", "30m"),
         ("low", "Custom", "–", "well", "40m"),
     ]
-    assert fleet.number("Alerts").value == 3
+    assert fleet.number("Alerts").value == 4
