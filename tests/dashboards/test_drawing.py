@@ -113,15 +113,16 @@ def test_no_text_is_cut_and_no_table_scrolls_sideways(faults, board):
     assert not found, "\n".join(found)
 
 
-def test_a_narrow_column_a_wide_table_and_a_long_title_are_each_found(faults):
+def test_a_long_number_a_wide_table_and_a_long_title_are_each_found(faults):
     panel = copy.deepcopy(panels("fleet")["Needs you now"])
     panel["title"] = title = "Needs you now " * 20
-    for heading, width in {"For": 20, "Why": 2000}.items():
-        resized = [{"id": f"custom.{option}", "value": width} for option in ("width", "minWidth")]
+    spoilt = {"For": {"unit": "dtdurations", "decimals": 1, "mappings": []}, "Why": {"custom.width": 2000}}
+    for heading, options in spoilt.items():
+        properties = [{"id": option, "value": value} for option, value in options.items()]
         panel["fieldConfig"]["overrides"].append(
-            {"matcher": {"id": "byName", "options": heading}, "properties": resized}
+            {"matcher": {"id": "byName", "options": heading}, "properties": properties}
         )
     found = "\n".join(faults("fleet", [panel], WIDTHS[:1]))
-    assert "cuts '38s'" in found
+    assert "cuts '38 seconds, 0 milliseconds'" in found
     assert f"cuts {title!r}" in found
     assert "scrolls sideways" in found
