@@ -1,21 +1,25 @@
 import functools
 import http.server
+import json
 import os
 import re
 import shutil
 import signal
 import socket
 import threading
+from urllib.parse import urlsplit
 
 import pytest
 
 from panewatch.stack.addresses import Status, forget_addresses, write_addresses
-from tests.alerts.parts import Terminal
+from panewatch.stack.alert_path import AlertPath
+from panewatch.stack.install.releases import VERSIONS, this_platform
+from tests.alerts.parts import ALERTS, Alertmanager, Terminal
 from tests.support.doctor import has
 from tests.support.exporter import panewatch
 from tests.support.prometheus import Prometheus
 from tests.support.puppet import Puppets
-from tests.support.waiting import free_port
+from tests.support.waiting import free_port, until
 from tests.web.served import agent, serving
 
 
@@ -209,3 +213,37 @@ def test_servers_that_up_is_still_getting_or_has_lost(doctor, home):
     assert has(report, "warn", "`up` is downloading Prometheus")
     assert has(report, "note", "runs without Alertmanager.*The checksum is wrong")
     assert has(report, "fail", r"Grafana has stopped \(signal 9\), and `up` is restarting it.*grafana/log")
+
+
+def test_a_server_in_the_download_cache(doctor, home):
+    (copy := home / f".cache/panewatch/prometheus-{VERSIONS['prometheus']}-{this_platform()}").mkdir(parents=True)
+    script(copy / "prometheus", "exit 1")
+    assert has(doctor(), "ok", f"Prometheus is not running. .* from {copy}/prometheus")
+
+
+def test_the_path_through_servers_of_your_own(doctor, tmux, home):
+    def write_rules(waiting):
+        rules = [{"alert": "Watchdog", "expr": "vector(1)"}, {"alert": "AgentWaiting", "expr": waiting}]
+        (home / "rules.yml").write_text(json.dumps({"groups": [{"name": "panewatch", "rules": rules}]}))
+
+    write_rules("up > 1")
+    with Puppets(tmux, home).exporter() as exporter:
+        config = (ALERTS / "alertmanager.yml").read_text().replace("http://127.0.0.1:3848", exporter.url)
+        config = config.replace("webhook-token", str(exporter.state_dir / "webhook-token"))
+        with (
+            Alertmanager(home / "alertmanager", config) as alertmanager,
+            Prometheus(
+                home / "prometheus", [exporter.url], rule_files=[home / "rules.yml"], alertmanager=alertmanager.url
+            ) as prometheus,
+        ):
+            prometheus.until("panewatch_build_info")
+            flags = ("--url", exporter.url, "--prometheus-port", urlsplit(prometheus.url).port)
+            alone, whole = doctor(*flags), doctor(*flags, "--alertmanager-port", urlsplit(alertmanager.url).port)
+
+            write_rules("up + on () group_left panewatch_alerts_received_total")
+            prometheus.process.send_signal(signal.SIGHUP)
+            until(lambda: prometheus.api("rules")["groups"][0]["rules"][1]["health"] == "err", "the rule to fail")
+            _, failing = AlertPath(exporter.url, prometheus.url, alertmanager.url).links(has_heartbeat=True)
+    assert has(alone, "note", "No Alertmanager was found.*--alertmanager-port") and "  fail  " not in alone
+    assert has(whole, "ok", "reach the exporter's webhook")
+    assert failing.state == "broken" and failing.text.startswith("The rule AgentWaiting fails: found duplicate series")
