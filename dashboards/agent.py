@@ -65,11 +65,14 @@ def _whereabouts() -> list[table.Panel]:
             *(Column("repository", "Repository"), Column("branch", "Branch"), Column("project", "Project")),
         ),
         _details(
-            "Client and pane",
-            "What it runs, and where that is in tmux.",
-            *(Column("kind", "Client", width=70), Column("version", "Version", width=70)),
-            Column("model", "Model", width=160),
-            *(Column("session", "Session"), Column("window", "Window"), Column("pane", "Pane", width=62)),
+            "Pane",
+            "Where it is in tmux.",
+            *(Column("session", "Session"), Column("window", "Window"), Column("pane", "Pane")),
+        ),
+        _details(
+            "Client",
+            "The program that it is, and the model that it last used.",
+            *(Column("kind", "Client"), Column("version", "Version"), Column("model", "Model")),
         ),
     ]
 
@@ -160,7 +163,7 @@ def _situation() -> list[stat.Panel]:
             "none",
         ).mappings([words({"0": "no", "1": "yes"}, {"1": WARNING})]),
         panels.number(
-            "Goes on by itself",
+            "Wakes itself",
             "By its own wake-up or schedule, or once a usage limit resets.",
             Series(f"1000 * {or_zero('wake_timestamp_seconds')}", _HOST),
             "dateTimeFromNow",
@@ -253,7 +256,7 @@ def build() -> Dashboard:
     bands = [
         Band(4, [(24, _now())]),
         Band(5, [(24, state_timeline("state").disable_pagination())]),
-        _tiles([5, 4, 5, 5, 5], _situation()),
+        _tiles([5, 5, 5, 4, 5], _situation()),
         Band(7, [(17, _burn_down()), (7, _projected_finish().text(_TILE_TEXT))]),
         Band(7, [(12, _tool_calls()), (12, _thinking())]),
         _tiles([7, 7, 5, 5], _totals()),

@@ -55,7 +55,6 @@ def _firing(severities: str) -> str:
 
 
 def _headlines() -> list[stat.Panel]:
-    reviews = q.by_agent(q.fresh(q.agent("need_since_timestamp_seconds", q.label_is("kind", "review"))))
     alerts = _firing('severity=~"critical|warning"')
     longest = panels.number(
         "Longest wait", "The age of the oldest need that is open.", Series(f"max({q.SECONDS_IN_NEED})"), "s"
@@ -65,12 +64,6 @@ def _headlines() -> list[stat.Panel]:
             "Need you", f"Agents that are {_WHO_NEEDS_YOU}.", f"count({q.NEEDS_PERSON}){_OR_ZERO}", _AMBER, absent="–"
         ),
         durations.short(longest),
-        panels.number(
-            "To review",
-            "Agents that have finished, and that nobody has looked at since.",
-            Series(f"count({reviews}){_OR_ZERO}"),
-            "none",
-        ),
         panels.number(
             "Alerts",
             "Critical alerts and warnings that are firing. The last panel lists them.",
@@ -91,7 +84,7 @@ def _silent_hosts() -> stat.Panel:
         panels.signal(
             "Silent hosts",
             "Hosts whose exporter is down or stale, or has gone away within the time range. Their agents are missing "
-            f"from this page, or out of date. If there are more than {_MOST_NAMED}, the Efficiency dashboard names them.",
+            f"from this page, or out of date. More than {_MOST_NAMED} are named on the Efficiency dashboard.",
             f"group by (verdict) ({names}) or on () {many} or on () {none} or on () {no_hosts}",
             _RED,
             absent="–",
@@ -200,7 +193,7 @@ def _alerts() -> table.Panel:
 
 def build() -> Dashboard:
     bands = [
-        Band(3, [*zip((4, 5, 4, 4), _headlines(), strict=True), (7, _silent_hosts())]),
+        Band(3, [*zip((5, 5, 4), _headlines(), strict=True), (10, _silent_hosts())]),
         Band(8, [(24, _needs_you_now())]),
         Band(3, [(24, _counts())]),
         Band(13, [(24, state_timeline("{{agent}}").per_page(20))]),

@@ -72,7 +72,8 @@ def test_namesakes_are_kept_apart_and_an_estimate_is_no_progress(page):
         ("server", "waiting", "has a plan to approve", "50%", "task list", "12"),
     ]
     assert agent.table("Code", "Host", "Project") == [("laptop", "new"), ("server", "shop")]
-    assert agent.table("Client and pane", "Model", "Session", "Pane") == [("haiku", "work", "%1"), ("–", "main", "%7")]
+    assert agent.table("Pane", "Session", "Pane") == [("work", "%1"), ("main", "%7")]
+    assert agent.table("Client", "Host", "Model") == [("laptop", "haiku"), ("server", "–")]
     for title, dollars in {"Lifetime cost (estimate)": 70, "Cost in range (estimate)": 0}.items():
         assert {host: cell.value for host, cell in agent.latest(title).items()} == {"server": dollars}
 
@@ -120,9 +121,9 @@ def test_a_finish_is_projected_only_from_the_pace_of_the_present_list(page):
 
 def test_an_agent_says_whether_it_needs_you_when_it_wakes_and_where_it_runs(page):
     nightly, plain = (page.open("agent", job="sleepers", agent=name) for name in ("nightly", "plain"))
-    assert nightly.number("Goes on by itself").value == 1000 * (NOW + 1500)
+    assert nightly.number("Wakes itself").value == 1000 * (NOW + 1500)
     assert [nightly.number(title).text for title in ("Needs you", "Runs in")] == ["no", "the background"]
-    assert [plain.number(title).text for title in ("Needs you", "Runs in", "Goes on by itself")] == [
+    assert [plain.number(title).text for title in ("Needs you", "Runs in", "Wakes itself")] == [
         "yes",
         "its pane",
         "no",

@@ -53,7 +53,7 @@ def by_agent(rows):
     return keyed
 
 
-def page_with_all_in_need(open_now):
+def page_with_all_in_need(open_now, names):
     expected = {(host, name): verdict for host in HOSTS for name, verdict in IN_NEED.items()}
     seen = {}
 
@@ -61,9 +61,11 @@ def page_with_all_in_need(open_now):
         nonlocal seen
         page = open_now()
         seen = {key: (row["Need"].text, row["Why"].text) for key, row in by_agent(page.rows("Needs you now")).items()}
-        return expected.items() <= seen.items() and page
+        # A short run may come and go before a poll has seen it.
+        scraped = len(page.prometheus.query("panewatch_agent_info", page.at)) == len(HOSTS) * len(names)
+        return scraped and expected.items() <= seen.items() and page
 
-    return until(check, lambda: f"the agents in need; saw {seen}", 120)
+    return until(check, lambda: f"all agents, and those in need; saw {seen}", 120)
 
 
 def check_each_row_against_the_raw_series(page, names):
@@ -125,7 +127,7 @@ def wait_for_data_in_every_query(open_now):
 def test_every_query_has_data_and_each_agent_one_right_row(demo):
     server, exporters, open_now = demo
     names = set(server.agents)
-    fleet = page_with_all_in_need(open_now)
+    fleet = page_with_all_in_need(open_now, names)
     check_each_row_against_the_raw_series(fleet, names)
     check_each_link_against_the_exporter(fleet, exporters)
     assert fleet.number("Need you").value == len(fleet.rows("Needs you now"))

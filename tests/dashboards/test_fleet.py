@@ -149,7 +149,7 @@ def test_who_needs_you_is_the_models_own_answer_longest_wait_first(page):
 def test_a_wait_is_the_needs_and_not_the_states_and_is_short(page):
     fleet = page.open("fleet", job="waits")
     assert {row["For"].value: row["For"].text for row in fleet.rows("Needs you now")} == WAITS
-    assert [fleet.number(title).text for title in ("Need you", "Longest wait", "To review")] == ["10", "50h", "1"]
+    assert [fleet.number(title).text for title in ("Need you", "Longest wait")] == ["10", "50h"]
 
 
 def test_a_need_links_to_its_own_hosts_page(page):
@@ -255,9 +255,9 @@ def test_silent_hosts_are_named(page, job, expected):
 
 def test_nobody_needs_you_is_said_only_while_a_host_reports_needs(page):
     calm = page.open("fleet", job="hosts")
-    assert (calm.number("Need you").value, calm.number("To review").value, calm.rows("Needs you now")) == (0, 0, [])
+    assert (calm.number("Need you").value, calm.rows("Needs you now")) == (0, [])
     for job in ("dark", "old"):
-        assert [page.open("fleet", job=job).number(title) for title in ("Need you", "To review")] == [None, None]
+        assert [page.open("fleet", job=job).number(title) for title in ("Need you", "Longest wait")] == [None, None]
 
 
 def test_firing_alerts_are_ours_and_really_firing_the_most_severe_first(page):
