@@ -3,7 +3,7 @@
 import shlex
 
 from panewatch.stack.addresses import read_statuses
-from panewatch.stack.failures import HEALTHY_SECONDS, Failures
+from panewatch.stack.backoff import HEALTHY_SECONDS, Backoff
 from panewatch.stack.log import MAX_BYTES, ServerLog
 from tests.deploy.support import Up, real, server_process, write_script, write_stand_in
 from tests.support.exporter import Scrape, fetch
@@ -42,7 +42,7 @@ def test_a_server_that_cannot_start_or_dies_is_tried_again_and_each_is_said_once
 
 
 def test_the_delay_doubles_up_to_a_minute_and_only_a_healthy_spell_resets_it():
-    failures, delays = Failures(), []
+    failures, delays = Backoff(), []
     for _ in range(8):
         failures.add("signal 9")
         failures.note_running(HEALTHY_SECONDS - 1)
@@ -54,7 +54,7 @@ def test_the_delay_doubles_up_to_a_minute_and_only_a_healthy_spell_resets_it():
 
 
 def test_a_server_that_keeps_falling_is_soon_no_news_until_its_cause_changes_or_it_lasts():
-    failures = Failures()
+    failures = Backoff()
     news = [(failures.add(f"ts={second} out of memory"), failures.note_running(1)) for second in range(4)]
     assert news == [(True, True), (True, False), (False, False), (False, False)]
     assert [failures.add(cause) for cause in ("no space", "no space", "other", "yet other")] == [

@@ -116,8 +116,8 @@ def _size_for_prometheus(size: str, origin: str) -> str:
 
 def _run(settings: Settings, demo: bool) -> None:
     from panewatch.service import serve
-    from panewatch.stack.keeper import address_line
     from panewatch.stack.runner import Stack
+    from panewatch.stack.server_thread import address_line
 
     if settings.notifications.terminal is None:
         settings = replace(settings, notifications=replace(settings.notifications, terminal=True))

@@ -1,4 +1,4 @@
-"""Calls the JSON APIs of the servers. It never goes through a proxy."""
+"""Calls the HTTP APIs of the servers. It never goes through a proxy."""
 
 import http.client
 import json
@@ -11,6 +11,14 @@ _MOST_BYTES = 2**26
 
 class NoAnswer(Exception):
     """A server did not answer as it should. The text is the URL that was called."""
+
+
+def answers(url: str) -> bool:
+    try:
+        _call("GET", url, "", None)
+    except NoAnswer:
+        return False
+    return True
 
 
 def get_json(url: str, **query: str) -> Any:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from panewatch.stack.client import NoAnswer, get_json
 from panewatch.stack.parts import PROMETHEUS, output_of
 from panewatch.stack.plan import Plan, Server
 
@@ -30,11 +31,13 @@ def data_folder(plan: Plan, server: Server, environ: Mapping[str, str]) -> tuple
 
 def note_writer(server: Server, data: Path) -> None:
     """Call it once the server answers."""
-    if server.part == PROMETHEUS and _version(server.get("/api/v1/status/buildinfo") or "") >= (3, 0):
-        with contextlib.suppress(OSError):
+    if server.part != PROMETHEUS:
+        return
+    with contextlib.suppress(NoAnswer, LookupError, OSError):
+        if _version(get_json(f"{server.url}/api/v1/status/buildinfo")["data"]["version"]) >= (3, 0):
             (data / _MARKER).touch()
 
 
 def _version(text: str) -> tuple[int, ...]:
-    found = re.search(r"\bversion\W+(\d+)\.(\d+)", text)
+    found = re.search(r"(\d+)\.(\d+)\.\d+", text)
     return tuple(map(int, found.groups())) if found else ()

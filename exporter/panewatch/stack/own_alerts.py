@@ -52,7 +52,7 @@ class OwnAlerts:
                 log.warning("%s", news)
             await self._receiver.pass_on([ended])
 
-    async def show_to_latecomers(self) -> None:
+    async def show_to_new_terminals(self) -> None:
         unshown = [alert for name, alert in self.firing.items() if name in self._unshown]
         if await terminal.show_alerts(self._hub.snapshot, unshown):
             self._unshown.difference_update(alert.name for alert in unshown)

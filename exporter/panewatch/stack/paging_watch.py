@@ -9,14 +9,14 @@ from aiohttp import web
 
 from panewatch.printable import printable
 from panewatch.server.alerts.receiver import RECEIVER
-from panewatch.server.health.disk import room_in
+from panewatch.server.health.disk import disk_space
 from panewatch.server.health.heartbeat import DISK_FULL, DISK_LOW, PAGING_STOPPED
 from panewatch.server.runtime import Runtime
 from panewatch.stack.addresses import Status
 from panewatch.stack.alert_path import AlertPath, Link
 from panewatch.stack.own_alerts import OwnAlerts
 from panewatch.stack.parts import ALERTMANAGER, PROMETHEUS, Part
-from panewatch.stack.roster import Roster
+from panewatch.stack.registry import ServerRegistry
 
 log = logging.getLogger(__name__)
 DISK_CHECK_SECONDS = 3.0
@@ -50,14 +50,14 @@ class Outage:
 
 
 class PagingWatch:
-    def __init__(self, alerts: OwnAlerts, runtime: Runtime, roster: Roster) -> None:
-        self._alerts, self._runtime, self._roster = alerts, runtime, roster
+    def __init__(self, alerts: OwnAlerts, runtime: Runtime, registry: ServerRegistry) -> None:
+        self._alerts, self._runtime, self._registry = alerts, runtime, registry
         self._outage = Outage()
 
     async def lifetime(self, app: web.Application) -> AsyncIterator[None]:
         loops = [
             asyncio.create_task(_every(DISK_CHECK_SECONDS, self._check_disk)),
-            asyncio.create_task(_every(DISK_CHECK_SECONDS, self._alerts.show_to_latecomers)),
+            asyncio.create_task(_every(DISK_CHECK_SECONDS, self._alerts.show_to_new_terminals)),
             asyncio.create_task(_every(PATH_CHECK_SECONDS, self._check_path)),
         ]
         yield
@@ -68,21 +68,21 @@ class PagingWatch:
     async def _check_disk(self) -> None:
         alerts, folder = self._alerts, self._runtime.settings.state_dir
         try:
-            room = await asyncio.to_thread(room_in, folder)
+            space = await asyncio.to_thread(disk_space, folder)
         except OSError:
             return  # It is not for want of room. If paging suffers, the path's check tells.
         remedy = f"Make room on the disk that holds {printable(folder)}."
-        if room.is_full:
+        if space.is_full:
             await alerts.fire(
                 DISK_FULL, "critical", "The disk is full, so Prometheus's alerts and history have stopped", remedy
             )
-        elif room.is_low and DISK_FULL not in alerts.firing:
-            summary = f"The disk is nearly full, with {room.in_words} left"
+        elif space.is_low and DISK_FULL not in alerts.firing:
+            summary = f"The disk is nearly full, with {space.in_words} left"
             await alerts.fire(DISK_LOW, "warning", summary, f"When it is full, alerts and history stop. {remedy}")
         # Each ends well above where it began, so that a disk that hovers there is told of once.
-        if room.free > room.low_mark / 10:
-            await alerts.resolve(DISK_FULL, f"The disk has room again: {room.in_words}.")
-        if room.free > 2 * room.low_mark:
+        if space.free > space.low_mark / 10:
+            await alerts.resolve(DISK_FULL, f"The disk has room again: {space.in_words}.")
+        if space.free > 2 * space.low_mark:
             await alerts.resolve(DISK_LOW)
 
     async def _check_path(self) -> None:
@@ -113,8 +113,8 @@ class PagingWatch:
 
     def _server_trouble(self, part: Part, link: str) -> Link | None:
         """Finds no trouble in a server that is left out, missing or on its way: `up` has said so, or was told so."""
-        status = self._roster.statuses().get(part.name, Status("missing"))
-        remedy = f"Read {self._roster.plan.folder / part.name / 'log'}."
+        status = self._registry.statuses().get(part.name, Status("missing"))
+        remedy = f"Read {self._registry.plan.folder / part.name / 'log'}."
         match status.state:
             case "starting":
                 return Link(link, "pending", f"{part.title} is still starting.", remedy)
@@ -125,7 +125,7 @@ class PagingWatch:
         return None
 
     def _url(self, part: Part) -> str | None:
-        server = self._roster.plan.servers.get(part)
+        server = self._registry.plan.servers.get(part)
         return server.url if server else None
 
 
@@ -138,5 +138,5 @@ async def _every(seconds: float, check: Callable[[], Awaitable[None]]) -> None:
             log.exception("A check of paging failed")
 
 
-def install(app: web.Application, runtime: Runtime, roster: Roster) -> None:
-    app.cleanup_ctx.append(PagingWatch(OwnAlerts(app[RECEIVER], runtime.hub), runtime, roster).lifetime)
+def install(app: web.Application, runtime: Runtime, registry: ServerRegistry) -> None:
+    app.cleanup_ctx.append(PagingWatch(OwnAlerts(app[RECEIVER], runtime.hub), runtime, registry).lifetime)

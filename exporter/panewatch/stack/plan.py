@@ -1,6 +1,5 @@
 """What `up` is to run: which servers, where their files go, and how they reach one another."""
 
-import http.client
 import re
 import socket
 import sys
@@ -12,6 +11,7 @@ from typing import Literal
 
 from panewatch.config.settings import Settings
 from panewatch.errors import UserError
+from panewatch.stack.client import answers
 from panewatch.stack.parts import GRAFANA, PARTS, Part, compose_command, describe_engine
 from panewatch.stack.routing import Routing
 
@@ -37,20 +37,8 @@ class Server:
     def url(self) -> str:
         return f"http://{LOOPBACK}:{self.port}"
 
-    def get(self, path: str) -> str | None:
-        """The start of that page, or None unless the server answers with 200."""
-        connection = http.client.HTTPConnection(LOOPBACK, self.port, timeout=2)
-        try:
-            connection.request("GET", path)
-            response = connection.getresponse()
-            return response.read(65536).decode(errors="replace") if response.status == 200 else None
-        except (OSError, http.client.HTTPException):
-            return None
-        finally:
-            connection.close()
-
     def answers(self) -> bool:
-        return self.get(self.part.health_path) is not None
+        return answers(self.url + self.part.health_path)
 
 
 @dataclass(frozen=True)

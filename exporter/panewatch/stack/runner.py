@@ -1,4 +1,4 @@
-"""Decides where each server comes from, starts its keeper once the exporter is up, and ends them all."""
+"""Decides where each server comes from, starts its thread once the exporter is up, and ends them all."""
 
 import contextlib
 import threading
@@ -15,11 +15,11 @@ from panewatch.stack import paging_watch
 from panewatch.stack.addresses import Status, forget_addresses
 from panewatch.stack.install import installed, outdated, unavailable
 from panewatch.stack.install.progress import Downloads
-from panewatch.stack.keeper import Keeper
 from panewatch.stack.metrics import METRICS
 from panewatch.stack.parts import Part
 from panewatch.stack.plan import DESKTOP_HOST, Plan, find_docker, wanted_parts
-from panewatch.stack.roster import Roster
+from panewatch.stack.registry import ServerRegistry
+from panewatch.stack.server_thread import ServerThread
 
 _DOWNLOAD_PATIENCE = 2.0
 
@@ -37,8 +37,8 @@ class Stack:
     def __init__(self, plan: Plan, environ: Mapping[str, str]) -> None:
         self._settings, self._environ = plan.settings, environ
         self._output = _Output()
-        self._roster = Roster(plan, self._output.say)
-        self._keepers: list[Keeper] = []
+        self._registry = ServerRegistry(plan, self._output.say)
+        self._threads: list[ServerThread] = []
         self._admit_host: Callable[[str], None] = lambda name: None
         self._stopping = threading.Event()
         self._starter = threading.Thread(target=self._start_all, name="stack")
@@ -46,11 +46,11 @@ class Stack:
     def attach(self, app: web.Application, runtime: Runtime) -> None:
         """Makes the stack a part of the exporter."""
         runtime.registry.register(FamilyCollector(METRICS, self.statuses))
-        paging_watch.install(app, runtime, self._roster)
+        paging_watch.install(app, runtime, self._registry)
         self._admit_host = app[ACCESS].origins.admit
 
     def statuses(self) -> dict[str, Status]:
-        return self._roster.statuses()
+        return self._registry.statuses()
 
     def start(self) -> None:
         """Returns at once."""
@@ -62,9 +62,9 @@ class Stack:
             return
         with self._output:
             self._starter.join()
-            for keeper in self._keepers:
-                is_downloading = self.statuses()[keeper.part.name].state == "downloading"
-                keeper.join(_DOWNLOAD_PATIENCE if is_downloading else None)
+            for thread in self._threads:
+                is_downloading = self.statuses()[thread.part.name].state == "downloading"
+                thread.join(_DOWNLOAD_PATIENCE if is_downloading else None)
         forget_addresses(self._settings.state_dir)
 
     def _start_all(self) -> None:
@@ -73,7 +73,7 @@ class Stack:
         if not (absent := [part for part, binary in binaries.items() if not binary]):
             return
         for part in absent:
-            self._roster.report(part, Status("looking"))
+            self._registry.report(part, Status("looking"))
         remedy = self._ask_docker()
         if self._stopping.is_set():
             return
@@ -82,7 +82,7 @@ class Stack:
             return
         for part in absent:
             if self._settings.stack.install and not unavailable(part):
-                self._keep(part, None, download_first=True)
+                self._start_thread(part, None, download_first=True)
             else:
                 self._say_not_found(part, remedy)
 
@@ -93,31 +93,31 @@ class Stack:
 
     def _ask_docker(self) -> str:
         """Returns what the person could do to have containers, or nothing if they can be had."""
-        if not self._roster.plan.docker:
+        if not self._registry.plan.docker:
             try:
-                self._roster.use_docker(find_docker(self._environ, self._stopping))
+                self._registry.use_docker(find_docker(self._environ, self._stopping))
             except UserError as remedy:
                 return str(remedy)
-        if self._roster.plan.is_on_desktop:
+        if self._registry.plan.is_on_desktop:
             self._admit_host(DESKTOP_HOST)
         return ""
 
     def _start(self, binaries: Mapping[Part, str | None]) -> None:
         # All get their ports first, so that each one's first config names the others.
         for part, binary in binaries.items():
-            with contextlib.suppress(UserError):  # Its keeper meets the same error, and reports it.
-                self._roster.introduce(self._roster.place(part, binary))
+            with contextlib.suppress(UserError):  # Its thread meets the same error, and reports it.
+                self._registry.publish(self._registry.assign_port(part, binary))
         for part, binary in binaries.items():
             may_update = bool(self._settings.stack.install and binary) and not part.find(self._environ)
-            self._keep(part, binary, download_first=may_update and outdated(part, self._environ))
+            self._start_thread(part, binary, download_first=may_update and outdated(part, self._environ))
 
-    def _keep(self, part: Part, binary: str | None, download_first: bool) -> None:
-        keeper = Keeper(part, binary, download_first, self._roster, self._environ, self._output, self._stopping)
-        self._keepers.append(keeper)
-        keeper.start()
+    def _start_thread(self, part: Part, binary: str | None, download_first: bool) -> None:
+        thread = ServerThread(part, binary, download_first, self._registry, self._environ, self._output, self._stopping)
+        self._threads.append(thread)
+        thread.start()
 
     def _say_not_found(self, part: Part, docker_remedy: str) -> None:
         get = "Get it" if unavailable(part) else "Run `panewatch up --install`, get it yourself"
         remedy = f"{get} ({part.how_to_get}), or {docker_remedy}."
-        self._roster.report(part, Status("missing", f"{part.title} was not found. {remedy}"))
+        self._registry.report(part, Status("missing", f"{part.title} was not found. {remedy}"))
         self._output.say(f"{part.title} not found, so no {part.needed_for}. {remedy}")

@@ -12,7 +12,7 @@ from panewatch.cli.checks.prices import PriceCheck
 from panewatch.cli.present import ask_exporter
 from panewatch.cli.remote import NoExporter, Remote
 from panewatch.config.settings import Settings
-from panewatch.server.health.disk import room_in
+from panewatch.server.health.disk import disk_space
 from panewatch.server.redis_events import redis_client
 from panewatch.server.web.tokens import ADMIN_FILE, WEBHOOK_FILE, read_token
 
@@ -24,20 +24,20 @@ def check_state(settings: Settings) -> Iterator[Finding]:
         yield Finding("fail", f"Cannot write in {nearest}.", "Give --state-dir a folder that you can write to.")
         return
     yield Finding("ok", f"The state folder {folder} can be {'written' if nearest == folder else 'made'}.")
-    yield _check_room(nearest)
+    yield _check_disk(nearest)
     for file in filter(os.path.lexists, (folder / ADMIN_FILE, folder / WEBHOOK_FILE)):
         read_token(file)
         if file.stat().st_mode & 0o077:
             yield Finding("warn", f"Other users may read {file}.", "Run `chmod 600` on it.")
 
 
-def _check_room(folder: Path) -> Finding:
-    room, remedy = room_in(folder), f"Make room on the disk that holds {folder}."
-    if room.is_full:
+def _check_disk(folder: Path) -> Finding:
+    space, remedy = disk_space(folder), f"Make room on the disk that holds {folder}."
+    if space.is_full:
         return Finding("fail", "Its disk is full, so nothing is stored, and Prometheus raises no alerts.", remedy)
-    if room.is_low:
-        return Finding("warn", f"Its disk is nearly full, with {room.in_words} left. Then alerts stop.", remedy)
-    return Finding("ok", f"Its disk has {room.in_words} free.")
+    if space.is_low:
+        return Finding("warn", f"Its disk is nearly full, with {space.in_words} left. Then alerts stop.", remedy)
+    return Finding("ok", f"Its disk has {space.in_words} free.")
 
 
 def check_exporter(remote: Remote, prices: PriceCheck) -> Iterator[Finding]:

@@ -79,7 +79,7 @@ class StackCheck:
             yield Finding("note", f"Another program has {part.title}'s port, {port}.", remedy)
 
     def _check_startable(self, part: Part) -> Finding:
-        if source := part.find(self._environ) or installed(part, self._environ) or self._docker:
+        if source := part.find(self._environ) or installed(part, self._environ, only_look=True) or self._docker:
             return Finding("ok", f"{part.title} is not running. `panewatch up` would start it from {source}.")
         get = "Get it" if unavailable(part) else "Run `panewatch up --install`, get it yourself"
         remedy = f"{get} ({part.how_to_get}), or start Docker."

@@ -12,7 +12,7 @@ _LOW_BYTES = 200 * _MEGABYTE
 _PROBE_BYTES = 64 * 1024
 
 
-class Room(NamedTuple):
+class DiskSpace(NamedTuple):
     free: int  # in bytes
     low_mark: int  # with less than this free, the disk is nearly full
 
@@ -29,7 +29,7 @@ class Room(NamedTuple):
         return f"{self.free / _MEGABYTE:,.0f} MB" if self.free >= _MEGABYTE else "under 1 MB"
 
 
-def room_in(folder: str | Path) -> Room:
+def disk_space(folder: str | Path) -> DiskSpace:
     """Tries a write, which leaves no file, because a quota or a lack of inodes does not show in the free space.
 
     Raises OSError if the folder cannot be written for another reason.
@@ -42,6 +42,6 @@ def room_in(folder: str | Path) -> Room:
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise
-        return Room(0, max(low_mark, 1))
+        return DiskSpace(0, max(low_mark, 1))
     # root may write where nothing is said to be free.
-    return Room(max(free, _PROBE_BYTES), low_mark)
+    return DiskSpace(max(free, _PROBE_BYTES), low_mark)

@@ -25,15 +25,18 @@ def unavailable(part: Part) -> str | None:
     return f"{part.title} has no download for {platform.system()} on {platform.machine()}."
 
 
-def installed(part: Part, environ: Mapping[str, str]) -> str | None:
-    """The program's path in the cache. It may be a version that an earlier panewatch pinned."""
-    copy = _cached(part, environ)
+def installed(part: Part, environ: Mapping[str, str], *, only_look: bool = False) -> str | None:
+    """The program's path in the cache, which may be a version that an earlier panewatch pinned.
+
+    Unless `only_look`, that copy is reserved for this process, and those that nobody needs are removed.
+    """
+    copy = _cached(part, environ, only_look)
     return str(copy.program) if copy else None
 
 
 def outdated(part: Part, environ: Mapping[str, str]) -> bool:
     """Whether `install` would replace the copy in the cache."""
-    copy = _cached(part, environ)
+    copy = _cached(part, environ, only_look=True)
     return bool(copy and not copy.is_current)
 
 
@@ -56,10 +59,12 @@ def install(part: Part, environ: Mapping[str, str], progress: Progress, cancel: 
     return str(copy.program)
 
 
-def _cached(part: Part, environ: Mapping[str, str]) -> Copy | None:
-    platform_name = this_platform()
+def _cached(part: Part, environ: Mapping[str, str], only_look: bool) -> Copy | None:
+    if not (platform_name := this_platform()):
+        return None
+    cache = Cache(part, platform_name, environ)
     try:
-        return Cache(part, platform_name, environ).take() if platform_name else None
+        return cache.best() if only_look else cache.take()
     except OSError:
         return None
 

@@ -46,17 +46,20 @@ class Cache:
         self.folder = cache_folder(environ)
         self._part, self._platform = part, platform_name
 
+    def best(self) -> Copy | None:
+        """The copy to run. This only looks."""
+        whole = [copy for copy in map(self._describe, self._folders()) if _can_run(copy.program)]
+        return max(reversed(whole), key=lambda copy: (copy.is_current, not copy.is_from_debian), default=None)
+
     def take(self) -> Copy | None:
         """The best copy, which is then safe from other processes. What nobody needs any more is removed."""
         if not self.folder.is_dir():
             return None
         with self._locked():
-            folders = sorted(self.folder.glob(self._name("*")), key=os.path.getmtime)
-            whole = [copy for copy in map(self._describe, folders) if _can_run(copy.program)]
-            best = max(reversed(whole), key=lambda copy: (copy.is_current, not copy.is_from_debian), default=None)
+            best = self.best()
             if best and best.folder not in _in_use:
                 _in_use[best.folder] = _lock(best.folder, fcntl.LOCK_SH)
-            for folder in folders:
+            for folder in self._folders():
                 if best and best.is_current and folder != best.folder:
                     self._discard(folder)
             abandoned = {path: lock for path in self.folder.glob(f"{_PARTIAL}*") if (lock := _try_lock(path))}
@@ -88,6 +91,9 @@ class Cache:
                 _release(folder)
                 folder.rename(unpacked.with_name("damaged"))
             unpacked.rename(folder)
+
+    def _folders(self) -> list[Path]:
+        return sorted(self.folder.glob(self._name("*")), key=os.path.getmtime)
 
     def _name(self, version: str) -> str:
         return f"{self._part.name}-{version}-{self._platform}"

@@ -11,7 +11,7 @@ from panewatch.stack.plan import Docker, Plan, Server, wanted_parts
 from panewatch.stack.ports import free_port
 
 
-class Roster:
+class ServerRegistry:
     def __init__(self, plan: Plan, say: Callable[[str], None]) -> None:
         # It is replaced at each change, so a reader needs no lock. Its servers are those that the others are told of.
         self.plan = plan
@@ -29,7 +29,7 @@ class Roster:
         with self._lock:
             self.plan = replace(self.plan, docker=docker)
 
-    def place(self, part: Part, binary: str | None) -> Server:
+    def assign_port(self, part: Part, binary: str | None) -> Server:
         """Gives a server a port that is free now: the one that it had or asks for, or else a later one."""
         settings = self.plan.settings
         with self._lock:
@@ -43,13 +43,13 @@ class Roster:
             self._say(f"Port {asked} is in use, so {part.title} takes {server.port}. Choose with --{part.name}-port.")
         return server
 
-    def introduce(self, server: Server) -> None:
+    def publish(self, server: Server) -> None:
         """Has the other servers' configs name this one."""
         with self._lock:
             if self.plan.servers.get(server.part) != server:
                 self.plan = self.plan.with_server(server)
 
-    def withdraw(self, part: Part) -> None:
+    def unpublish(self, part: Part) -> None:
         with self._lock:
             servers = {other: server for other, server in self.plan.servers.items() if other != part}
             self.plan = replace(self.plan, servers=servers)

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 
 from panewatch.errors import UserError
 from panewatch.stack.addresses import State, Status
+from panewatch.stack.backoff import Backoff
 from panewatch.stack.child import Child
 from panewatch.stack.data_folder import data_folder, note_writer
-from panewatch.stack.failures import Failures
 from panewatch.stack.files import Files
 from panewatch.stack.install import install
 from panewatch.stack.install.progress import Downloads
@@ -18,7 +18,7 @@ from panewatch.stack.log import ServerLog
 from panewatch.stack.parts import PROMETHEUS, Part
 from panewatch.stack.plan import Server
 from panewatch.stack.provision import config_files, provision, write_compose_project
-from panewatch.stack.roster import Roster
+from panewatch.stack.registry import ServerRegistry
 
 _STOP_PATIENCE = 20.0
 _STARTING_POLL = 0.2
@@ -30,7 +30,7 @@ def address_line(title: str, url: str) -> str:
     return f"{title:<13} {url}"
 
 
-class Keeper(threading.Thread):
+class ServerThread(threading.Thread):
     """It runs `binary`, or without one a container. What it downloads takes the place of either."""
 
     def __init__(
@@ -38,20 +38,20 @@ class Keeper(threading.Thread):
         part: Part,
         binary: str | None,
         download_first: bool,
-        roster: Roster,
+        registry: ServerRegistry,
         environ: Mapping[str, str],
         output: Downloads,
         stopping: threading.Event,
     ) -> None:
         # A download that hangs must not keep `up` from ending.
         super().__init__(name=part.name, daemon=True)
-        self.part, self._binary, self._roster = part, binary, roster
+        self.part, self._binary, self._registry = part, binary, registry
         self._environ, self._output, self._stopping = environ, output, stopping
-        self._log = ServerLog(roster.plan.folder / part.name)
-        self._failures = Failures()
+        self._log = ServerLog(registry.plan.folder / part.name)
+        self._backoff = Backoff()
         self._restarts = 0
         self._download_first = download_first
-        self._may_download = roster.plan.settings.stack.install
+        self._may_download = registry.plan.settings.stack.install
         self._told_url = ""  # empty until it has answered
         self._notes_told: set[str] = set()
 
@@ -70,7 +70,7 @@ class Keeper(threading.Thread):
                 continue
             if self._docker_has_failed and self._may_download:
                 self._output.say(f"Docker cannot give {self.part.title} ({cause}), so it is downloaded.")
-                self._roster.withdraw(self.part)
+                self._registry.unpublish(self.part)
                 self._download()
             else:
                 self._wait_after_failure(cause, f"stopped ({cause})", self._remedy())
@@ -93,10 +93,10 @@ class Keeper(threading.Thread):
 
     def _run_once(self) -> str | None:
         """Returns why the server died, or None if it was ended from here."""
-        server = self._roster.place(self.part, self._binary)
-        if not self._failures.delay:
+        server = self._registry.assign_port(self.part, self._binary)
+        if not self._backoff.delay:
             self._report("starting")
-        plan = self._roster.plan.with_server(server)
+        plan = self._registry.plan.with_server(server)
         files = provision(plan, server)
         if server.binary is None:
             write_compose_project(plan)
@@ -124,7 +124,7 @@ class Keeper(threading.Thread):
     def _watch(self, server: Server, child: Child, files: Files) -> None:
         """Returns when the server has died, `up` is ending, or a new config needs a restart."""
         self._log.forget_complaints()
-        self._roster.introduce(server)
+        self._registry.publish(server)
         ready_at, checked_plan = time.monotonic(), None
         while not child.has_ended:
             if server.answers():
@@ -132,7 +132,7 @@ class Keeper(threading.Thread):
             else:
                 self._report("silent")
             # Another server may have arrived or moved. If a full disk is in the way, the next round tries again.
-            if (plan := self._roster.plan) is not checked_plan:
+            if (plan := self._registry.plan) is not checked_plan:
                 with contextlib.suppress(OSError, UserError):
                     if config_files(plan, server) != files:
                         files = provision(plan, server)
@@ -145,7 +145,7 @@ class Keeper(threading.Thread):
 
     def _note_running(self, server: Server, seconds: float) -> None:
         self._report("running")
-        url, is_back = server.url + self.part.start_page, self._failures.note_running(seconds)
+        url, is_back = server.url + self.part.start_page, self._backoff.note_running(seconds)
         if url != self._told_url:
             self._output.say(address_line(self.part.title, url))
         elif is_back:
@@ -155,11 +155,11 @@ class Keeper(threading.Thread):
     def _wait_after_failure(self, cause: str, what_happened: str, remedy: str) -> None:
         part = self.part
         if not self._told_url:
-            self._roster.withdraw(part)
+            self._registry.unpublish(part)
         self._report("restarting", cause)
-        if self._failures.add(cause):
+        if self._backoff.add(cause):
             self._output.say(f"{part.title} {what_happened}, so no {part.needed_for}. `up` keeps trying.{remedy}")
-        self._stopping.wait(self._failures.delay)
+        self._stopping.wait(self._backoff.delay)
         self._restarts += 1
 
     def _remedy(self) -> str:
@@ -168,11 +168,11 @@ class Keeper(threading.Thread):
             return read
         if self._binary:
             return f"{read}, and if its config is at fault, mend that and run `up` again."
-        with_install = "" if self._roster.plan.settings.stack.install else "`up --install`, "
+        with_install = "" if self._registry.plan.settings.stack.install else "`up --install`, "
         return f"{read}, or get it without Docker ({with_install}{self.part.how_to_get})."
 
     def _report(self, state: State, detail: str = "") -> None:
-        self._roster.report(self.part, Status(state, detail, self._restarts))
+        self._registry.report(self.part, Status(state, detail, self._restarts))
 
     def _say_once(self, note: str) -> None:
         if note and note not in self._notes_told:

@@ -7,7 +7,7 @@ _LONGEST_DELAY = 60
 _MOST_CAUSES_TOLD = 3
 
 
-class Failures:
+class Backoff:
     """A server's failures since it last ran for `HEALTHY_SECONDS`."""
 
     def __init__(self) -> None:
