@@ -1,6 +1,7 @@
 """How long needs wait, where the fleet's time and money went, and how the exporters are."""
 
-from grafana_foundation_sdk.builders import bargauge, stat, table, timeseries
+from grafana_foundation_sdk.builders import bargauge, common, stat, table, timeseries
+from grafana_foundation_sdk.models.common import VizOrientation
 from grafana_foundation_sdk.models.dashboard import Dashboard
 
 from dashboards import costs, counters, health, panels, reach, tables, waits
@@ -19,20 +20,29 @@ def _steps(suffix: str, labels: str, *matchers: str) -> str:
     return f"sum by ({labels}) {counters.time_step(q.agent(suffix, *matchers))}"
 
 
-def _hours(title: str, description: str, steps: str) -> stat.Panel:
-    series = Series(f"{counters.over_range(steps)} / 3600")
-    return panels.number(title, description, series, "suffix:h", absent=panels.NONE).decimals(1)
+def _hours() -> stat.Panel:
+    def hours(steps: str, legend: str) -> Series:
+        return Series(f"{counters.over_range(steps)} / 3600", legend)
+
+    lost = hours(_steps("need_seconds_total", ""), "lost waiting")
+    busy = hours(_steps("state_seconds_total", "", f'state=~"{"|".join(sorted(BUSY_STATES))}"'), "at work")
+    description = f"Lost: {_LOST} At work: time spent thinking, reading, working or testing."
+    return (
+        panels.number("Agent-hours", description, lost, "suffix:h", absent=panels.NONE)
+        .with_target(panels.query(busy, 1).instant())
+        .decimals(1)
+        .orientation(VizOrientation.VERTICAL)
+        .wide_layout(False)
+        .text(common.VizTextDisplayOptions().title_size(12))
+    )
 
 
 def _headlines() -> list[tuple[int, stat.Panel]]:
-    busy = _steps("state_seconds_total", "", f'state=~"{"|".join(sorted(BUSY_STATES))}"')
-    at_work = "Time in the range that agents spent thinking, reading, working or testing, added up over the agents."
     return [
-        (6, panels.highlighted(waits.median(), WARNING)),
+        (7, panels.highlighted(waits.median(), WARNING)),
         (5, panels.highlighted(waits.worst(), WARNING)),
-        (4, _hours("Time lost", f"{_LOST} It is added up over the agents.", _steps("need_seconds_total", ""))),
-        (4, _hours("Time busy", at_work, busy)),
-        (5, costs.total()),
+        (6, _hours()),
+        (6, costs.total()),
     ]
 
 
@@ -75,13 +85,13 @@ def build() -> Dashboard:
         Band(10, [(11, waits.by_kind()), (13, _states_over_time())]),
         Band(8, [(11, costs.by_repository()), (13, costs.over_time())], "Cost"),
         Band(6, [(11, costs.by_model()), (8, costs.unpriced()), (5, costs.cache_hit_ratio())]),
-        Band(9, [(11, _time_by_state()), (13, _lost_by_agent())], "Time"),
+        Band(9, [(9, _time_by_state()), (15, _lost_by_agent())], "Time"),
         Band(5, [(18, reach.channels()), (6, reach.devices())], "Reaching you"),
         Band(4, [(24, reach.alert_path())]),
         Band(6, [(24, health.exporters())], "The exporter's own health"),
         Band(6, [(24, health.reading())]),
         Band(6, [(12, health.servers()), (12, health.failed_runs())]),
-        Band(9, [(12, panel) for panel in health.job_times()]),
+        Band(10, [(12, panel) for panel in health.job_times()]),
         Band(6, [(12, panel) for panel in health.resources()]),
     ]
     description = "How long needs wait, where the agents' time and money went, and the health of the exporters."

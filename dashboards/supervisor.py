@@ -20,13 +20,13 @@ _GREY = "gray"
 Looks = Mapping[str, tuple[str, str]]
 _ESCALATIONS: Looks = {
     "admin_message": ("a message to you", "blue"),
-    "approval": ("a message awaits your approval", "yellow"),
-    "cycle": ("agents wait on each other", "purple"),
-    "bottleneck": ("several agents wait on one", "super-light-purple"),
-    "unknown_recipient": ("a message has an unknown recipient", _GREY),
-    "undelivered": ("a message was not delivered", WARNING),
+    "approval": ("a message to approve", "yellow"),
+    "cycle": ("agents wait in a circle", "purple"),
+    "bottleneck": ("several wait on one", "super-light-purple"),
+    "unknown_recipient": ("a recipient is unknown", _GREY),
+    "undelivered": ("a delivery failed", WARNING),
     "storm": ("the rate limit was hit", "super-light-red"),
-    "error": ("an agent's error needs you", BAD),
+    "error": ("an agent has an error", BAD),
 }
 _QUEUE: Looks = {
     "queued": ("waits for a free pane", "blue"),
@@ -130,7 +130,7 @@ def _open_escalations() -> table.Panel:
         "Left to you",
         "Open escalations. `panewatch scan` on the host shows their text.",
         {"open": f"{_by_host('escalations', 'reason')} > 0"},
-        [tables.HOST, Column("reason", "Why", mapping=phrases), tables.count("open", "Open")],
+        [tables.HOST, Column("reason", "Why", width=188, mapping=phrases), tables.count("open", "Open")],
         order=["-open", "instance"],
         empty="Nothing from a reporting supervisor",
     )

@@ -211,7 +211,7 @@ def test_a_long_range_loses_no_more_than_each_agents_first_step(page, days, agen
     assert efficiency.number("Cost (estimate)").value == pytest.approx(minutes)
     assert efficiency.rows("Cost by repository (estimate)")[0]["Cost"].value == pytest.approx(minutes)
     assert sum(efficiency.bars(COST_CHART)["opus"]) == pytest.approx(minutes)
-    assert efficiency.number("Time lost").value == pytest.approx(minutes / 60)
+    assert efficiency.latest("Agent-hours")["lost waiting"].value == pytest.approx(minutes / 60)
     assert efficiency.table("Notification channels", "Sent") == [(str(2 * agents),)]
 
 
@@ -227,9 +227,9 @@ def test_models_with_no_price_are_named(page):
 def test_hours_lost_leave_out_retries_mere_idleness_and_quitting(page):
     efficiency = page.open("efficiency", job="lost")
     # 12 minutes at a dialog, and 6 without a login.
-    assert efficiency.number("Time lost").text == "0.3 h"
+    assert efficiency.latest("Agent-hours")["lost waiting"].text == "0.3 h"
     assert efficiency.table("Time lost, by agent", "Agent", "Host", "Lost") == [("api", "desk", "18 mins")]
-    assert efficiency.number("Time busy").text == "0.2 h"
+    assert efficiency.latest("Agent-hours")["at work"].text == "0.2 h"
     hours = {name: cell.text for name, cell in efficiency.latest("Time by state").items() if cell.value}
     assert hours == {"waiting": "0.20 h", "error": "0.15 h", "stuck": "0.15 h", "working": "0.20 h", "exited": "0.05 h"}
 
@@ -254,7 +254,7 @@ def test_a_new_name_makes_no_jump(page):
     efficiency = page.open("efficiency", job="renames")
     # Each loses the one step in which it was renamed.
     assert efficiency.number("Cost (estimate)").text == "$39.50"
-    assert efficiency.number("Time lost").value == pytest.approx(39.5 / 60)
+    assert efficiency.latest("Agent-hours")["lost waiting"].value == pytest.approx(39.5 / 60)
     assert efficiency.latest("Time by state")["stuck"].text == "0.66 h"
 
 

@@ -68,8 +68,8 @@ def test_each_host_has_a_row_even_a_silent_one(page):
         ("gone", "–", "silent"),
         ("plain", "off", "–"),
     ]
-    assert supervisor.table("Left to you", "Host", "Why", "Open") == [("desk", "agents wait on each other", "2")]
-    assert list(supervisor.bars("Escalations")) == ["agents wait on each other"]
+    assert supervisor.table("Left to you", "Host", "Why", "Open") == [("desk", "agents wait in a circle", "2")]
+    assert list(supervisor.bars("Escalations")) == ["agents wait in a circle"]
     assert supervisor.number("Oldest in the queue").text == "38s"
 
 
