@@ -87,7 +87,7 @@ def _burn_down() -> timeseries.Panel:
         "Task burn-down",
         "Open and done tasks in its spec or its own list. An estimate has no tasks, so it is not drawn.",
         [_series(_tasks(status), status) for status in ("open", "done")],
-        stacked=True,
+        stacked=False,
         colours={"open": "blue", "done": GOOD},
         empty="No task list recorded in this time range",
     )
@@ -173,7 +173,7 @@ def _situation() -> list[stat.Panel]:
             "A background session runs on whether or not a pane shows it. `claude agents` lists them.",
             Series(or_zero("background_session"), _HOST),
             "none",
-        ).mappings([words({"0": "its pane", "1": "the background"}, {})]),
+        ).mappings([words({"0": "pane", "1": "background"}, {})]),
         panels.number(
             "Files shared",
             "Files that both it and another live agent have lately changed. Its view on the live page names them.",

@@ -30,8 +30,6 @@ from panewatch.model import State
 _WHO_NEEDS_YOU = "at a dialog, asking you something, held up by an error or a limit, stuck with work left, or crashed"
 # With no exporter reporting there is no number at all: 0 would say that all is well.
 _OR_ZERO = f" or 0 * count({q.REPORTING_HOSTS})"
-# Grafana writes in black on the one and in white on the other, whatever the theme.
-_AMBER, _RED = "#FFB938", "#C4162A"
 _SEVERITIES = {"critical": COLOURS[State.ERROR], "warning": COLOURS[State.WAITING], "info": COLOURS[State.IDLE]}
 # Grafana breaks no name that lacks a hyphen or a space, so this is wide enough for about 36 letters.
 _NAME_WIDTH = 262
@@ -61,7 +59,11 @@ def _headlines() -> list[stat.Panel]:
     )
     tiles = [
         panels.signal(
-            "Need you", f"Agents that are {_WHO_NEEDS_YOU}.", f"count({q.NEEDS_PERSON}){_OR_ZERO}", _AMBER, absent="–"
+            "Need you",
+            f"Agents that are {_WHO_NEEDS_YOU}.",
+            f"count({q.NEEDS_PERSON}){_OR_ZERO}",
+            panels.AMBER,
+            absent="–",
         ),
         durations.short(longest),
         panels.number(
@@ -86,7 +88,7 @@ def _silent_hosts() -> stat.Panel:
             "Hosts whose exporter is down or stale, or has gone away within the time range. Their agents are missing "
             f"from this page, or out of date. More than {_MOST_NAMED} are named on the Efficiency dashboard.",
             f"group by (verdict) ({names}) or on () {many} or on () {none} or on () {no_hosts}",
-            _RED,
+            panels.RED,
             absent="–",
         )
         .display_name("${__field.labels.verdict}")

@@ -122,10 +122,10 @@ def test_a_finish_is_projected_only_from_the_pace_of_the_present_list(page):
 def test_an_agent_says_whether_it_needs_you_when_it_wakes_and_where_it_runs(page):
     nightly, plain = (page.open("agent", job="sleepers", agent=name) for name in ("nightly", "plain"))
     assert nightly.number("Wakes itself").value == 1000 * (NOW + 1500)
-    assert [nightly.number(title).text for title in ("Needs you", "Runs in")] == ["no", "the background"]
+    assert [nightly.number(title).text for title in ("Needs you", "Runs in")] == ["no", "background"]
     assert [plain.number(title).text for title in ("Needs you", "Runs in", "Wakes itself")] == [
         "yes",
-        "its pane",
+        "pane",
         "no",
     ]
 
