@@ -102,7 +102,7 @@ def check_each_link_against_the_exporter(page, exporters):
         assert rows[host, "infra-rollout"]["Live page"].link == f"{exporter.url}/?need={need['id']}"
 
 
-def wait_for_data_in_every_query(open_now):
+def wait_for_data_in_every_query(open_now, names):
     """Some take a while: an alert has to fire, and a projection needs two ticked tasks."""
     empty = [
         (board, title, target)
@@ -116,7 +116,13 @@ def wait_for_data_in_every_query(open_now):
         nonlocal empty
         page = open_now()
         opened = {board: page.open(board) for board in BOARDS} | {"agent": page.open("agent", agent="checkout-ui")}
-        empty = [(board, title, target) for board, title, target in empty if not opened[board].has_data(target)]
+        # That agent's first list is nearly done when the demo starts, so any agent's projection will do.
+        by_title = {"Projected finish (estimate)": page.open("agent", agent=sorted(names))}
+        empty = [
+            (board, title, target)
+            for board, title, target in empty
+            if not by_title.get(title, opened[board]).has_data(target)
+        ]
         time.sleep(1)
         return not empty and opened
 
@@ -138,7 +144,7 @@ def test_every_query_has_data_and_each_agent_one_right_row(demo):
     pane = by_agent(fleet.rows("Needs you now"))["server", "infra-rollout"]["Pane"].text
     Tmux(server.socket)("send-keys", "-t", pane, "Enter")
     until(lambda: ("server", "infra-rollout") not in by_agent(open_now().rows("Needs you now")), "its row to go")
-    opened = wait_for_data_in_every_query(open_now)
+    opened = wait_for_data_in_every_query(open_now, names)
     for board, title in (("agent", "Now"), ("efficiency", "Exporters"), ("supervisor", "Supervisors")):
         assert sorted(row["Host"].text for row in opened[board].rows(title)) == [*HOSTS]
     assert [row["Mode"].text for row in opened["supervisor"].rows("Supervisors")] == ["dry-run"] * 2
