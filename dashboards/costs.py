@@ -16,7 +16,7 @@ _EMPTY = "No spend was recorded in this time range"
 
 def total() -> stat.Panel:
     series = Series(counters.over_range(f"sum{_STEP}"))
-    return panels.number("Cost (estimate)", _ABOUT, series, "currencyUSD", absent=panels.NONE).decimals(2)
+    return panels.number("Cost (estimate)", _ABOUT, series, "currencyUSD").decimals(2)
 
 
 def _ranking(label: str, description: str, spend: str) -> table.Panel:
@@ -69,4 +69,4 @@ def unpriced() -> table.Panel:
 def cache_hit_ratio() -> stat.Panel:
     description = "The share of prompt tokens that were read from the cache, within the time range."
     series = Series(counters.cache_hit_ratio(""))
-    return panels.number("Cache hit ratio", description, series, "percentunit", absent=panels.NONE).decimals(0)
+    return panels.number("Cache hit ratio", description, series, "percentunit").decimals(0)

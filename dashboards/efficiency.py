@@ -28,7 +28,7 @@ def _hours() -> stat.Panel:
     busy = hours(_steps("state_seconds_total", "", f'state=~"{"|".join(sorted(BUSY_STATES))}"'), "at work")
     description = f"Lost: {_LOST} At work: time spent thinking, reading, working or testing."
     return (
-        panels.number("Agent-hours", description, lost, "suffix:h", absent=panels.NONE)
+        panels.number("Agent-hours", description, lost, "suffix:h")
         .with_target(panels.query(busy, 1).instant())
         .decimals(1)
         .orientation(VizOrientation.VERTICAL)

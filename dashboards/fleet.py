@@ -63,7 +63,6 @@ def _headlines() -> list[stat.Panel]:
             f"Agents that are {_WHO_NEEDS_YOU}.",
             f"count({q.NEEDS_PERSON}){_OR_ZERO}",
             panels.AMBER,
-            absent="–",
         ),
         durations.short(longest),
         panels.number(
@@ -89,7 +88,6 @@ def _silent_hosts() -> stat.Panel:
             f"from this page, or out of date. More than {_MOST_NAMED} are named on the Efficiency dashboard.",
             f"group by (verdict) ({names}) or on () {many} or on () {none} or on () {no_hosts}",
             panels.RED,
-            absent="–",
         )
         .display_name("${__field.labels.verdict}")
         .text_mode(BigValueTextMode.NAME)

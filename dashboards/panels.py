@@ -19,8 +19,8 @@ from dashboards import queries
 from dashboards.states import NEUTRAL
 
 DATA_SOURCE = style.DataSourceRef(type_val="prometheus", uid="${datasource}")
-# These stay true when no host reports, which "No errors" would not.
-NONE, _NOTHING = "None recorded", "Nothing was recorded"
+# This stays true when no host reports, which "No errors" would not.
+_NOTHING = "Nothing was recorded"
 # Over a long range, a short history can lie wholly between two points of a line.
 _NO_POINT = "Nothing was recorded at the times drawn"
 # The colours of a `signal`. Grafana writes black on the first and white on the second, in either theme.
@@ -101,9 +101,9 @@ def _by_thresholds(panel: stat.Panel, steps: list[Threshold]) -> stat.Panel:
     return panel.color_scheme(dashboard.FieldColor().mode(FieldColorModeId.THRESHOLDS)).thresholds(thresholds)
 
 
-def signal(title: str, description: str, expression: str, colour: str, *, absent: str) -> stat.Panel:
+def signal(title: str, description: str, expression: str, colour: str) -> stat.Panel:
     """A count that should be 0, and lights up in `colour` when it is not."""
-    panel = number(title, description, Series(expression), "none", absent=absent)
+    panel = number(title, description, Series(expression), "none")
     panel.color_mode(style.BigValueColorMode.BACKGROUND_SOLID)
     return _by_thresholds(panel, [Threshold(None, "transparent"), Threshold(1, colour)])
 

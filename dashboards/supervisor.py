@@ -13,7 +13,6 @@ from dashboards.states import BAD, GOOD, WARNING, words
 from dashboards.tables import Column
 
 # A supervisor that is off has no metrics, and nor has a host that is silent.
-_NOT_RUNNING = "No supervisor reports"
 _FAILED = 'outcome=~"unconfirmed|expired|refused"'
 _GREY = "gray"
 # The words and the colour for each value of a label. Green and red are kept for what went well and what failed.
@@ -73,7 +72,6 @@ def _headlines() -> list[stat.Panel]:
         "The age of the oldest message that is not yet delivered; 0 if there is none.",
         Series(f"floor(max({_metric('queue_age_seconds')}))"),
         "s",
-        absent=_NOT_RUNNING,
     )
     return [
         panels.signal(
@@ -81,21 +79,18 @@ def _headlines() -> list[stat.Panel]:
             "Things that the supervisor leaves to you. `panewatch scan` lists them.",
             f"sum({_by_host('escalations', 'reason')})",
             panels.AMBER,
-            absent=_NOT_RUNNING,
         ),
         panels.signal(
             "Suspended",
             "Supervisors that are on but do nothing, because the audit cannot be written or the panes cannot be seen.",
             f"sum({_by_host('suspended')})",
             panels.RED,
-            absent=_NOT_RUNNING,
         ),
         panels.signal(
             "Not delivered",
             "Messages that ended unconfirmed, expired or refused, within the time range.",
             failed,
             panels.AMBER,
-            absent=_NOT_RUNNING,
         ),
         durations.short(oldest),
     ]

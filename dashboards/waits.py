@@ -41,12 +41,12 @@ def _median_bound(labels: str, *matchers: str) -> str:
 def median() -> stat.Panel:
     description = f"{_MEDIAN} Reviews are left out. {_SCOPE}"
     series = Series(f"ceil{_median_bound('', _NOT_REVIEW)}")
-    return panels.number("Median wait (at most)", description, series, _UNIT, absent=panels.NONE)
+    return panels.number("Median wait (at most)", description, series, _UNIT)
 
 
 def worst() -> stat.Panel:
     series = Series(f"ceil{_worst('', _NOT_REVIEW)}")
-    return panels.number("Worst wait", f"{_WORST} Reviews are left out. {_SCOPE}", series, _UNIT, absent=panels.NONE)
+    return panels.number("Worst wait", f"{_WORST} Reviews are left out. {_SCOPE}", series, _UNIT)
 
 
 def by_kind() -> table.Panel:

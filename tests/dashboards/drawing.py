@@ -5,10 +5,9 @@ import os
 import subprocess
 from pathlib import Path
 
-from tests.dashboards.grafana import ROOT
+from tests.dashboards.grafana import MODULES
 from tests.web.browser import strict_page
 
-MODULES = ROOT / ".tools/grafana-ui/node_modules"
 _PAGE = (
     '<!doctype html><meta charset="utf-8"><link rel="stylesheet" href="drawing.css"><script src="drawing.js"></script>'
 )

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from tests.support.prometheus import Prometheus
 
 ROOT = Path(__file__).parents[2]
+MODULES = ROOT / ".tools/grafana/node_modules"
 BOARDS = {file.stem: json.loads(file.read_text()) for file in sorted((ROOT / "dashboards/json").glob("*.json"))}
 # An exporter alone has none of these panels' metrics, so test_under_up.py sees that their queries have data.
 ONLY_UNDER_UP = ("Servers", "From a rule to the receiver")
@@ -37,11 +38,10 @@ class GrafanaData:
     """grafana.cjs, in one Node process."""
 
     def __enter__(self):
-        modules = ROOT / ".tools/grafana-data/node_modules"
-        assert modules.is_dir(), "@grafana/data is not installed: run `make tools`"
+        assert MODULES.is_dir(), "@grafana/data is not installed: run `make tools`"
         self._node = subprocess.Popen(
             ["node", Path(__file__).with_suffix(".cjs")],
-            env={**os.environ, "NODE_PATH": str(modules)},
+            env={**os.environ, "NODE_PATH": str(MODULES)},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             encoding="utf-8",
