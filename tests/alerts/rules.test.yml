@@ -131,7 +131,6 @@ tests:
               description: The API keeps failing, and it is still retrying.
               kind: error
               reason: retrying
-              reset_timestamp: ""
               need: 5f3a
               url: http://127.0.0.1:3848/?need=5f3a
               command: *command
@@ -157,10 +156,9 @@ tests:
           - exp_labels: {job: panewatch, instance: desk, agent: builder, since: '5', severity: critical}
             exp_annotations:
               summary: builder is held up by an error
-              description: It hit a rate or usage limit. Tell it to continue after the reset, at 1970-01-01 00:02 UTC.
+              description: It hit a rate or usage limit. Tell it to continue.
               kind: limit
               reason: rate_limit
-              reset_timestamp: "120"
               need: 5f3a
               url: http://127.0.0.1:3848/?need=5f3a
               command: *command
@@ -350,6 +348,7 @@ tests:
   - name: a true claim
     interval: 15s
     input_series:
+      - *place
       - series: 'panewatch_agent_need_since_timestamp_seconds{job="panewatch", instance="desk", agent="builder", kind="review"}'
         values: 5x80
       - series: 'panewatch_agent_tasks{job="panewatch", instance="desk", agent="builder", status="open"}'

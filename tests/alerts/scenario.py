@@ -41,6 +41,9 @@ class Host:
         self.series = {}
         self.metric("panewatch_build_info", 1, version="1")
         self.metric("panewatch_stale", stale)
+        # A host that is stale has stopped polling, unless a story says otherwise.
+        polled = {0: lambda minute: 0 if value_at(stale, minute) else minute * 60}
+        self.metric("panewatch_job_last_success_timestamp_seconds", polled, job_name="poll")
         self.metric("panewatch_page_info", 1, url="http://page")
 
     def metric(self, name, timeline, **labels):

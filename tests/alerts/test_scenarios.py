@@ -140,6 +140,14 @@ def test_a_need_that_ends_while_nothing_is_scraped_is_over_though_its_series_lin
     story.fires(*paged, ("AgentWaiting", "open", 2, FOREVER), until=10)
 
 
+def test_a_page_links_to_its_own_need_though_the_last_one_lingers(story):
+    host = story.host(link={0: "up", 1: "silent", 1.25: "up"})
+    host.agent("a", {0: "waiting/trust", 1: "waiting/plan"}, need={0: ("trust", -5), 1: ("plan", 0)})
+    labels = {**host.target, "agent": "a", "since": "0", "severity": "critical"}
+    story.says(3.25, "AgentWaiting", labels, about_a_plan("a", Place("/tmp/s", "", "", "%1").jump_command))
+    story.fires(("AgentWaiting", "a", 3.25, FOREVER), until=4)
+
+
 def test_what_an_earlier_run_of_prometheus_recorded_starts_nothing(story):
     host = story.host(link={0: "up", 0.25: "silent", 0.5: "up"})
     for record in ("live", "last_seen", "due"):
@@ -354,6 +362,14 @@ def test_a_limit_is_not_paged_again_when_its_first_agent_goes_on(story):
     host.agent("first", {0: "error/rate_limit", 5: "working"}, limit_reset_timestamp_seconds=7200)
     host.agent("second", {0: "working", 3: "error/rate_limit"}, limit_reset_timestamp_seconds=7200)
     story.fires(("UsageLimitReached", "", 1, FOREVER), until=8)
+
+
+def test_a_limit_that_was_paged_as_an_error_stays_one_when_another_agent_shows_a_reset_time(story):
+    host = story.host().agent("first", "error/rate_limit")
+    host.agent(
+        "second", {0: "working", 2: "error/rate_limit"}, limit_reset_timestamp_seconds=7200, watched={0: 0, 4: 1}
+    )
+    story.fires(("AgentError", "first", 0.75, FOREVER), ("UsageLimitReached", "", 3, FOREVER), until=8)
 
 
 def test_a_limit_seen_only_in_a_watched_pane_is_quiet(story):

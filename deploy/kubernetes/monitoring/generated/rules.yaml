@@ -11,21 +11,23 @@ spec:
     - record: instance:panewatch_scrape:timestamp
       expr: |
         max by (job, instance, sleeps) (timestamp(up) or on (job, instance) timestamp(panewatch_build_info))
-        and on (job, instance) (panewatch_build_info or up{job=~"(.+/)?panewatch"} or last_over_time(instance:panewatch_scrape:timestamp[1d]))
+        and on (job, instance)
+        (panewatch_build_info or up{job=~"(.+/)?panewatch"} or last_over_time(instance:panewatch_scrape:timestamp[1d]))
     - record: instance:panewatch_silent:timestamp
       expr: instance:panewatch_scrape:timestamp <= time() - 90
     - record: instance:panewatch_down:timestamp
       expr: |
         (
-          (instance:panewatch_scrape:timestamp and on (job, instance) up == 0)
+          instance:panewatch_scrape:timestamp and on (job, instance) up == 0
           or on (job, instance) max_over_time(instance:panewatch_silent:timestamp[1d])
           >= on (job, instance) group_left () max by (job, instance) (max_over_time(instance:panewatch_scrape:timestamp[1d]))
         ) unless on (job, instance) last_over_time(instance:panewatch_removed:group[30s])
     - record: agent:panewatch_state:as_need
       expr: |
-        label_replace(label_replace(label_replace(
-          timestamp(panewatch_agent_state_reason{state!="idle"}) or timestamp(panewatch_agent_state{state=~"unknown|complete"}) and panewatch_agent_state == 1,
-          "kind", "$1", "reason", "(.*)"), "kind", "$1", "state", "(error|unknown|complete)"), "kind", "limit", "reason", "rate_limit")
+        label_replace(label_replace(
+          label_replace(timestamp(panewatch_agent_state_reason{state!="idle"}), "kind", "$1", "reason", "(.*)")
+          or timestamp(panewatch_agent_state{state=~"unknown|complete"}) and panewatch_agent_state == 1,
+        "kind", "$1", "state", "(error|unknown|complete)"), "kind", "limit", "reason", "rate_limit")
         * on (job, instance, agent) group_left (since)
         count_values without () ("since", max by (job, instance, agent) (panewatch_agent_state_since_timestamp_seconds))
         unless on (job, instance, agent, state) min_over_time(panewatch_agent_state{state="error"}[140s]) == 0
@@ -34,341 +36,348 @@ spec:
         max by (job, instance, agent, kind, since) (
           timestamp(panewatch_agent_need_since_timestamp_seconds) * on (job, instance, agent, kind) group_left (since)
           count_values without () ("since", max by (job, instance, agent, kind) (panewatch_agent_need_since_timestamp_seconds))
-          or agent:panewatch_state:as_need{kind=~"idle|unknown"}
-          or (agent:panewatch_state:as_need unless on (job, instance, agent) panewatch_agent_needs_person)
+          or on (job, instance, agent) agent:panewatch_state:as_need{kind=~"idle|unknown"}
+          or agent:panewatch_state:as_need unless on (job, instance, agent) panewatch_agent_needs_person
+        )
+    - record: agent:panewatch_details:group
+      expr: |
+        group by (job, instance, agent, socket, pane, url, need, reason, server_lost, open_tasks) (
+          topk by (job, instance, agent) (1, label_replace(timestamp(panewatch_agent_info), "pane", "none", "pane", ""))
+          + on (job, instance) group_left (url)
+            topk by (job, instance) (1, timestamp(panewatch_page_info) or -panewatch_agent_info)
+          + on (job, instance, agent) group_left (need)
+            topk by (job, instance, agent) (1, timestamp(panewatch_agent_need_info) or -panewatch_agent_info)
+          + on (job, instance, agent) group_left (reason)
+            topk by (job, instance, agent) (1, timestamp(panewatch_agent_state_reason) or -panewatch_agent_info)
+          + on (job, instance, agent) group_left (server_lost) topk by (job, instance, agent) (1,
+            count_values without () ("server_lost", panewatch_agent_server_lost) or -panewatch_agent_info)
+          + on (job, instance, agent) group_left (open_tasks) topk by (job, instance, agent) (1,
+            count_values without () ("open_tasks", panewatch_agent_tasks{status="open"} > 0)
+            unless on (job, instance, agent) panewatch_agent_tasks_own == 0 or -panewatch_agent_info)
         )
     - record: agent:panewatch_out_of_sight:group
       expr: |
         group by (job, instance, agent) (agent:panewatch_need:live or agent:panewatch_need:last_seen)
-        and on (job, instance) (last_over_time(instance:panewatch_down:timestamp[1s]) or panewatch_stale == 1)
+        and on (job, instance) (last_over_time(instance:panewatch_down:timestamp[1ms]) or panewatch_stale == 1)
         unless on (job, instance, agent) (
           panewatch_agent_info unless on (job, instance, socket) panewatch_tmux_server_up == 0
           and on (job, instance) idelta(panewatch_job_last_success_timestamp_seconds{job_name="poll"}[3m]) > 0
-          unless on (job, instance) last_over_time(instance:panewatch_down:timestamp[1s])
+          unless on (job, instance) last_over_time(instance:panewatch_down:timestamp[1ms])
         )
     - record: agent:panewatch_need:last_seen
       expr: |
-        (
+        topk by (job, instance, agent) (1,
           (
-            label_replace(agent:panewatch_need:live{kind="crashed"} and on (job, instance, agent) panewatch_agent_server_lost, "kind", "server_lost", "", "")
-            or ignoring (kind) label_replace(
-              agent:panewatch_need:live{kind=~"review|complete"} and on (job, instance, agent) panewatch_agent_tasks{status="open"} > 0
-              unless on (job, instance, agent) panewatch_agent_tasks_own == 0, "kind", "open_tasks", "", "")
-            or ignoring (kind) agent:panewatch_need:live
-          ) > on (job, instance) group_left () max by (job, instance) (instance:panewatch_scrape:timestamp or agent:panewatch_need:live) - 20
-          unless on (job, instance, agent) last_over_time(agent:panewatch_out_of_sight:group[1s])
-          or agent:panewatch_need:last_seen > time() - 12 * 3600 and on (job, instance, agent) last_over_time(agent:panewatch_out_of_sight:group[1s])
+            agent:panewatch_need:live * on (job, instance, agent) group_left (socket, pane, url, need, reason, server_lost, open_tasks)
+            last_over_time(agent:panewatch_details:group[1ms]) or on (job, instance, agent) agent:panewatch_need:live
+          ) > on (job, instance) group_left ()
+          max by (job, instance) (instance:panewatch_scrape:timestamp or agent:panewatch_need:live) - 20
+          unless on (job, instance, agent) last_over_time(agent:panewatch_out_of_sight:group[1ms])
+          or agent:panewatch_need:last_seen > time() - 12 * 3600
+          and on (job, instance, agent) last_over_time(agent:panewatch_out_of_sight:group[1ms])
         ) unless on (job, instance) last_over_time(instance:panewatch_removed:group[30s])
     - record: agent:panewatch_need:due
       expr: |
-        last_over_time(agent:panewatch_need:last_seen[1s]) and (
-          agent:panewatch_need:last_seen
+        last_over_time(agent:panewatch_need:last_seen[1ms]) and (
+          agent:panewatch_need:last_seen unless on (job, instance, agent) last_over_time(panewatch_agent_watched[2m]) == 1
           unless (agent:panewatch_need:last_seen <= time() - 45 and on (job, instance, agent) agent:panewatch_out_of_sight:group)
-          unless on (job, instance, agent) last_over_time(panewatch_agent_watched[2m]) == 1
           or agent:panewatch_need:last_seen and on (job, instance, agent, since) ALERTS{alertstate="firing"}
-          or agent:panewatch_need:last_seen{kind="server_lost"} and on (job, instance) ALERTS{alertname="AgentCrashed", alertstate="firing", agent=""}
           or agent:panewatch_need:last_seen{kind="limit"} and on (job) ALERTS{alertname="UsageLimitReached", alertstate="firing"}
+          or agent:panewatch_need:last_seen{server_lost="1"}
+          and on (job, instance) ALERTS{alertname="AgentCrashed", alertstate="firing", agent=""}
         )
+    - alert: AgentWaiting
+      expr: last_over_time(agent:panewatch_need:due{kind=~"permission|question|plan|trust|dialog|asked"}[1ms])
+      for: 2m
+      keep_firing_for: 1m
+      labels:
+        severity: critical
+        kind: ''
+        reason: ''
+        need: ''
+        url: ''
+        socket: ''
+        pane: ''
+        server_lost: ''
+        open_tasks: ''
+      annotations:
+        summary: '{{ $labels.agent }} is waiting for you'
+        description: '{{ if eq $labels.kind "permission" }}It asks permission to use a tool. {{- else if eq $labels.kind "question"
+          }}It asks a question. {{- else if eq $labels.kind "plan" }}It has a plan to be approved. {{- else if eq $labels.kind
+          "trust" }}It asks whether to trust its folder. {{- else if eq $labels.kind "asked" }}Its last answer ends in a question.
+          {{- else }}A dialog is open.{{ end }}'
+        kind: '{{ $labels.kind }}'
+        reason: '{{ $labels.reason }}'
+        need: '{{ $labels.need }}'
+        url: '{{ if and $labels.url $labels.need }}{{ $labels.url }}/?need={{ urlquery $labels.need }}{{ end }}'
+        command: '{{ $socket := $labels.socket }}{{ if eq $labels.pane "none" }}claude agents{{ else if $labels.pane -}} {{
+          if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf `''%s''` }}{{ end
+          -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{ $labels.pane }}''
+          {{ $socket }} {{- end }}'
+        runbook: docs/alerts.md#agentwaiting
+    - alert: AgentStuck
+      expr: last_over_time(agent:panewatch_need:due{kind=~"blocked|unfinished|stalled|looping"}[1ms])
+      for: 1m
+      keep_firing_for: 1m
+      labels:
+        severity: critical
+        kind: ''
+        reason: ''
+        need: ''
+        url: ''
+        socket: ''
+        pane: ''
+        server_lost: ''
+        open_tasks: ''
+      annotations:
+        summary: '{{ $labels.agent }} is stuck'
+        description: '{{ if eq $labels.kind "blocked" }}It says that it cannot go on. {{- else if eq $labels.kind "unfinished"
+          }}It stopped at the prompt with tasks still open. {{- else if eq $labels.kind "stalled" }}It looks busy, but nothing
+          has advanced. {{- else }}The same call keeps failing in the same way.{{ end }}'
+        kind: '{{ $labels.kind }}'
+        reason: '{{ $labels.reason }}'
+        need: '{{ $labels.need }}'
+        url: '{{ if and $labels.url $labels.need }}{{ $labels.url }}/?need={{ urlquery $labels.need }}{{ end }}'
+        command: '{{ $socket := $labels.socket }}{{ if eq $labels.pane "none" }}claude agents{{ else if $labels.pane -}} {{
+          if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf `''%s''` }}{{ end
+          -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{ $labels.pane }}''
+          {{ $socket }} {{- end }}'
+        runbook: docs/alerts.md#agentstuck
     - record: agent:panewatch_limit_reset:last_seen
       expr: |
         (max by (job, instance, agent) (panewatch_agent_limit_reset_timestamp_seconds) or agent:panewatch_limit_reset:last_seen)
         and on (job, instance, agent) agent:panewatch_need:last_seen{kind="limit"}
     - record: agent:panewatch_limited:group
       expr: |
-        last_over_time(agent:panewatch_need:due{kind="limit"}[1s]) and on (job) agent:panewatch_limit_reset:last_seen > time()
+        last_over_time(agent:panewatch_need:due{kind="limit"}[1ms]) and on (job) agent:panewatch_limit_reset:last_seen > time()
         unless on (job, instance, agent) agent:panewatch_limit_reset:last_seen <= time()
         unless on (job, instance, agent, since) ALERTS{alertname="AgentError", alertstate="firing"}
     - record: job:panewatch_limited:since
       expr: |
         job:panewatch_limited:since and on (job) agent:panewatch_limited:group or min by (job) (
-          (panewatch_agent_need_since_timestamp_seconds or panewatch_agent_state_since_timestamp_seconds) and on (job, instance, agent) agent:panewatch_limited:group
-        )
-    - record: agent:panewatch_crash_burst:timestamp
-      expr: |
-        (last_over_time(agent:panewatch_crash_burst:timestamp[1d]) and last_over_time(agent:panewatch_need:due[1s]))
-        or 0 * last_over_time(agent:panewatch_need:due{kind=~"crashed|server_lost"}[1s])
-        + on () group_left () (max(agent:panewatch_crash_burst:timestamp > time() - 40) or floor(vector(time())))
-    - alert: AgentWaiting
-      expr: max without (kind) (last_over_time(agent:panewatch_need:due{kind=~"permission|question|plan|trust|dialog|asked"}[1s]))
-      for: 2m
-      keep_firing_for: 1m
-      labels:
-        severity: critical
-      annotations:
-        summary: '{{ $labels.agent }} is waiting for you'
-        runbook: docs/alerts.md#agentwaiting
-        kind: '{{ range printf "topk(1, timestamp(panewatch_agent_need_since_timestamp_seconds{job=%q,instance=%q,agent=%q}
-          @ %f))" $labels.job $labels.instance $labels.agent $value | query -}} {{ .Labels.kind }}{{ end }}'
-        need: '{{ range printf "topk(1, timestamp(panewatch_agent_need_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
-          $labels.instance $labels.agent $value | query -}} {{ .Labels.need }}{{ end }}'
-        url: '{{ range $need := printf "topk(1, timestamp(panewatch_agent_need_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
-          $labels.instance $labels.agent $value | query -}} {{ range printf "topk(1, timestamp(panewatch_page_info{job=%q,instance=%q}
-          @ %f))" $labels.job $labels.instance $value | query -}} {{ .Labels.url }}/?need={{ urlquery $need.Labels.need }}{{
-          end }}{{ end }}'
-        command: '{{ range printf "topk(1, timestamp(panewatch_agent_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
-          $labels.instance $labels.agent $value | query -}} {{ $socket := .Labels.socket }}{{ if not .Labels.pane }}claude
-          agents{{ else -}} {{ if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf
-          `''%s''` }}{{ end -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{
-          .Labels.pane }}'' {{ $socket }} {{- end }}{{ end }}'
-        reason: '{{ range printf "topk(1, timestamp(panewatch_agent_state_reason{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
-          $labels.instance $labels.agent $value | query -}} {{ .Labels.reason }}{{ end }}'
-        description: '{{ range printf "topk(1, timestamp(panewatch_agent_state_reason{job=%q,instance=%q,agent=%q} @ %f))"
-          $labels.job $labels.instance $labels.agent $value | query -}} {{ $reason := .Labels.reason -}} {{ if eq $reason
-          "permission" }}It asks permission to use a tool. {{- else if eq $reason "question" }}It asks a question. {{- else
-          if eq $reason "plan" }}It has a plan to be approved. {{- else if eq $reason "trust" }}It asks whether to trust its
-          folder. {{- else if eq $reason "dialog" }}A dialog is open. {{- else if eq $reason "asked" }}Its last answer ends
-          in a question. {{- else if eq $reason "blocked" }}It says that it cannot go on. {{- else if eq $reason "unfinished"
-          }}It stopped at the prompt with tasks still open. {{- else if eq $reason "stalled" }}It looks busy, but nothing
-          has advanced. {{- else if eq $reason "looping" }}The same call keeps failing in the same way. {{- else if eq $reason
-          "retrying" }}The API keeps failing, and it is still retrying. {{- else if eq $reason "api" }}The API failed, and
-          it gave up. {{- else if eq $reason "auth" }}It is not logged in, or its key was refused. {{- else if eq $reason
-          "billing" }}Its account is out of credit. {{- else if eq $reason "context" }}Its conversation is too long to go
-          on. {{- else if eq $reason "output" }}Its last output is an error. {{- else if eq $reason "rate_limit" }}It hit
-          a rate or usage limit. {{- range printf "agent:panewatch_limit_reset:last_seen{job=%q,instance=%q,agent=%q}" $labels.job
-          $labels.instance $labels.agent | query }} Tell it to continue after the reset, at {{ .Value | humanizeTimestamp
-          | reReplaceAll `:\d\d(\.\d+)? \+0000` "" }}.{{ end }} {{- end }}{{ end }}'
-    - alert: AgentStuck
-      expr: max without (kind) (last_over_time(agent:panewatch_need:due{kind=~"blocked|unfinished|stalled|looping"}[1s]))
-      for: 1m
-      keep_firing_for: 1m
-      labels:
-        severity: critical
-      annotations:
-        summary: '{{ $labels.agent }} is stuck'
-        runbook: docs/alerts.md#agentstuck
-        kind: '{{ range printf "topk(1, timestamp(panewatch_agent_need_since_timestamp_seconds{job=%q,instance=%q,agent=%q}
-          @ %f))" $labels.job $labels.instance $labels.agent $value | query -}} {{ .Labels.kind }}{{ end }}'
-        need: '{{ range printf "topk(1, timestamp(panewatch_agent_need_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
-          $labels.instance $labels.agent $value | query -}} {{ .Labels.need }}{{ end }}'
-        url: '{{ range $need := printf "topk(1, timestamp(panewatch_agent_need_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
-          $labels.instance $labels.agent $value | query -}} {{ range printf "topk(1, timestamp(panewatch_page_info{job=%q,instance=%q}
-          @ %f))" $labels.job $labels.instance $value | query -}} {{ .Labels.url }}/?need={{ urlquery $need.Labels.need }}{{
-          end }}{{ end }}'
-        command: '{{ range printf "topk(1, timestamp(panewatch_agent_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
-          $labels.instance $labels.agent $value | query -}} {{ $socket := .Labels.socket }}{{ if not .Labels.pane }}claude
-          agents{{ else -}} {{ if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf
-          `''%s''` }}{{ end -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{
-          .Labels.pane }}'' {{ $socket }} {{- end }}{{ end }}'
-        reason: '{{ range printf "topk(1, timestamp(panewatch_agent_state_reason{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
-          $labels.instance $labels.agent $value | query -}} {{ .Labels.reason }}{{ end }}'
-        description: '{{ range printf "topk(1, timestamp(panewatch_agent_state_reason{job=%q,instance=%q,agent=%q} @ %f))"
-          $labels.job $labels.instance $labels.agent $value | query -}} {{ $reason := .Labels.reason -}} {{ if eq $reason
-          "permission" }}It asks permission to use a tool. {{- else if eq $reason "question" }}It asks a question. {{- else
-          if eq $reason "plan" }}It has a plan to be approved. {{- else if eq $reason "trust" }}It asks whether to trust its
-          folder. {{- else if eq $reason "dialog" }}A dialog is open. {{- else if eq $reason "asked" }}Its last answer ends
-          in a question. {{- else if eq $reason "blocked" }}It says that it cannot go on. {{- else if eq $reason "unfinished"
-          }}It stopped at the prompt with tasks still open. {{- else if eq $reason "stalled" }}It looks busy, but nothing
-          has advanced. {{- else if eq $reason "looping" }}The same call keeps failing in the same way. {{- else if eq $reason
-          "retrying" }}The API keeps failing, and it is still retrying. {{- else if eq $reason "api" }}The API failed, and
-          it gave up. {{- else if eq $reason "auth" }}It is not logged in, or its key was refused. {{- else if eq $reason
-          "billing" }}Its account is out of credit. {{- else if eq $reason "context" }}Its conversation is too long to go
-          on. {{- else if eq $reason "output" }}Its last output is an error. {{- else if eq $reason "rate_limit" }}It hit
-          a rate or usage limit. {{- range printf "agent:panewatch_limit_reset:last_seen{job=%q,instance=%q,agent=%q}" $labels.job
-          $labels.instance $labels.agent | query }} Tell it to continue after the reset, at {{ .Value | humanizeTimestamp
-          | reReplaceAll `:\d\d(\.\d+)? \+0000` "" }}.{{ end }} {{- end }}{{ end }}'
-    - alert: AgentError
-      expr: |
-        max without (kind) (last_over_time(agent:panewatch_need:due{kind=~"error|limit"}[1s]))
-        unless ignoring (kind) last_over_time(agent:panewatch_limited:group[140s])
-      for: 45s
-      keep_firing_for: 1m
-      labels:
-        severity: critical
-      annotations:
-        summary: '{{ $labels.agent }} is held up by an error'
-        runbook: docs/alerts.md#agenterror
-        kind: '{{ range printf "topk(1, timestamp(panewatch_agent_need_since_timestamp_seconds{job=%q,instance=%q,agent=%q}
-          @ %f))" $labels.job $labels.instance $labels.agent $value | query -}} {{ .Labels.kind }}{{ end }}'
-        need: '{{ range printf "topk(1, timestamp(panewatch_agent_need_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
-          $labels.instance $labels.agent $value | query -}} {{ .Labels.need }}{{ end }}'
-        url: '{{ range $need := printf "topk(1, timestamp(panewatch_agent_need_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
-          $labels.instance $labels.agent $value | query -}} {{ range printf "topk(1, timestamp(panewatch_page_info{job=%q,instance=%q}
-          @ %f))" $labels.job $labels.instance $value | query -}} {{ .Labels.url }}/?need={{ urlquery $need.Labels.need }}{{
-          end }}{{ end }}'
-        command: '{{ range printf "topk(1, timestamp(panewatch_agent_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
-          $labels.instance $labels.agent $value | query -}} {{ $socket := .Labels.socket }}{{ if not .Labels.pane }}claude
-          agents{{ else -}} {{ if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf
-          `''%s''` }}{{ end -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{
-          .Labels.pane }}'' {{ $socket }} {{- end }}{{ end }}'
-        reason: '{{ range printf "topk(1, timestamp(panewatch_agent_state_reason{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
-          $labels.instance $labels.agent $value | query -}} {{ .Labels.reason }}{{ end }}'
-        description: '{{ range printf "topk(1, timestamp(panewatch_agent_state_reason{job=%q,instance=%q,agent=%q} @ %f))"
-          $labels.job $labels.instance $labels.agent $value | query -}} {{ $reason := .Labels.reason -}} {{ if eq $reason
-          "permission" }}It asks permission to use a tool. {{- else if eq $reason "question" }}It asks a question. {{- else
-          if eq $reason "plan" }}It has a plan to be approved. {{- else if eq $reason "trust" }}It asks whether to trust its
-          folder. {{- else if eq $reason "dialog" }}A dialog is open. {{- else if eq $reason "asked" }}Its last answer ends
-          in a question. {{- else if eq $reason "blocked" }}It says that it cannot go on. {{- else if eq $reason "unfinished"
-          }}It stopped at the prompt with tasks still open. {{- else if eq $reason "stalled" }}It looks busy, but nothing
-          has advanced. {{- else if eq $reason "looping" }}The same call keeps failing in the same way. {{- else if eq $reason
-          "retrying" }}The API keeps failing, and it is still retrying. {{- else if eq $reason "api" }}The API failed, and
-          it gave up. {{- else if eq $reason "auth" }}It is not logged in, or its key was refused. {{- else if eq $reason
-          "billing" }}Its account is out of credit. {{- else if eq $reason "context" }}Its conversation is too long to go
-          on. {{- else if eq $reason "output" }}Its last output is an error. {{- else if eq $reason "rate_limit" }}It hit
-          a rate or usage limit. {{- range printf "agent:panewatch_limit_reset:last_seen{job=%q,instance=%q,agent=%q}" $labels.job
-          $labels.instance $labels.agent | query }} Tell it to continue after the reset, at {{ .Value | humanizeTimestamp
-          | reReplaceAll `:\d\d(\.\d+)? \+0000` "" }}.{{ end }} {{- end }}{{ end }}'
-        reset_timestamp: '{{ range printf "agent:panewatch_limit_reset:last_seen{job=%q,instance=%q,agent=%q}" $labels.job
-          $labels.instance $labels.agent | query -}} {{ printf "%.0f" .Value }}{{ end }}'
+          (panewatch_agent_need_since_timestamp_seconds or panewatch_agent_state_since_timestamp_seconds)
+          and on (job, instance, agent) agent:panewatch_limited:group)
     - alert: UsageLimitReached
-      expr: count_values without () ("since", job:panewatch_limited:since) * on (job) group_left () count by (job) (last_over_time(agent:panewatch_limited:group[1s]))
+      expr: |
+        count by (job) (last_over_time(agent:panewatch_limited:group[1ms]))
+        * on (job) group_left (since) count_values without () ("since", job:panewatch_limited:since)
+        * on (job) group_left (reset) count_values by (job) ("reset", min by (job) (agent:panewatch_limit_reset:last_seen > time()))
       for: 1m
       keep_firing_for: 1m
       labels:
         severity: critical
+        reset: ''
       annotations:
         summary: A usage limit has stopped {{ $value }} agent{{ if gt $value 1.0 }}s{{ end }}
-        description: '{{ range printf "min(agent:panewatch_limit_reset:last_seen{job=%q} > time())" $labels.job | query -}}
-          It resets at {{ .Value | humanizeTimestamp | reReplaceAll `:\d\d(\.\d+)? \+0000` "" }}.{{ end }}'
-        reset_timestamp: '{{ range printf "min(agent:panewatch_limit_reset:last_seen{job=%q} > time())" $labels.job | query
-          }}{{ printf "%.0f" .Value }}{{ end }}'
+        description: It resets at {{ $labels.reset | humanizeTimestamp | reReplaceAll `:\d\d(\.\d+)? \+0000` "" }}.
+        reset_timestamp: '{{ $labels.reset | reReplaceAll `\..*` "" }}'
         agents: '{{ $value }}'
         kind: limit
         reason: rate_limit
         runbook: docs/alerts.md#usagelimitreached
+    - alert: AgentError
+      expr: |
+        last_over_time(agent:panewatch_need:due{kind=~"error|limit"}[1ms])
+        unless on (job, instance, agent, since) last_over_time(agent:panewatch_limited:group[140s])
+      for: 45s
+      keep_firing_for: 1m
+      labels:
+        severity: critical
+        kind: ''
+        reason: ''
+        need: ''
+        url: ''
+        socket: ''
+        pane: ''
+        server_lost: ''
+        open_tasks: ''
+      annotations:
+        summary: '{{ $labels.agent }} is held up by an error'
+        description: '{{ if eq $labels.kind "limit" }}It hit a rate or usage limit. Tell it to continue. {{- else if eq $labels.reason
+          "retrying" }}The API keeps failing, and it is still retrying. {{- else if eq $labels.reason "auth" }}It is not logged
+          in, or its key was refused. {{- else if eq $labels.reason "billing" }}Its account is out of credit. {{- else if
+          eq $labels.reason "context" }}Its conversation is too long to go on. {{- else if eq $labels.reason "output" }}Its
+          last output is an error. {{- else }}The API failed, and it gave up.{{ end }}'
+        kind: '{{ $labels.kind }}'
+        reason: '{{ $labels.reason }}'
+        need: '{{ $labels.need }}'
+        url: '{{ if and $labels.url $labels.need }}{{ $labels.url }}/?need={{ urlquery $labels.need }}{{ end }}'
+        command: '{{ $socket := $labels.socket }}{{ if eq $labels.pane "none" }}claude agents{{ else if $labels.pane -}} {{
+          if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf `''%s''` }}{{ end
+          -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{ $labels.pane }}''
+          {{ $socket }} {{- end }}'
+        runbook: docs/alerts.md#agenterror
+    - record: agent:panewatch_crash_burst:timestamp
+      expr: |
+        last_over_time(agent:panewatch_crash_burst:timestamp[1d]) and on (job, instance, agent, since) agent:panewatch_need:due
+        or 0 * group by (job, instance, agent, since) (last_over_time(agent:panewatch_need:due{kind="crashed"}[1ms]))
+        + on () group_left () (max(agent:panewatch_crash_burst:timestamp > time() - 40) or floor(vector(time())))
+    - record: agent:panewatch_crash:due
+      expr: |
+        last_over_time(agent:panewatch_need:due{kind="crashed"}[1ms]) * on (job, instance, agent, since) group_left (burst)
+        count_values without () ("burst", agent:panewatch_crash_burst:timestamp <= time() - 40)
     - alert: AgentCrashed
       expr: |
-        max without (kind) (
-          count_values without () ("burst", agent:panewatch_crash_burst:timestamp{kind="crashed"} <= time() - 40)
-          * ignoring (burst) group_left () last_over_time(agent:panewatch_need:due[1s])
-        )
-        or count_values by (job, instance) ("burst", last_over_time(agent:panewatch_crash_burst:timestamp{kind="server_lost"}[1s]) <= time() - 40)
+        last_over_time(agent:panewatch_crash:due{server_lost=""}[1ms])
+        or count by (job, instance, burst) (last_over_time(agent:panewatch_crash:due{server_lost="1"}[1ms]))
       for: 15s
       keep_firing_for: 1m
       labels:
         severity: critical
+        kind: ''
+        reason: ''
+        need: ''
+        url: ''
+        socket: ''
+        pane: ''
+        server_lost: ''
+        open_tasks: ''
       annotations:
         summary: '{{ with $labels.agent }}{{ . }} has crashed{{ else }}A tmux server on {{ $labels.instance }} has died{{
           end }}'
-        runbook: docs/alerts.md#agentcrashed
+        description: '{{ if $labels.agent }}Its client ended without shutting down. {{- else }}Agents were at work in it.
+          `panewatch needs` names them.{{ end }}'
         kind: crashed
-        need: '{{ range printf "topk(1, timestamp(panewatch_agent_need_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
-          $labels.instance $labels.agent $value | query -}} {{ .Labels.need }}{{ end }}'
-        url: '{{ range $need := printf "topk(1, timestamp(panewatch_agent_need_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
-          $labels.instance $labels.agent $value | query -}} {{ range printf "topk(1, timestamp(panewatch_page_info{job=%q,instance=%q}
-          @ %f))" $labels.job $labels.instance $value | query -}} {{ .Labels.url }}/?need={{ urlquery $need.Labels.need }}{{
-          end }}{{ end }}'
-        command: '{{ range printf "topk(1, timestamp(panewatch_agent_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
-          $labels.instance $labels.agent $value | query -}} {{ $socket := .Labels.socket }}{{ if not .Labels.pane }}claude
-          agents{{ else -}} {{ if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf
-          `''%s''` }}{{ end -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{
-          .Labels.pane }}'' {{ $socket }} {{- end }}{{ end }}'
         reason: crashed
-        description: '{{ if $labels.agent }}Its client ended without shutting down.{{ else }}Agents were at work in it. `panewatch
-          needs` names them.{{ end }}'
+        need: '{{ $labels.need }}'
+        url: '{{ if and $labels.url $labels.need }}{{ $labels.url }}/?need={{ urlquery $labels.need }}{{ end }}'
+        command: '{{ $socket := $labels.socket }}{{ if eq $labels.pane "none" }}claude agents{{ else if $labels.pane -}} {{
+          if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf `''%s''` }}{{ end
+          -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{ $labels.pane }}''
+          {{ $socket }} {{- end }}'
+        runbook: docs/alerts.md#agentcrashed
         agents: '{{ if not $labels.agent }}{{ $value }}{{ end }}'
     - alert: AgentComplete
-      expr: max without (kind) (last_over_time(agent:panewatch_need:due{kind=~"review|complete"}[1s]))
+      expr: last_over_time(agent:panewatch_need:due{kind=~"review|complete", open_tasks=""}[1ms])
       for: 30s
       keep_firing_for: 30s
       labels:
         severity: info
+        kind: ''
+        reason: ''
+        need: ''
+        url: ''
+        socket: ''
+        pane: ''
+        server_lost: ''
+        open_tasks: ''
       annotations:
         summary: '{{ $labels.agent }} has finished'
-        runbook: docs/alerts.md#agentcomplete
-        kind: '{{ range printf "topk(1, timestamp(panewatch_agent_need_since_timestamp_seconds{job=%q,instance=%q,agent=%q}
-          @ %f))" $labels.job $labels.instance $labels.agent $value | query -}} {{ .Labels.kind }}{{ end }}'
-        need: '{{ range printf "topk(1, timestamp(panewatch_agent_need_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
-          $labels.instance $labels.agent $value | query -}} {{ .Labels.need }}{{ end }}'
-        url: '{{ range $need := printf "topk(1, timestamp(panewatch_agent_need_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
-          $labels.instance $labels.agent $value | query -}} {{ range printf "topk(1, timestamp(panewatch_page_info{job=%q,instance=%q}
-          @ %f))" $labels.job $labels.instance $value | query -}} {{ .Labels.url }}/?need={{ urlquery $need.Labels.need }}{{
-          end }}{{ end }}'
-        command: '{{ range printf "topk(1, timestamp(panewatch_agent_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
-          $labels.instance $labels.agent $value | query -}} {{ $socket := .Labels.socket }}{{ if not .Labels.pane }}claude
-          agents{{ else -}} {{ if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf
-          `''%s''` }}{{ end -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{
-          .Labels.pane }}'' {{ $socket }} {{- end }}{{ end }}'
-        reason: '{{ range printf "topk(1, timestamp(panewatch_agent_state_reason{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
-          $labels.instance $labels.agent $value | query -}} {{ .Labels.reason }}{{ end }}'
         description: Its turn ended with the work said to be done.
+        kind: '{{ $labels.kind }}'
+        reason: '{{ $labels.reason }}'
+        need: '{{ $labels.need }}'
+        url: '{{ if and $labels.url $labels.need }}{{ $labels.url }}/?need={{ urlquery $labels.need }}{{ end }}'
+        command: '{{ $socket := $labels.socket }}{{ if eq $labels.pane "none" }}claude agents{{ else if $labels.pane -}} {{
+          if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf `''%s''` }}{{ end
+          -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{ $labels.pane }}''
+          {{ $socket }} {{- end }}'
+        runbook: docs/alerts.md#agentcomplete
     - alert: AgentCompleteWithOpenTasks
-      expr: max without (kind) (last_over_time(agent:panewatch_need:due{kind="open_tasks"}[1s]))
+      expr: last_over_time(agent:panewatch_need:due{kind=~"review|complete", open_tasks!=""}[1ms])
       for: 1m
       keep_firing_for: 30s
       labels:
         severity: warning
+        kind: ''
+        reason: ''
+        need: ''
+        url: ''
+        socket: ''
+        pane: ''
+        server_lost: ''
+        open_tasks: ''
       annotations:
         summary: '{{ $labels.agent }} says it has finished, but has not ticked every task'
+        description: Its list has {{ $labels.open_tasks }} open task{{ if ne $labels.open_tasks "1" }}s{{ end }}.
+        kind: '{{ $labels.kind }}'
+        reason: '{{ $labels.reason }}'
+        need: '{{ $labels.need }}'
+        url: '{{ if and $labels.url $labels.need }}{{ $labels.url }}/?need={{ urlquery $labels.need }}{{ end }}'
+        command: '{{ $socket := $labels.socket }}{{ if eq $labels.pane "none" }}claude agents{{ else if $labels.pane -}} {{
+          if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf `''%s''` }}{{ end
+          -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{ $labels.pane }}''
+          {{ $socket }} {{- end }}'
         runbook: docs/alerts.md#agentcompletewithopentasks
-        kind: '{{ range printf "topk(1, timestamp(panewatch_agent_need_since_timestamp_seconds{job=%q,instance=%q,agent=%q}
-          @ %f))" $labels.job $labels.instance $labels.agent $value | query -}} {{ .Labels.kind }}{{ end }}'
-        need: '{{ range printf "topk(1, timestamp(panewatch_agent_need_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
-          $labels.instance $labels.agent $value | query -}} {{ .Labels.need }}{{ end }}'
-        url: '{{ range $need := printf "topk(1, timestamp(panewatch_agent_need_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
-          $labels.instance $labels.agent $value | query -}} {{ range printf "topk(1, timestamp(panewatch_page_info{job=%q,instance=%q}
-          @ %f))" $labels.job $labels.instance $value | query -}} {{ .Labels.url }}/?need={{ urlquery $need.Labels.need }}{{
-          end }}{{ end }}'
-        command: '{{ range printf "topk(1, timestamp(panewatch_agent_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
-          $labels.instance $labels.agent $value | query -}} {{ $socket := .Labels.socket }}{{ if not .Labels.pane }}claude
-          agents{{ else -}} {{ if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf
-          `''%s''` }}{{ end -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{
-          .Labels.pane }}'' {{ $socket }} {{- end }}{{ end }}'
-        reason: '{{ range printf "topk(1, timestamp(panewatch_agent_state_reason{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
-          $labels.instance $labels.agent $value | query -}} {{ .Labels.reason }}{{ end }}'
-        description: '{{ range printf `max(panewatch_agent_tasks{job=%q,instance=%q,agent=%q,status="open"} @ %f)` $labels.job
-          $labels.instance $labels.agent $value | query -}} Its list has {{ .Value }} open task{{ if gt .Value 1.0 }}s{{ end
-          }}.{{ end }}'
     - alert: AgentIdle
-      expr: max without (kind) (last_over_time(agent:panewatch_need:due{kind="idle"}[1s]))
+      expr: last_over_time(agent:panewatch_need:due{kind="idle"}[1ms])
       for: 1m
       keep_firing_for: 30s
       labels:
         severity: info
+        kind: ''
+        reason: ''
+        need: ''
+        url: ''
+        socket: ''
+        pane: ''
+        server_lost: ''
+        open_tasks: ''
       annotations:
         summary: '{{ $labels.agent }} is idle'
         description: It is at the prompt, with nothing known to be open.
         reason: idle
-        command: '{{ range printf "topk(1, timestamp(panewatch_agent_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
-          $labels.instance $labels.agent $value | query -}} {{ $socket := .Labels.socket }}{{ if not .Labels.pane }}claude
-          agents{{ else -}} {{ if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf
-          `''%s''` }}{{ end -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{
-          .Labels.pane }}'' {{ $socket }} {{- end }}{{ end }}'
+        command: '{{ $socket := $labels.socket }}{{ if eq $labels.pane "none" }}claude agents{{ else if $labels.pane -}} {{
+          if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf `''%s''` }}{{ end
+          -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{ $labels.pane }}''
+          {{ $socket }} {{- end }}'
         runbook: docs/alerts.md#agentidle
     - alert: AgentUnknown
-      expr: max without (kind) (last_over_time(agent:panewatch_need:due{kind="unknown"}[1s]))
+      expr: last_over_time(agent:panewatch_need:due{kind="unknown"}[1ms])
       for: 5m
       keep_firing_for: 30s
       labels:
         severity: warning
+        kind: ''
+        reason: ''
+        need: ''
+        url: ''
+        socket: ''
+        pane: ''
+        server_lost: ''
+        open_tasks: ''
       annotations:
         summary: panewatch cannot tell what {{ $labels.agent }} is doing
         description: Nothing that it shows or writes is recognised, so a dialog would be missed.
-        command: '{{ range printf "topk(1, timestamp(panewatch_agent_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
-          $labels.instance $labels.agent $value | query -}} {{ $socket := .Labels.socket }}{{ if not .Labels.pane }}claude
-          agents{{ else -}} {{ if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf
-          `''%s''` }}{{ end -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{
-          .Labels.pane }}'' {{ $socket }} {{- end }}{{ end }}'
+        command: '{{ $socket := $labels.socket }}{{ if eq $labels.pane "none" }}claude agents{{ else if $labels.pane -}} {{
+          if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf `''%s''` }}{{ end
+          -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{ $labels.pane }}''
+          {{ $socket }} {{- end }}'
         runbook: docs/alerts.md#agentunknown
     - record: agent:panewatch_dollars_per_hour:rate15m
       expr: 3600 * sum by (job, instance, agent) (rate(panewatch_agent_cost_dollars_total[15m]))
     - alert: AgentSpendHigh
       expr: |
-        timestamp(group by (job, instance, agent) (
-          agent:panewatch_dollars_per_hour:rate15m > 50
-          unless on (job, instance) (instance:panewatch_down:timestamp or instance:panewatch_removed:group)
-          unless on (job, instance, agent) (
-            changes(panewatch_agent_history_read_timestamp_seconds[15m]) > 0
-            unless on (job, instance, agent) ALERTS{alertname="AgentSpendHigh", alertstate="firing"}
-          )
-          or ALERTS{alertname="AgentSpendHigh", alertstate="firing"} and on (job, instance) instance:panewatch_down:timestamp
-        ))
+        (agent:panewatch_dollars_per_hour:rate15m > 50 unless on (job, instance) instance:panewatch_down:timestamp)
+        * on (job, instance, agent) group_left (socket, pane) last_over_time(agent:panewatch_details:group[1ms])
+        unless on (job, instance, agent) (
+          changes(panewatch_agent_history_read_timestamp_seconds[15m]) > 0
+          unless on (job, instance, agent) ALERTS{alertname="AgentSpendHigh", alertstate="firing"})
+        or on (job, instance, agent) 0 * group by (job, instance, agent) (ALERTS{alertname="AgentSpendHigh", alertstate="firing"})
+        and on (job, instance) instance:panewatch_down:timestamp
       for: 5m
       keep_firing_for: 5m
       labels:
         severity: warning
+        kind: ''
+        reason: ''
+        need: ''
+        url: ''
+        socket: ''
+        pane: ''
+        server_lost: ''
+        open_tasks: ''
       annotations:
         summary: '{{ $labels.agent }} is spending fast'
-        description: '{{ range printf "agent:panewatch_dollars_per_hour:rate15m{job=%q,instance=%q,agent=%q} > 50" $labels.job
-          $labels.instance $labels.agent | query -}} About ${{ printf "%.0f" .Value }} an hour at list prices, over the last
-          15 minutes.{{ else }}It was when it was last seen.{{ end }}'
-        command: '{{ range printf "topk(1, timestamp(panewatch_agent_info{job=%q,instance=%q,agent=%q} @ %f))" $labels.job
-          $labels.instance $labels.agent $value | query -}} {{ $socket := .Labels.socket }}{{ if not .Labels.pane }}claude
-          agents{{ else -}} {{ if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf
-          `''%s''` }}{{ end -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{
-          .Labels.pane }}'' {{ $socket }} {{- end }}{{ end }}'
+        description: '{{ if $value }}About ${{ printf "%.0f" $value }} an hour at list prices, over the last 15 minutes. {{-
+          else }}It was when it was last seen.{{ end }}'
+        command: '{{ $socket := $labels.socket }}{{ if eq $labels.pane "none" }}claude agents{{ else if $labels.pane -}} {{
+          if match `[^\w@%+=:,./-]` $socket }}{{ $socket = reReplaceAll `''` `''"''"''` $socket | printf `''%s''` }}{{ end
+          -}} sh -c ''[ "${TMUX%,*,*}" -ef "$0" ] && c=switch-client || c=attach; tmux -S "$0" $c -t {{ $labels.pane }}''
+          {{ $socket }} {{- end }}'
         runbook: docs/alerts.md#agentspendhigh
     - alert: PanewatchDown
-      expr: group by (job, instance) (last_over_time(instance:panewatch_down:timestamp{sleeps!="true"}[1s]))
+      expr: group by (job, instance) (last_over_time(instance:panewatch_down:timestamp{sleeps!="true"}[1ms]))
       for: 3m
       keep_firing_for: 15s
       labels:
@@ -378,7 +387,7 @@ spec:
         description: It cannot be scraped, or has stopped sending. Its agents are not being watched.
         runbook: docs/alerts.md#panewatchdown
     - alert: PanewatchAsleep
-      expr: group by (job, instance) (last_over_time(instance:panewatch_down:timestamp{sleeps="true"}[1s]))
+      expr: group by (job, instance) (last_over_time(instance:panewatch_down:timestamp{sleeps="true"}[1ms]))
       for: 3m
       labels:
         severity: none
@@ -389,7 +398,8 @@ spec:
     - alert: TmuxUnreachable
       expr: |
         group by (job, instance) (
-          (panewatch_tmux_up == 0 unless on (job, instance) panewatch_agent_server_lost or panewatch_tmux_server_up == 0 and on (job, instance) panewatch_stale == 1)
+          (panewatch_tmux_up == 0 unless on (job, instance) panewatch_agent_server_lost
+            or panewatch_tmux_server_up == 0 and on (job, instance) panewatch_stale == 1)
           unless on (job, instance) (instance:panewatch_down:timestamp or instance:panewatch_removed:group)
           or ALERTS{alertname="TmuxUnreachable", alertstate="firing"} and on (job, instance) instance:panewatch_down:timestamp
         )
