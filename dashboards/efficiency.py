@@ -1,5 +1,7 @@
 """How long needs wait, where the fleet's time and money went, and how the exporters are."""
 
+from collections.abc import Callable
+
 from grafana_foundation_sdk.builders import bargauge, common, stat, table, timeseries
 from grafana_foundation_sdk.models.common import VizOrientation
 from grafana_foundation_sdk.models.dashboard import Dashboard
@@ -8,9 +10,9 @@ from dashboards import costs, counters, health, panels, reach, tables, waits
 from dashboards import queries as q
 from dashboards.board import Band, board, many_agents
 from dashboards.panels import Series
-from dashboards.states import COLOURS, WARNING
+from dashboards.states import CRASHED, SHOWN_COLOURS, WARNING
 from dashboards.tables import Column
-from panewatch.model import BUSY_STATES
+from panewatch.model import BUSY_STATES, State
 
 _LOST = "Time in the range during which agents needed a person. Finished work that waits for review does not count."
 _NO_AGENT = "No agent was recorded in this time range"
@@ -46,26 +48,38 @@ def _headlines() -> list[tuple[int, stat.Panel]]:
     ]
 
 
+def _by_state(of_states: Callable[..., str]) -> str:
+    """Adds up series by state, with crashes apart from quits. `of_states` takes matchers, and gives those series."""
+    crashes = q.agent("state_reason", q.label_is("reason", CRASHED))
+    crashed = f"sum({of_states(q.label_is('state', State.EXITED))} and on ({q.AGENT}) {crashes})"
+    others = f"sum by (state) ({of_states()} unless on ({q.AGENT}, state) {crashes})"
+    return f"({others} or {q.relabel(crashed, 'state', CRASHED)})"
+
+
 def _time_by_state() -> bargauge.Panel:
-    hours = f"{counters.over_range(_steps('state_seconds_total', 'state'))} / 3600"
+    steps = _by_state(lambda *matchers: counters.time_step(q.agent("state_seconds_total", *matchers)))
+    hours = f"{counters.over_range(steps)} / 3600"
     panel = panels.bars(
         "Time by state", "Agent-hours in each state, within the time range.", hours, "state", "suffix:h"
     )
-    for state, colour in COLOURS.items():
+    for state, colour in SHOWN_COLOURS.items():
         panel.override_by_name(state, panels.coloured(colour))
-    return panel.decimals(2).no_value(_NO_AGENT).transformations(panels.in_order([*COLOURS]))
+    return panel.decimals(2).no_value(_NO_AGENT).transformations(panels.in_order([*SHOWN_COLOURS]))
 
 
 def _states_over_time() -> timeseries.Panel:
-    agents = f"avg_over_time(sum by (state) ({q.agent('state')})[$__interval:$step] offset -$__interval)"
+    counts = _by_state(lambda *matchers: q.agent("state", *matchers))
+    # A step in which none has crashed counts towards the average too.
+    zeros = f"0 * ({q.STATE_CODES}) and on () {q.agent('info')}"
+    agents = f"avg_over_time(({counts} or {zeros})[$__interval:$step] offset -$__interval)"
     return panels.counts(
         "Agents by state",
         "The average number of agents in each state, over as much of each bar's time as had any agent.",
         [panels.by_label(agents, "state")],
         "short",
-        colours={state.value: colour for state, colour in COLOURS.items()},
+        colours=SHOWN_COLOURS,
         empty=_NO_AGENT,
-    ).transformations(panels.in_order([*COLOURS]))
+    ).transformations(panels.in_order([*SHOWN_COLOURS]))
 
 
 def _lost_by_agent() -> table.Panel:

@@ -28,6 +28,7 @@ COLOURS = {
     "exited": "#5A6070",
     "unknown": "#B9A89A",
 }
+SHOWN_COLOURS = {**COLOURS, "crashed": "#D6249F"}
 
 
 def panels(board):

@@ -6,7 +6,7 @@ import pytest
 
 from panewatch.model import State
 from panewatch.server.metrics.waits import BUCKETS
-from tests.dashboards.grafana import COLOURS
+from tests.dashboards.grafana import SHOWN_COLOURS
 from tests.dashboards.history import NOW, SCRAPE_INTERVAL, minutes_ago, scrapes
 from tests.support.records import need_kind
 
@@ -84,7 +84,7 @@ def month(history):
 
 def lost_time(history):
     stays = [
-        (State.WORKING, None, 6),
+        (State.EXITED, "crashed", 6),
         (State.WAITING, "permission", 12),
         (State.ERROR, "retrying", 3),
         (State.WORKING, None, 3),
@@ -226,20 +226,21 @@ def test_models_with_no_price_are_named(page):
 
 def test_hours_lost_leave_out_retries_mere_idleness_and_quitting(page):
     efficiency = page.open("efficiency", job="lost")
-    # 12 minutes at a dialog, and 6 without a login.
-    assert efficiency.latest("Agent-hours")["lost waiting"].text == "0.3 h"
-    assert efficiency.table("Time lost, by agent", "Agent", "Host", "Lost") == [("api", "desk", "18 mins")]
-    assert efficiency.latest("Agent-hours")["at work"].text == "0.2 h"
+    # 6 minutes crashed, 12 at a dialog, and 6 without a login.
+    assert efficiency.latest("Agent-hours")["lost waiting"].text == "0.4 h"
+    assert efficiency.table("Time lost, by agent", "Agent", "Host", "Lost") == [("api", "desk", "24 mins")]
+    assert efficiency.latest("Agent-hours")["at work"].text == "0.1 h"
     hours = {name: cell.text for name, cell in efficiency.latest("Time by state").items() if cell.value}
-    assert hours == {"waiting": "0.20 h", "error": "0.15 h", "stuck": "0.15 h", "working": "0.20 h", "exited": "0.05 h"}
+    assert hours.pop("crashed") == "0.10 h"
+    assert hours == {"waiting": "0.20 h", "error": "0.15 h", "stuck": "0.15 h", "working": "0.10 h", "exited": "0.05 h"}
 
 
 def test_a_state_has_its_colour(page):
     efficiency = page.open("efficiency", job="lost")
-    assert {name: cell.colour for name, cell in efficiency.latest("Time by state").items()} == COLOURS
+    assert {name: cell.colour for name, cell in efficiency.latest("Time by state").items()} == SHOWN_COLOURS
     drawn = efficiency.series("Agents by state")
-    assert list(drawn) == ["waiting", "error", "stuck", "working", "exited"]
-    assert all(cell.colour == COLOURS[name] for name, cells in drawn.items() for cell in cells if cell.value)
+    assert list(drawn) == ["waiting", "error", "stuck", "working", "crashed", "exited"]
+    assert all(cell.colour == SHOWN_COLOURS[name] for name, cells in drawn.items() for cell in cells if cell.value)
 
 
 def test_a_bar_that_has_only_begun_is_drawn(page):

@@ -6,12 +6,11 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from panewatch.model import NEED_KINDS, REASONS, Agent, Place, State
-from tests.dashboards.grafana import BOARDS, COLOURS, panels
+from tests.dashboards.grafana import BOARDS, SHOWN_COLOURS, panels
 from tests.dashboards.history import NOW, minutes_ago, need_id, scrapes
 from tests.dashboards.scenes import JUST_NOW, endings, namesakes
 from tests.support.records import completed
 
-SHOWN_COLOURS = {**COLOURS, "crashed": "#D6249F"}
 WAITS = {
     0: "0s",
     8: "8s",
