@@ -333,10 +333,12 @@ groups:
           description: Reminders about its agents are held back until it wakes.
           runbook: docs/alerts.md#panewatchasleep
 
+      # `up` may start at login, so there it is no fault that no server runs, unless one was named.
       - alert: TmuxUnreachable
         expr: |
           group by (job, instance) (
             (panewatch_tmux_up == 0 unless on (job, instance) panewatch_agent_server_lost
+              unless on (job, instance) (panewatch_server_up unless on (job, instance) panewatch_tmux_server_up)
               or panewatch_tmux_server_up == 0 and on (job, instance) panewatch_stale == 1)
             unless on (job, instance) (instance:panewatch_down:timestamp or instance:panewatch_removed:group)
             or ALERTS{alertname="TmuxUnreachable", alertstate="firing"} and on (job, instance) instance:panewatch_down:timestamp

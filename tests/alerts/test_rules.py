@@ -6,6 +6,7 @@ import yaml
 
 from panewatch.server.metrics.catalogue import AGENT_METRICS, EXPORTER_METRICS
 from panewatch.server.web.page import METRICS as PAGE_METRICS
+from panewatch.stack.metrics import METRICS as STACK_METRICS
 from panewatch.supervisor.service import METRICS as SUPERVISOR_METRICS
 from tests.alerts.parts import ALERTS, RULE_FILES
 from tests.alerts.scenario import promtool_test
@@ -22,7 +23,8 @@ def test_promtool_takes_the_rules():
 
 def test_the_rules_read_only_what_is_exported_or_recorded():
     read = {name for file in RULE_FILES for name in re.findall(r"[\w:]*panewatch_[\w:]+", file.read_text())}
-    exported = {family.name for family in (*AGENT_METRICS, *EXPORTER_METRICS, *PAGE_METRICS, *SUPERVISOR_METRICS)}
+    families = (*AGENT_METRICS, *EXPORTER_METRICS, *PAGE_METRICS, *STACK_METRICS, *SUPERVISOR_METRICS)
+    exported = {family.name for family in families}
     recorded_by_up = {"instance:panewatch_removed:group"}
     assert read - exported == {rule["record"] for rule in RULES if "record" in rule} | recorded_by_up
 

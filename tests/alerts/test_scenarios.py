@@ -314,6 +314,14 @@ def test_a_target_that_never_answered_is_known_by_its_job(story, job, ours):
     story.fires(*[("PanewatchDown", "@desk", 3, FOREVER)] * ours, until=5)
 
 
+def test_up_may_find_no_tmux_server_unless_one_was_named(story):
+    story.host("serve").metric("panewatch_tmux_up", 0)
+    story.host("up").metric("panewatch_tmux_up", 0).metric("panewatch_server_up", 1, server="prometheus")
+    named = story.host("named").metric("panewatch_tmux_up", 0).metric("panewatch_server_up", 1, server="prometheus")
+    named.metric("panewatch_tmux_server_up", 0, socket="/tmp/s")
+    story.fires(("TmuxUnreachable", "@serve", 2, FOREVER), ("TmuxUnreachable", "@named", 2, FOREVER), until=5)
+
+
 def test_a_hosts_own_alerts_outlast_its_outage(story):
     host = story.host(link={0: "up", 5: "down", 12: "up"}, stale={0: 1, 10: 0})
     host.metric("panewatch_tmux_up", {0: 0, 10: 1}).metric("panewatch_supervisor_suspended", {0: 1, 10: 0})
