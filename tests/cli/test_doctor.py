@@ -192,12 +192,16 @@ def test_the_stack(doctor, home):
 def test_a_prometheus_that_scrapes_the_exporter(doctor, tmux, home):
     with (
         Puppets(tmux, home).exporter() as exporter,
-        Prometheus(home / "prometheus", [exporter.url]) as prometheus,
+        Prometheus(
+            home / "prometheus", {exporter.url: {}, f"127.0.0.1:{free_port()}": {"instance": "gone"}}
+        ) as prometheus,
     ):
         prometheus.until("panewatch_build_info")
+        prometheus.until("up == 0")
         report = doctor("--url", exporter.url, "--prometheus-port", prometheus.url.rpartition(":")[2])
     assert has(report, "ok", "Prometheus runs at") and "no metrics" not in report
     assert has(report, "ok", "stores fresh samples") and "  fail  " not in report
+    assert has(report, "warn", "cannot scrape gone, .*refused") and report.count("cannot scrape") == 1
     assert has(report, "warn", "has not loaded panewatch's rules.*`rule_files`")
 
 

@@ -48,6 +48,7 @@ def test_a_user_with_no_servers_gets_alerts_from_one_command(home):
         assert log.index("Live page") < log.index("Downloading Prometheus") < log.index(up.url("prometheus"))
         assert len([line for line in log.splitlines() if "Grafana" in line]) == 1
         assert up.line("Grafana was not downloaded")
+        assert up.line("The makers' Prometheus is out of reach, so this system's package was unpacked.")
 
         servers = [each for each in up.descendants() if is_running(each) and each.name().startswith("prometheus")]
         assert [Path(each.exe()).is_relative_to(cache) for each in servers] == [True, True]

@@ -138,8 +138,9 @@ def _report_start(manager: Manager, settings: Settings) -> None:
             return
         time.sleep(0.2)
     _say(f"The service is running: {settings.url}")
-    _say(f"Sign in with: {shlex.join(['panewatch', 'open', *_flags_to_reach(settings)])}")
-    _say("The servers join as they are found or downloaded. `panewatch doctor` says how each fares.")
+    sign_in, doctor = (shlex.join(["panewatch", name, *_flags_to_reach(settings)]) for name in ("open", "doctor"))
+    _say(f"Sign in with: {sign_in}")
+    _say(f"The servers join as they are found or downloaded. `{doctor}` says how each fares.")
 
 
 def _answers(settings: Settings) -> bool:

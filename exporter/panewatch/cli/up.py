@@ -55,7 +55,7 @@ def _port_option(part: Part) -> Callable[[Command], Command]:
 @_port_option(PARTS[2])
 @_stack_option("alertmanager_config", "Your own Alertmanager config, as for Slack or PagerDuty.", metavar="FILE")
 @_stack_option("scrape", "Also scrape another host's exporter; repeatable.", metavar="NAME=HOST:PORT", multiple=True)
-@_stack_option("without", "Leave this server out; repeatable.", metavar="SERVER", multiple=True)
+@_stack_option("without", "Leave out prometheus, alertmanager or grafana; repeatable.", metavar="SERVER", multiple=True)
 @_stack_option("containers", "Use compose even for the servers on PATH.", is_flag=True, default=None)
 @_stack_option(
     "retention_days",
@@ -110,7 +110,9 @@ def _size_for_prometheus(size: str, origin: str) -> str:
     found = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([MGT])(?:I?B)?", size.strip().upper(), re.ASCII)
     megabytes = int(float(found[1]) * _MEGABYTES[found[2]]) if found else 0
     if megabytes < _LEAST_MEGABYTES:
-        raise UserError(f"{origin} is {size!r}. Give a size of {_LEAST_MEGABYTES}MB or more, such as 500MB or 20GB.")
+        raise UserError(
+            f"{origin} is {size!r}. Give {_LEAST_MEGABYTES}MB or more, in up to six digits, such as 500MB or 20GB."
+        )
     return f"{megabytes}MB"
 
 

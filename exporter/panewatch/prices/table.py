@@ -38,8 +38,14 @@ _DECORATIONS = tuple(
 def load_list_prices() -> dict[str, Schedule]:
     """The table that genai-prices ships. Importing that takes some 30 MB for good, so another process does it."""
     command = [sys.executable, "-P", "-m", "panewatch.prices.library"]
+    # In a session of its own, so that Ctrl-C does not reach it and pass for a failure.
     child = subprocess.run(
-        command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_DEADLINE_SECONDS, check=True
+        command,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        timeout=_DEADLINE_SECONDS,
+        check=True,
+        start_new_session=True,
     )
     return msgspec.json.decode(child.stdout, type=dict[str, Schedule])
 

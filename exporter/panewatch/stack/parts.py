@@ -62,7 +62,7 @@ GRAFANA = Part(
     ("grafana", "grafana-server"),
     "/api/health",
     "/d/panewatch-fleet",
-    "`brew install grafana` or https://grafana.com/grafana/download",
+    "https://grafana.com/grafana/download or `brew install grafana`",
     "dashboards",
     ("/usr/sbin",),
 )

@@ -11,7 +11,7 @@ from panewatch.stack.backoff import Backoff
 from panewatch.stack.child import Child
 from panewatch.stack.data_folder import data_folder, note_writer
 from panewatch.stack.files import Files
-from panewatch.stack.install import install
+from panewatch.stack.install import install, is_from_debian
 from panewatch.stack.install.progress import Downloads
 from panewatch.stack.launch import launch_for
 from panewatch.stack.log import ServerLog
@@ -85,6 +85,8 @@ class ServerThread(threading.Thread):
         try:
             with self._output.bar(part.title) as progress:
                 self._binary = install(part, self._environ, progress, self._stopping)
+            if is_from_debian(part, self._environ):
+                self._output.say(f"The makers' {part.title} is out of reach, so this system's package was unpacked.")
         except UserError as error:
             if not self._stopping.is_set():
                 self._report("missing", str(error))

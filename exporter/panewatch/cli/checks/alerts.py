@@ -35,6 +35,7 @@ def check_alert_path(remote: Remote, stack: StackCheck) -> Iterator[Finding]:
         yield Finding("warn", "The path from a rule to the exporter is not proved.", str(error))
         return
     yield from map(_finding, links)
+    yield from _check_other_hosts(prometheus, remote)
     if not alertmanager and is_of_up:
         yield Finding("note", "With no Alertmanager running, alerts reach nobody.")
     elif not alertmanager:
@@ -53,6 +54,20 @@ def _settled(path: AlertPath, remote: Remote) -> list[Link]:
         if all(now - at >= _PATIENCE_SECONDS[state] for (_, state), at in since.items()) or now > deadline:
             return links
         time.sleep(0.5)
+
+
+def _check_other_hosts(prometheus: str, remote: Remote) -> Iterator[Finding]:
+    try:
+        targets = get_json(f"{prometheus}/api/v1/targets", state="active")["data"]["activeTargets"]
+    except NoAnswer:
+        return  # The links have said so.
+    for target in targets:
+        labels, is_other = target["labels"], not target["scrapeUrl"].startswith(f"{remote.url}/")
+        if target["health"] == "down" and labels["job"] == "panewatch" and is_other:
+            text = (
+                f"Prometheus cannot scrape {labels['instance']}, so its agents raise no alerts: {target['lastError']}."
+            )
+            yield Finding("warn", text, "Run `panewatch doctor` on that host, and check the way to it.")
 
 
 def _finding(link: Link) -> Finding:

@@ -62,7 +62,7 @@ class StackCheck:
         if doing := {"looking": "looking for", "downloading": "downloading", "starting": "starting"}.get(status.state):
             text = f"`up` is {doing} {part.title}, so it gives no {part.needed_for} yet."
             return Finding("warn", text, "Run `panewatch doctor` again once `up` has printed its address.")
-        return Finding("fail", f"{part.title} does not answer at {url}.", read_log)
+        return Finding("fail", f"{part.title} does not answer at {url}.", f"{read_log} Then restart `panewatch up`.")
 
     def _check_other(self, part: Part, status: Status | None) -> Iterator[Finding]:
         port = part.port(self._settings)

@@ -21,7 +21,8 @@ def listening(settings: Settings) -> socket.socket:
     except (OSError, UnicodeError) as error:
         if getattr(error, "errno", None) == errno.EADDRINUSE:
             raise UserError(
-                f"{settings.listen} is already in use. Stop what listens there, or choose another with --listen."
+                f"{settings.listen} is already in use. If panewatch runs there, `panewatch open` shows its page. "
+                "Otherwise stop what listens there, or choose another address with --listen."
             ) from None
         cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
         raise UserError(f"Cannot listen on {settings.listen}: {cause}. Choose another address with --listen.") from None

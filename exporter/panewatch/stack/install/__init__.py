@@ -40,6 +40,12 @@ def outdated(part: Part, environ: Mapping[str, str]) -> bool:
     return bool(copy and not copy.is_current)
 
 
+def is_from_debian(part: Part, environ: Mapping[str, str]) -> bool:
+    """Whether the copy in the cache is the distribution's package, and not the makers' archive."""
+    copy = _cached(part, environ, only_look=True)
+    return bool(copy and copy.is_from_debian)
+
+
 def install(part: Part, environ: Mapping[str, str], progress: Progress, cancel: threading.Event) -> str:
     """Gets the pinned version unless it is there, and returns the program's path. A failure changes nothing."""
     if not (platform_name := this_platform()):
@@ -79,14 +85,14 @@ def _get(
     cancel: threading.Event,
 ) -> None:
     with cache.workspace() as workspace:
-        root, is_from_debian = workspace / "unpacked", False
+        root, is_package = workspace / "unpacked", False
         try:
             _unpack_release(release, root, progress, cancel)
         except UnreachableError as unreachable:
             # Debian's version would be a step back from the makers', and may not read its data.
             if part not in debian.PACKAGES or not debian.has_apt(environ) or (older and not older.is_from_debian):
                 raise
-            is_from_debian = True
+            is_package = True
             try:
                 debian.unpack_package(part, root, environ, progress, cancel)
             except InstallError as error:
@@ -96,7 +102,7 @@ def _get(
             raise InstallError(f"{release.archive} holds no {program_in_archive(part)}")
         if not os.access(program, os.X_OK):
             raise PermissionError("programs may not be run")
-        cache.add(root, is_from_debian)
+        cache.add(root, is_package)
 
 
 def _unpack_release(release: Release, root: Path, progress: Progress, cancel: threading.Event) -> None:
