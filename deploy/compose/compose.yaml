@@ -18,6 +18,7 @@ services:
       - --storage.tsdb.path=/prometheus
       - --storage.tsdb.retention.time=${STACK_RETENTION_DAYS:-365}d
       - --storage.tsdb.retention.size=${STACK_RETENTION_SIZE:-10GB}
+      - --rules.alert.for-grace-period=15s
       - --web.listen-address=${STACK_BIND:-127.0.0.1}:${STACK_PROMETHEUS_PORT:-9090}
       - --web.external-url=http://127.0.0.1:${STACK_PROMETHEUS_PORT:-9090}
     volumes:

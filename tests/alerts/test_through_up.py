@@ -28,9 +28,10 @@ SHORTER = {
 PANEWATCH_WITH_SHORT_WAITS = """
 import os, pathlib, socket, sys
 from panewatch.cli import main
-from panewatch.stack import assets, prometheus_files
+from panewatch.stack import assets
+from panewatch.stack.provision import prometheus
 assets._PACKAGE = pathlib.Path(sys.argv.pop(1))
-prometheus_files.SCRAPE_INTERVAL = "2s"
+prometheus.SCRAPE_INTERVAL = "2s"
 socket.gethostname = lambda: os.environ["HOST_NAME"]
 main()
 """

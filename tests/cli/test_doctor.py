@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from panewatch.stack.addresses import Status, forget_addresses, write_addresses
-from panewatch.stack.alert_path import AlertPath
+from panewatch.stack.health.alert_path import AlertPath
 from panewatch.stack.install.releases import VERSIONS, this_platform
 from tests.alerts.parts import ALERTS, Alertmanager, Terminal
 from tests.support.doctor import has

@@ -2,8 +2,8 @@
 
 import pytest
 
-from panewatch.stack.alert_path import Link
-from panewatch.stack.paging_watch import Outage
+from panewatch.stack.health.alert_path import Link
+from panewatch.stack.health.paging_watch import Outage
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ LINKS = ("samples", "rules", "alertmanager", "webhook")
 # It checks every second, and tells of a link that has been broken for 20 s in place of 60.
 HURRIED_UP = """
 from panewatch.__main__ import main
-from panewatch.stack import paging_watch as watch
+from panewatch.stack.health import paging_watch as watch
 watch.DISK_CHECK_SECONDS = watch.PATH_CHECK_SECONDS = 1
 watch.HEARTBEAT_OVERDUE_SECONDS, watch.Outage.BROKEN_CHECKS, watch.Outage.PENDING_CHECKS = 10, 20, 300
 main()

@@ -9,7 +9,7 @@ import yaml
 
 from panewatch.config.settings import Settings, StackSettings
 from panewatch.errors import UserError
-from panewatch.stack.routing import Routing
+from panewatch.stack.provision.routing import Routing
 from tests.deploy.support import REPOSITORY, run
 
 MINE = """\

@@ -89,7 +89,8 @@ def test_prometheus_has_every_rule_and_reaches_alertmanager(whole_stack):
     shipped = [yaml.safe_load(file.read_text()) for file in sorted(REPOSITORY.glob("alerts/rules/*.yml"))]
     names = [rule.get("alert") or rule["record"] for file in shipped for g in file["groups"] for rule in g["rules"]]
     assert "AgentWaiting" in names
-    assert [rule["name"] for group in whole_stack.api("rules")["groups"] for rule in group["rules"]] == names
+    loaded = [rule["name"] for group in whole_stack.api("rules")["groups"] for rule in group["rules"]]
+    assert sorted(loaded) == sorted([*names, "instance:panewatch_removed:group"])
     found = until(lambda: whole_stack.api("alertmanagers")["activeAlertmanagers"], "Alertmanager")
     assert found == [{"url": f"{whole_stack.url('alertmanager')}/api/v2/alerts"}]
 
@@ -284,8 +285,8 @@ def test_commands_work_on_the_demo_with_no_flags(home):
         (["--demo", "--write-compose", "linux"], "", "Leave out --demo"),
         ([], "containers = true", "start Docker"),
         ([], "alertmanager_config = 'mine.yml'", "Give its whole path"),
-        (["--retention-size", "10"], "", "--retention-size is '10'. Give a size"),
-        ([], "retention_size = '5MB'", "`stack.retention_size` is '5MB'. Give a size of 100MB or more"),
+        (["--retention-size", "10"], "", "--retention-size is '10'. Give 100MB or more"),
+        ([], "retention_size = '5MB'", "`stack.retention_size` is '5MB'. Give 100MB or more"),
         ([], "retention_days = 0", "stack.retention_days"),
         ([], "grafana_port = 0", "stack.grafana_port"),
     ],

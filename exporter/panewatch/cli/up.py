@@ -23,7 +23,7 @@ from panewatch.printable import printable
 from panewatch.stack.grafana_paths import link_if_misread
 from panewatch.stack.parts import PARTS, Part
 from panewatch.stack.plan import DESKTOP_HOST, Engine, plan_to_run, plan_to_write
-from panewatch.stack.provision import provision, write_compose_project
+from panewatch.stack.provision.folders import provision, write_compose_project
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _MEGABYTES = {"M": 1, "G": 1024, "T": 1024**2}

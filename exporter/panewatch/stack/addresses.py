@@ -8,7 +8,7 @@ from typing import Literal
 
 import msgspec
 
-from panewatch.stack.files import write_private
+from panewatch.stack.provision.files import write_private
 
 _FILE = "stack-addresses.json"
 # `looking`: Docker is being asked. `silent`: its process lives, but no longer answers. `missing`: it cannot be had.

@@ -8,7 +8,7 @@ from panewatch.stack.child import Launch
 from panewatch.stack.grafana_paths import grafana_home, moved_plugins, unwrapped
 from panewatch.stack.parts import GRAFANA, PROMETHEUS
 from panewatch.stack.plan import LOOPBACK, Plan, Server
-from panewatch.stack.provision import compose_variables
+from panewatch.stack.provision.folders import compose_variables
 
 _SECRET_VARIABLES = ("PANEWATCH_NOTIFY", "PANEWATCH_REDIS_URL")
 
@@ -34,6 +34,8 @@ def launch_for(plan: Plan, server: Server, data: Path, environ: Mapping[str, str
             f"--storage.tsdb.retention.time={plan.settings.stack.retention_days}d",
             f"--storage.tsdb.retention.size={plan.settings.stack.retention_size}",
         ]
+        # Or a restart would begin each firing alert's wait anew, and Alertmanager could meanwhile call it resolved.
+        flags += ["--rules.alert.for-grace-period=15s"]
     else:
         flags += [f"--storage.path={data}", "--cluster.listen-address="]
     return Launch([server.binary, *flags], environ, plan.folder / server.part.name / "config")

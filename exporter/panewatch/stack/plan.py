@@ -13,7 +13,7 @@ from panewatch.config.settings import Settings
 from panewatch.errors import UserError
 from panewatch.stack.client import answers
 from panewatch.stack.parts import GRAFANA, PARTS, Part, compose_command, describe_engine
-from panewatch.stack.routing import Routing
+from panewatch.stack.provision.routing import Routing
 
 LOOPBACK = "127.0.0.1"
 DESKTOP_HOST = "host.docker.internal"

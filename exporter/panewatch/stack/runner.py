@@ -11,8 +11,8 @@ from panewatch.printable import printable
 from panewatch.server.metrics.family import FamilyCollector
 from panewatch.server.runtime import Runtime
 from panewatch.server.web.access import ACCESS
-from panewatch.stack import paging_watch
 from panewatch.stack.addresses import Status, forget_addresses
+from panewatch.stack.health import paging_watch
 from panewatch.stack.install import installed, outdated, unavailable
 from panewatch.stack.install.progress import Downloads
 from panewatch.stack.metrics import METRICS

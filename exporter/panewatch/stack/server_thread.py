@@ -10,14 +10,14 @@ from panewatch.stack.addresses import State, Status
 from panewatch.stack.backoff import Backoff
 from panewatch.stack.child import Child
 from panewatch.stack.data_folder import data_folder, note_writer
-from panewatch.stack.files import Files
 from panewatch.stack.install import install, is_from_debian
 from panewatch.stack.install.progress import Downloads
 from panewatch.stack.launch import launch_for
 from panewatch.stack.log import ServerLog
 from panewatch.stack.parts import PROMETHEUS, Part
 from panewatch.stack.plan import Server
-from panewatch.stack.provision import config_files, provision, write_compose_project
+from panewatch.stack.provision.files import Files
+from panewatch.stack.provision.folders import config_files, provision, write_compose_project
 from panewatch.stack.registry import ServerRegistry
 
 _STOP_PATIENCE = 20.0

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from panewatch.cli.checks import Finding
 from panewatch.cli.checks.stack import StackCheck
 from panewatch.cli.remote import NoExporter, Refused, Remote
-from panewatch.stack.alert_path import AlertPath, Link
 from panewatch.stack.client import NoAnswer, get_json
+from panewatch.stack.health.alert_path import AlertPath, Link
 from panewatch.stack.parts import ALERTMANAGER, PROMETHEUS
 
 # How long a link may stay in a state before that is the verdict. A heartbeat comes every 6 s.

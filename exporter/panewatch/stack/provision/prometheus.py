@@ -5,9 +5,9 @@ import re
 from typing import Any
 
 from panewatch.server.web.tokens import admin_token, metrics_key
-from panewatch.stack.files import Files, as_yaml, bundled_copies
 from panewatch.stack.parts import ALERTMANAGER
 from panewatch.stack.plan import Plan, Server
+from panewatch.stack.provision.files import Files, as_yaml, bundled_copies
 
 SCRAPE_INTERVAL = "5s"
 _JOB = "panewatch"

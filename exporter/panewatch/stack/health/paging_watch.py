@@ -13,8 +13,8 @@ from panewatch.server.health.disk import disk_space
 from panewatch.server.health.heartbeat import DISK_FULL, DISK_LOW, PAGING_STOPPED
 from panewatch.server.runtime import Runtime
 from panewatch.stack.addresses import Status
-from panewatch.stack.alert_path import AlertPath, Link
-from panewatch.stack.own_alerts import OwnAlerts
+from panewatch.stack.health.alert_path import AlertPath, Link
+from panewatch.stack.health.own_alerts import OwnAlerts
 from panewatch.stack.parts import ALERTMANAGER, PROMETHEUS, Part
 from panewatch.stack.registry import ServerRegistry
 

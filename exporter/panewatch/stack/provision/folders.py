@@ -4,11 +4,11 @@ import os
 
 from panewatch.server.web.tokens import WEBHOOK_FILE, webhook_token
 from panewatch.stack.assets import bundled
-from panewatch.stack.files import Files, write_private
-from panewatch.stack.grafana_files import grafana_files
 from panewatch.stack.parts import ALERTMANAGER, GRAFANA, PROMETHEUS
 from panewatch.stack.plan import LOOPBACK, Plan, Server
-from panewatch.stack.prometheus_files import prometheus_files
+from panewatch.stack.provision.files import Files, write_private
+from panewatch.stack.provision.grafana import grafana_files
+from panewatch.stack.provision.prometheus import prometheus_files
 
 _CONTAINER_CONFIG = "/config"
 

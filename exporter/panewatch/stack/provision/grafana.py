@@ -4,10 +4,10 @@ import secrets
 
 from panewatch.server.web.tokens import read_token
 from panewatch.stack.assets import bundled
-from panewatch.stack.files import Files, as_yaml, bundled_copies, write_private
 from panewatch.stack.parts import GRAFANA, PROMETHEUS
 from panewatch.stack.plan import LOOPBACK, Plan, Server
-from panewatch.stack.prometheus_files import SCRAPE_INTERVAL
+from panewatch.stack.provision.files import Files, as_yaml, bundled_copies, write_private
+from panewatch.stack.provision.prometheus import SCRAPE_INTERVAL
 
 
 def grafana_files(plan: Plan, server: Server, config_dir: str) -> Files:
