@@ -216,13 +216,13 @@ def _thinking() -> timeseries.Panel:
 def _tokens() -> timeseries.Panel:
     description = "By type, over all models. Click a type in the legend to see it without the cache reads."
     series = [_per_bar("tokens_total", "{{token_type}}", f"{q.AGENT}, token_type")]
-    return panels.counts("Tokens per $__interval", description, series, "short")
+    return panels.counts("Tokens every $__interval", description, series, "short")
 
 
 def _cost() -> timeseries.Panel:
     series = [_per_bar("cost_dollars_total", "{{model}}", f"{q.AGENT}, model")]
     return panels.counts(
-        "Cost per $__interval (estimate)", "At list prices, by model.", series, "currencyUSD"
+        "Cost every $__interval (estimate)", "At list prices, by model.", series, "currencyUSD"
     ).decimals(2)
 
 

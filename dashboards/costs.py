@@ -49,7 +49,7 @@ def by_model() -> table.Panel:
 
 def over_time() -> timeseries.Panel:
     series = [panels.by_label(counters.per_bar(f"sum by (model) {_STEP}"), "model")]
-    return panels.counts("Cost per $__interval (estimate)", _ABOUT, series, "currencyUSD", empty=_EMPTY)
+    return panels.counts("Cost every $__interval (estimate)", _ABOUT, series, "currencyUSD", empty=_EMPTY)
 
 
 def unpriced() -> table.Panel:

@@ -99,7 +99,7 @@ def build() -> Dashboard:
         Band(10, [(11, waits.by_kind()), (13, _states_over_time())]),
         Band(8, [(11, costs.by_repository()), (13, costs.over_time())], "Cost"),
         Band(6, [(11, costs.by_model()), (8, costs.unpriced()), (5, costs.cache_hit_ratio())]),
-        Band(9, [(9, _time_by_state()), (15, _lost_by_agent())], "Time"),
+        Band(10, [(9, _time_by_state()), (15, _lost_by_agent())], "Time"),
         Band(5, [(18, reach.channels()), (6, reach.devices())], "Reaching you"),
         Band(4, [(24, reach.alert_path())]),
         Band(6, [(24, health.exporters())], "The exporter's own health"),

@@ -98,10 +98,10 @@ def test_a_crash_a_quit_and_a_rest_are_told_apart(page, name, state, why):
 
 @pytest.mark.parametrize("name", ["appears", "resumes"])
 def test_history_makes_no_spike(page, name):
-    agent = page.open("agent", job="spend", agent=name).over(3600, "Tokens per $__interval")
+    agent = page.open("agent", job="spend", agent=name).over(3600, "Tokens every $__interval")
     for title, series, a_minute in (
-        ("Cost per $__interval (estimate)", "opus", 1),
-        ("Tokens per $__interval", "input", 100),
+        ("Cost every $__interval (estimate)", "opus", 1),
+        ("Tokens every $__interval", "input", 100),
     ):
         assert max(agent.bars(title)[series]) == pytest.approx(a_minute)
 

@@ -11,7 +11,7 @@ from tests.dashboards.history import NOW, SCRAPE_INTERVAL, minutes_ago, scrapes
 from tests.support.records import need_kind
 
 DAY = 86400
-COST_CHART = "Cost per $__interval (estimate)"
+COST_CHART = "Cost every $__interval (estimate)"
 
 
 def add_waits(history, job, instance, kind, waits, open_for=0, buckets=BUCKETS):
