@@ -137,11 +137,9 @@ def test_each_dialog_that_stands_gets_one_page_and_no_other_does(up, puppets):
     answer(answered)
     up.start()
     up.until_sent_again(f'agent="still-open", since="{standing["labels"]["since"]}"')
-    # Prometheus still shows the series of the dialog that was answered, and must have no alert for it.
-    up.until(
-        'panewatch_agent_need_since_timestamp_seconds{agent="answered"}'
-        ' unless on (agent) last_over_time(ALERTS{alertname="AgentWaiting"}[3s])'
-    )
+    # The dialog that was answered must have no alert, though Prometheus still shows its series.
+    # Only a scrape that fell just as the exporter ended would have ended that.
+    up.until('absent_over_time(ALERTS{alertname="AgentWaiting", agent="answered"}[3s])')
     ask(answered, "make second")
     _, after = up.pages(2, agent="answered")
     assert float(after["labels"]["since"]) > up.started_at
