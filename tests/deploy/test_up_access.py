@@ -30,7 +30,8 @@ def test_with_tls_and_a_public_url_its_link_scrape_and_webhook_work_and_no_secre
         before = up.healthy_targets()[0]["lastScrape"]
         until(lambda: up.healthy_targets()[0]["lastScrape"] != before, "another scrape")
 
-        servers = [each for each in up.descendants() if is_running(each) and "prometheus" in each.name()]
+        names = ("prometheus", "alertmanager")
+        servers = [each for each in up.descendants() if is_running(each) and each.name().startswith(names)]
         shown = up.log.read_text() + str([(each.cmdline(), each.environ()) for each in servers])
         shown += "".join(file.read_text() for file in up.state.glob("stack/*/config/**/*") if file.is_file())
         assert len(servers) == 2 and (up.state / "token").read_text() not in shown and "hunter2" not in shown
