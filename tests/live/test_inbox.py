@@ -31,6 +31,14 @@ _DELAY_ANSWERS = """() => {
         return send(address, options);
     };
 }"""
+_COUNT_ANSWERS = """() => {
+    const send = window.fetch;
+    window.answersSent = 0;
+    window.fetch = (address, options) => {
+        window.answersSent += String(address).endsWith("/answer");
+        return send(address, options);
+    };
+}"""
 
 
 class Phone:
@@ -50,8 +58,15 @@ class Phone:
     def press(self, card, name):
         """Presses the button that sends the answer, and waits for word that the client has it."""
         need = card.get_attribute("data-need")
-        with self.page.expect_response(f"**/api/needs/{need}/answer") as answered:
+        self.page.evaluate(_COUNT_ANSWERS)
+
+        def tap():
             card.get_by_role("button", name=name).click()
+            return self.page.evaluate("answersSent")
+
+        with self.page.expect_response(f"**/api/needs/{need}/answer") as answered:
+            # The page ignores a tap if the card has just moved under it, and a person then taps again.
+            until(tap, "the page to take a tap")
         assert answered.value.status == 200, self.page.locator(".receipts").inner_text()
         expect(self.page.locator(".receipt[data-tone=done]")).to_contain_text("Answered")
         expect(self.page.locator(f".need[data-need='{need}']")).to_have_count(0)
