@@ -1,7 +1,6 @@
 """The panels on where the money went."""
 
 from grafana_foundation_sdk.builders import stat, table, timeseries
-from grafana_foundation_sdk.models.common import BarGaugeDisplayMode, BarGaugeValueMode, TableBarGaugeCellOptions
 from grafana_foundation_sdk.models.dashboard import DynamicConfigValue
 
 from dashboards import counters, panels, tables
@@ -20,13 +19,13 @@ def total() -> stat.Panel:
 
 
 def _ranking(label: str, description: str, spend: str) -> table.Panel:
-    bar = TableBarGaugeCellOptions(BarGaugeDisplayMode.BASIC, BarGaugeValueMode.TEXT)
     scale = [DynamicConfigValue("min", 0), *panels.coloured("blue")]
+    cost = Column("cost", "Cost", "currencyUSD", decimals=2, cell=tables.BAR, more=scale)
     return tables.table(
         f"Cost by {label} (estimate)",
         description,
         {"cost": f"{spend} > 0"},
-        [Column(label, label.capitalize()), Column("cost", "Cost", "currencyUSD", decimals=2, cell=bar, more=scale)],
+        [Column(label, label.capitalize()), cost],
         order=["-cost"],
         empty=_EMPTY,
     )
@@ -39,7 +38,7 @@ def by_repository() -> table.Panel:
     repository = f"group by ({q.AGENT}, repository) (topk by ({q.AGENT}) (1, {candidates}))"
     steps = f"sum by ({q.AGENT}) {_STEP} * on ({q.AGENT}) group_left (repository) {repository}"
     spend = counters.over_range(f"sum by (repository) ({steps})")
-    named = f'label_replace({spend}, "repository", "(no repository)", "repository", "")'
+    named = q.relabel(spend, "repository", "(no repository)", "repository")
     return _ranking("repository", f"{_ABOUT} A repository's worktrees count together.", named)
 
 
@@ -54,7 +53,7 @@ def over_time() -> timeseries.Panel:
 
 def unpriced() -> table.Panel:
     tokens = f"sum by (model) (max by ({q.HOST}, model) ({q.host('panewatch_unpriced_tokens_total')}))"
-    none = f'label_replace(0 * count({q.REPORTING_HOSTS}), "model", "(none)", "", "")'
+    none = q.relabel(f"0 * count({q.REPORTING_HOSTS})", "model", "(none)")
     return tables.table(
         "Tokens with no price",
         "All that the chosen hosts have ever counted for each model that has no price, whatever the time range. Every "

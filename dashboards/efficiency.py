@@ -70,8 +70,7 @@ def _time_by_state() -> bargauge.Panel:
 def _states_over_time() -> timeseries.Panel:
     counts = _by_state(lambda *matchers: q.agent("state", *matchers))
     # A step in which none has crashed counts towards the average too.
-    zeros = f"0 * ({q.STATE_CODES}) and on () {q.agent('info')}"
-    agents = f"avg_over_time(({counts} or {zeros})[$__interval:$step] offset -$__interval)"
+    agents = f"avg_over_time(({counts} or {q.NONE_IN_EACH_STATE})[$__interval:$step] offset -$__interval)"
     return panels.counts(
         "Agents by state",
         "The average number of agents in each state, over as much of each bar's time as had any agent.",

@@ -102,13 +102,12 @@ def _lit_above_zero(colour: str) -> list[DynamicConfigValue]:
 
 
 def _counts() -> stat.Panel:
-    zeros = f"0 * ({q.STATE_CODES}) and on () {q.agent('info')}"
     panel = (
         panels.number(
             "Agents by state",
             "How many agents are in each state now. Those that crashed are counted apart from those that quit, and one "
             "that is `stuck` only by having rested for long counts as idle.",
-            Series(f"count by (state) ({q.STATE_AND_REASON}) or {zeros}", "{{state}}"),
+            Series(f"count by (state) ({q.STATE_AND_REASON}) or {q.NONE_IN_EACH_STATE}", "{{state}}"),
             "none",
             absent="No agent is reporting",
         )

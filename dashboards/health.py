@@ -11,10 +11,6 @@ from dashboards.tables import Column
 _JOB = f"{q.HOST}, job_name"
 
 
-def _by_host(metric: str) -> str:
-    return f"max by ({q.HOST}) ({q.host(metric)})"
-
-
 def _per_host(expression: str, legend: str) -> list[Series]:
     return [panels.per_host(expression, legend, q.host("panewatch_build_info"))]
 
@@ -34,9 +30,9 @@ def exporters() -> table.Panel:
         {
             "reporting": f"{q.REPORTING_HOSTS} or 0 * {q.HOSTS}",
             "build": f"topk by ({q.HOST}) (1, {versions})",
-            "tmux": _by_host("panewatch_tmux_up"),
-            "store": _by_host("panewatch_store_up"),
-            "disk": _by_host("panewatch_disk_free_bytes"),
+            "tmux": q.by_host("panewatch_tmux_up"),
+            "store": q.by_host("panewatch_store_up"),
+            "disk": q.by_host("panewatch_disk_free_bytes"),
         },
         [
             *(tables.HOST, Column("job", "Job"), Column("version", "Version", width=110)),
@@ -51,7 +47,7 @@ def exporters() -> table.Panel:
 
 
 def reading() -> table.Panel:
-    agents = _by_host("panewatch_agents")
+    agents = q.by_host("panewatch_agents")
     return tables.table(
         "Agents read",
         "Unreadable agents are those that the exporter could not read in its last poll, and lost ones crashed with "
@@ -59,10 +55,10 @@ def reading() -> table.Panel:
         "errors are faults of its own.",
         {
             "agents": agents,
-            "failed": _by_host("panewatch_agents_failed"),
+            "failed": q.by_host("panewatch_agents_failed"),
             "lost": f"count by ({q.HOST}) ({q.agent('server_lost')}) or 0 * {agents}",
-            "malformed": _by_host("panewatch_transcript_malformed_lines_total"),
-            "parser": _by_host("panewatch_transcript_parser_errors_total"),
+            "malformed": q.by_host("panewatch_transcript_malformed_lines_total"),
+            "parser": q.by_host("panewatch_transcript_parser_errors_total"),
         },
         [
             tables.HOST,

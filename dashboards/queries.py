@@ -25,6 +25,10 @@ def by_agent(expression: str) -> str:
     return f"max by ({AGENT}) ({expression})"
 
 
+def by_host(metric: str, *matchers: str) -> str:
+    return f"max by ({HOST}) ({host(metric, *matchers)})"
+
+
 def label_is(label: str, value: str) -> str:
     return f'{label}="{value}"'
 
@@ -57,12 +61,14 @@ def relabel(expression: str, label: str, value: str, source: str = "", pattern: 
     return f'label_replace({expression}, "{label}", "{value}", "{source}", "{pattern}")'
 
 
-STATE_CODES = " or ".join(relabel(f"vector({code})", "state", state) for state, code in CODES.items())
+_STATE_CODES = " or ".join(relabel(f"vector({code})", "state", state) for state, code in CODES.items())
+# 0 for each state, while there is any agent.
+NONE_IN_EACH_STATE = f"0 * ({_STATE_CODES}) and on () {agent('info')}"
 
 
 def coded(expression: str) -> str:
     """Multiplies by the code of each series' `state`, since Grafana sorts and draws numbers, not labels."""
-    return f"({expression}) * on (state) group_left () ({STATE_CODES})"
+    return f"({expression}) * on (state) group_left () ({_STATE_CODES})"
 
 
 def as_shown(states_and_reasons: str) -> str:

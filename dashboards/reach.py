@@ -41,15 +41,15 @@ def channels() -> table.Panel:
 
 def alert_path() -> table.Panel:
     def works(link: str) -> str:
-        return f"max by ({q.HOST}) ({q.host('panewatch_alert_path_up', q.label_is('link', link))})"
+        return q.by_host("panewatch_alert_path_up", q.label_is("link", link))
 
     links = {"samples": "Samples", "rules": "Rules", "alertmanager": "Alertmanager", "webhook": "Webhook"}
-    heard = f"max by ({q.HOST}) ({q.host('panewatch_alert_heartbeat_timestamp_seconds')})"
+    heard = q.by_host("panewatch_alert_heartbeat_timestamp_seconds")
     return tables.table(
         "From a rule to the receiver",
         "Whether an alert would get through. The Watchdog alert always fires, and its heartbeat is how long ago it "
         "last arrived. Only `panewatch up` checks each link. `panewatch doctor` says why one is broken.",
-        {**{link: works(link) for link in links}, "heartbeat": f"floor(clamp_min(time() - {heard}, 0))"},
+        {**{link: works(link) for link in links}, "heartbeat": q.seconds_since(heard)},
         [
             tables.HOST,
             *(replace(health.verdict(link, title, "ok", "broken"), width=115) for link, title in links.items()),
@@ -61,6 +61,6 @@ def alert_path() -> table.Panel:
 
 
 def devices() -> stat.Panel:
-    signed_in = Series(f"sum(max by ({q.HOST}) ({q.host('panewatch_signed_in_devices')}))")
+    signed_in = Series(f"sum({q.by_host('panewatch_signed_in_devices')})")
     about = "Browsers that may read private text and answer. `panewatch devices` lists them."
     return panels.number("Devices signed in", about, signed_in, "none", absent="No host reports")

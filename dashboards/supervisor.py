@@ -12,12 +12,11 @@ from dashboards.panels import Series
 from dashboards.states import BAD, GOOD, WARNING, words
 from dashboards.tables import Column
 
-# A supervisor that is off has no metrics, and nor has a host that is silent.
 _FAILED = 'outcome=~"unconfirmed|expired|refused"'
 _GREY = "gray"
 # The words and the colour for each value of a label. Green and red are kept for what went well and what failed.
-Looks = Mapping[str, tuple[str, str]]
-_ESCALATIONS: Looks = {
+Styles = Mapping[str, tuple[str, str]]
+_ESCALATIONS: Styles = {
     "admin_message": ("a message to you", "blue"),
     "approval": ("a message to approve", "yellow"),
     "cycle": ("agents wait in a circle", "purple"),
@@ -27,26 +26,26 @@ _ESCALATIONS: Looks = {
     "storm": ("the rate limit was hit", "super-light-red"),
     "error": ("an agent has an error", BAD),
 }
-_QUEUE: Looks = {
+_QUEUE: Styles = {
     "queued": ("waits for a free pane", "blue"),
     "needs_approval": ("waits for you", WARNING),
     "confirming": ("being confirmed", "purple"),
 }
-_DELIVERIES: Looks = {
+_DELIVERIES: Styles = {
     "delivered": ("delivered", GOOD),
     "unconfirmed": ("unconfirmed", WARNING),
     "expired": ("expired", BAD),
     "refused": ("refused", "purple"),
     "dry_run": ("dry run", "blue"),
 }
-_DECISIONS: Looks = {
+_DECISIONS: Styles = {
     "allow": ("allowed", GOOD),
     "deny": ("denied", BAD),
     "ask": ("left to you", WARNING),
     "nudge": ("nudged", "blue"),
     "continue": ("told to continue", "purple"),
 }
-_ANSWERS: Looks = {
+_ANSWERS: Styles = {
     "answered": ("answered", GOOD),
     "unconfirmed": ("unconfirmed", WARNING),
     "held": ("held", BAD),
@@ -131,21 +130,21 @@ def _open_escalations() -> table.Panel:
     )
 
 
-def _styled(panel: timeseries.Panel, looks: Looks) -> timeseries.Panel:
-    for value, (phrase, colour) in looks.items():
+def _styled(panel: timeseries.Panel, styles: Styles) -> timeseries.Panel:
+    for value, (phrase, colour) in styles.items():
         panel.override_by_name(value, [*panels.coloured(colour), DynamicConfigValue("displayName", phrase)])
     return panel
 
 
-def _counts(things: str, description: str, suffix: str, label: str, looks: Looks) -> timeseries.Panel:
+def _counts(things: str, description: str, suffix: str, label: str, styles: Styles) -> timeseries.Panel:
     series = panels.by_label(counters.per_bar(f"sum by ({label}) {counters.step(_metric(suffix))}"), label)
-    return _styled(panels.counts(f"{things} per $__interval", description, [series]), looks)
+    return _styled(panels.counts(f"{things} per $__interval", description, [series]), styles)
 
 
-def _levels(title: str, description: str, suffix: str, label: str, looks: Looks) -> timeseries.Panel:
+def _levels(title: str, description: str, suffix: str, label: str, styles: Styles) -> timeseries.Panel:
     at_end = f"last_over_time({_metric(suffix)}[$__interval] offset -$__interval)"
     series = panels.by_label(f"sum by ({label}) (max by ({q.HOST}, {label}) ({at_end}))", label)
-    return _styled(panels.counts(title, f"{description} Each bar is as they stood at its end.", [series]), looks)
+    return _styled(panels.counts(title, f"{description} Each bar is as they stood at its end.", [series]), styles)
 
 
 def _queue_age() -> timeseries.Panel:

@@ -25,7 +25,7 @@ _TEXT = "string"
 _NARROWEST = 62
 PILL = {"type": "pill"}  # the SDK does not know this kind of cell yet
 TINTED = style.TableColorTextCellOptions()
-_BAR = style.TableBarGaugeCellOptions(style.BarGaugeDisplayMode.BASIC, style.BarGaugeValueMode.TEXT)
+BAR = style.TableBarGaugeCellOptions(style.BarGaugeDisplayMode.BASIC, style.BarGaugeValueMode.TEXT)
 
 
 @dataclass(frozen=True)
@@ -168,7 +168,7 @@ PROGRESS = Column(
     mapping=SpecialValueMap(
         DashboardSpecialValueMapOptions(SpecialValueMatch.NULL, ValueMappingResult(color="transparent"))
     ),
-    cell=_BAR,
+    cell=BAR,
     more=[DynamicConfigValue("min", 0), DynamicConfigValue("max", 1), *coloured("blue")],
 )
 PROGRESS_SOURCE = Column("source", "From", width=80, mapping=words({"spec": "task spec", "todo": "task list"}))
