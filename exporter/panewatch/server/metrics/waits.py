@@ -44,8 +44,10 @@ class Waits:
         return [(seen_at, ended) for seen_at, ended in self._ended if seen_at > oldest]
 
     def _observe(self, events: Sequence[Event]) -> None:
-        for ended in (event for event in events if isinstance(event, NeedEnded)):
-            self._ended = [*self._lately_ended(), (self._clock(), ended)]
+        newly_ended = [(self._clock(), event) for event in events if isinstance(event, NeedEnded)]
+        if newly_ended:
+            self._ended = self._lately_ended() + newly_ended
+        for _, ended in newly_ended:
             self._histogram.labels(ended.need.kind).observe(ended.at - ended.need.since)
 
 
