@@ -80,7 +80,7 @@ def test_the_cause_is_known_though_the_disk_is_full(home):
     log = ServerLog(home)
     log.file.symlink_to("/dev/full")
     log.write(b'level=error msg="Opening storage failed" err="no space left on device"\n')
-    assert log.last_complaint() == "no space left on device"
+    assert log.last_error() == "no space left on device"
 
 
 def test_history_from_prometheus_3_is_kept_from_one_too_old_to_read_it(home):

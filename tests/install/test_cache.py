@@ -69,7 +69,7 @@ def test_an_old_version_stays_while_another_process_uses_it(mirror, monkeypatch)
         mirror.publish(GRAFANA)
         new = get(GRAFANA)
         assert output_of(old) == "served\n"
-    assert installed(GRAFANA, os.environ, only_look=True) == str(new)
+    assert installed(GRAFANA, os.environ, read_only=True) == str(new)
     assert len(cached()) == 2
     assert installed(GRAFANA, os.environ) == str(new)
     assert cached() == [new.parents[1].name]

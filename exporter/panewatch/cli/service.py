@@ -55,7 +55,7 @@ def install(flags: tuple[str, ...]) -> None:
     manager.require()
     with _explaining_file_errors():
         old_job = read_job(manager)
-        _make_way(manager, settings, job)
+        _replace_unit(manager, settings, job)
         _say(f"Wrote {manager.file}")
         if dropped := dropped_settings(old_job, job):
             _say(f"The service no longer has {', '.join(dropped)}. If you want that back, install again and give it.")
@@ -80,7 +80,7 @@ def uninstall() -> None:
         manager.stop()
         manager.disable()
         manager.file.unlink(missing_ok=True)
-    manager.forget()
+    manager.note_removal()
     _say(f"Stopped the service, and removed {manager.file}")
     _say_what_is_kept(job)
 
@@ -105,7 +105,7 @@ def _checked_settings(parsed: click.Context) -> Settings:
     return settings
 
 
-def _make_way(manager: Manager, settings: Settings, job: Job) -> None:
+def _replace_unit(manager: Manager, settings: Settings, job: Job) -> None:
     """Stops the old service and writes the new unit. If that cannot be done, the old service is started again."""
     was_running = manager.is_running()
     # Only once it has stopped can it be told from another `up` that holds the state folder or the port.

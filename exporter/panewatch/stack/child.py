@@ -28,7 +28,7 @@ class Launch:
 class Child:
     def __init__(self, launch: Launch, log: ServerLog) -> None:
         self._launch, self._log = launch, log
-        log.forget_complaints()
+        log.clear_tail()
         reading, writing = os.pipe()
         try:
             # In a session of its own, so that Ctrl-C reaches `up` alone and is not mistaken for a crash.
@@ -85,7 +85,7 @@ class Child:
         code = self._process.returncode
         if code < 0:
             return f"signal {-code}"
-        return self._log.last_complaint() or f"exit status {code}"
+        return self._log.last_error() or f"exit status {code}"
 
     def _copy_output(self, reading: int) -> None:
         with open(reading, "rb", buffering=0) as pipe:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 MAX_BYTES = 2 * 1024 * 1024
 _TAIL_BYTES = 16 * 1024
-_LONGEST_COMPLAINT = 300
+_LONGEST_ERROR = 300
 
 
 class ServerLog:
@@ -24,13 +24,13 @@ class ServerLog:
             with self.file.open("ab") as log:
                 log.write(output)
 
-    def forget_complaints(self) -> None:
+    def clear_tail(self) -> None:
         """Call it when what has been written so far cannot be why the server stops next."""
         self._tail = b""
 
-    def last_complaint(self) -> str:
+    def last_error(self) -> str:
         lines = self._tail.decode(errors="replace").strip().splitlines()
         line = next((line for line in reversed(lines) if re.search(r"(?i)\berr(or)?\b", line)), "")
         if field := re.search(r'\berr(?:or)?="((?:[^"\\]|\\.)*)"', line):
             line = field[1].replace("\\n", " ").replace('\\"', '"')
-        return " ".join(line.split())[:_LONGEST_COMPLAINT]
+        return " ".join(line.split())[:_LONGEST_ERROR]

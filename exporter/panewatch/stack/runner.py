@@ -13,7 +13,7 @@ from panewatch.server.runtime import Runtime
 from panewatch.server.web.access import ACCESS
 from panewatch.stack.addresses import Status, forget_addresses
 from panewatch.stack.health import paging_watch
-from panewatch.stack.install import installed, outdated, unavailable
+from panewatch.stack.install import how_to_get, installed, outdated, unavailable
 from panewatch.stack.install.progress import Downloads
 from panewatch.stack.metrics import METRICS
 from panewatch.stack.parts import Part
@@ -117,7 +117,6 @@ class Stack:
         thread.start()
 
     def _say_not_found(self, part: Part, docker_remedy: str) -> None:
-        get = "Get it" if unavailable(part) else "Run `panewatch up --install`, get it yourself"
-        remedy = f"{get} ({part.how_to_get}), or {docker_remedy}."
+        remedy = f"{how_to_get(part)}, or {docker_remedy}."
         self._registry.report(part, Status("missing", f"{part.title} was not found. {remedy}"))
         self._output.say(f"{part.title} not found, so no {part.needed_for}. {remedy}")

@@ -125,7 +125,7 @@ class ServerThread(threading.Thread):
 
     def _watch(self, server: Server, child: Child, files: Files) -> None:
         """Returns when the server has died, `up` is ending, or a new config needs a restart."""
-        self._log.forget_complaints()
+        self._log.clear_tail()
         self._registry.publish(server)
         ready_at, checked_plan = time.monotonic(), None
         while not child.has_ended:

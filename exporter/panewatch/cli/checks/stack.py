@@ -10,7 +10,7 @@ from panewatch.cli.checks import Finding
 from panewatch.config.settings import Settings
 from panewatch.stack.addresses import Status, read_addresses, read_statuses
 from panewatch.stack.client import NoAnswer, get_json
-from panewatch.stack.install import installed, unavailable
+from panewatch.stack.install import how_to_get, installed
 from panewatch.stack.parts import ALERTMANAGER, GRAFANA, PARTS, PROMETHEUS, Part, find_compose
 from panewatch.stack.plan import LOOPBACK
 
@@ -79,10 +79,9 @@ class StackCheck:
             yield Finding("note", f"Another program has {part.title}'s port, {port}.", remedy)
 
     def _check_startable(self, part: Part) -> Finding:
-        if source := part.find(self._environ) or installed(part, self._environ, only_look=True) or self._docker:
+        if source := part.find(self._environ) or installed(part, self._environ, read_only=True) or self._docker:
             return Finding("ok", f"{part.title} is not running. `panewatch up` would start it from {source}.")
-        get = "Get it" if unavailable(part) else "Run `panewatch up --install`, get it yourself"
-        remedy = f"{get} ({part.how_to_get}), or start Docker."
+        remedy = f"{how_to_get(part)}, or start Docker."
         return Finding("note", f"{part.title} was not found, so `up` gives no {part.needed_for}.", remedy)
 
     @cached_property

@@ -4,7 +4,6 @@ import contextlib
 import logging
 import os
 import secrets
-import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -14,6 +13,7 @@ from msgspec import Struct
 
 from panewatch.errors import UserError
 from panewatch.server.web.tokens import keyed_hash
+from panewatch.system.private_file import replace_private
 from panewatch.textfile import UnreadableFile, read_bytes
 
 log = logging.getLogger(__name__)
@@ -115,12 +115,4 @@ class Devices:
         return ()
 
     def _save(self) -> None:
-        descriptor, draft = tempfile.mkstemp(dir=self._file.parent, prefix=".devices")
-        try:
-            with open(descriptor, "wb") as file:
-                file.write(msgspec.json.encode(_Stored(_VERSION, self._token_check, list(self.all))))
-                file.flush()
-                os.fsync(descriptor)
-            os.replace(draft, self._file)
-        finally:
-            Path(draft).unlink(missing_ok=True)
+        replace_private(self._file, msgspec.json.encode(_Stored(_VERSION, self._token_check, list(self.all))))

@@ -25,24 +25,30 @@ def unavailable(part: Part) -> str | None:
     return f"{part.title} has no download for {platform.system()} on {platform.machine()}."
 
 
-def installed(part: Part, environ: Mapping[str, str], *, only_look: bool = False) -> str | None:
+def how_to_get(part: Part) -> str:
+    """The remedy for a server that was not found, less what Docker could do."""
+    get = "Get it" if unavailable(part) else "Run `panewatch up --install`, get it yourself"
+    return f"{get} ({part.how_to_get})"
+
+
+def installed(part: Part, environ: Mapping[str, str], *, read_only: bool = False) -> str | None:
     """The program's path in the cache, which may be a version that an earlier panewatch pinned.
 
-    Unless `only_look`, that copy is reserved for this process, and those that nobody needs are removed.
+    Unless `read_only`, that copy is reserved for this process, and those that nobody needs are removed.
     """
-    copy = _cached(part, environ, only_look)
+    copy = _cached(part, environ, read_only)
     return str(copy.program) if copy else None
 
 
 def outdated(part: Part, environ: Mapping[str, str]) -> bool:
     """Whether `install` would replace the copy in the cache."""
-    copy = _cached(part, environ, only_look=True)
+    copy = _cached(part, environ, read_only=True)
     return bool(copy and not copy.is_current)
 
 
 def is_from_debian(part: Part, environ: Mapping[str, str]) -> bool:
     """Whether the copy in the cache is the distribution's package, and not the makers' archive."""
-    copy = _cached(part, environ, only_look=True)
+    copy = _cached(part, environ, read_only=True)
     return bool(copy and copy.is_from_debian)
 
 
@@ -65,12 +71,12 @@ def install(part: Part, environ: Mapping[str, str], progress: Progress, cancel: 
     return str(copy.program)
 
 
-def _cached(part: Part, environ: Mapping[str, str], only_look: bool) -> Copy | None:
+def _cached(part: Part, environ: Mapping[str, str], read_only: bool) -> Copy | None:
     if not (platform_name := this_platform()):
         return None
     cache = Cache(part, platform_name, environ)
     try:
-        return cache.best() if only_look else cache.take()
+        return cache.best() if read_only else cache.take()
     except OSError:
         return None
 

@@ -53,7 +53,7 @@ class Apt:
         }
 
     def update(self) -> str | None:
-        """Turns from the system's lists to fresh ones of our own. Returns apt's complaint if a source failed."""
+        """Turns from the system's lists to fresh ones of our own. Returns apt's error if a source failed."""
         lists = self._folder / "lists"
         (lists / "partial").mkdir(parents=True)
         self._options["Dir::State::Lists"] = str(lists)
@@ -109,7 +109,7 @@ class Apt:
                     os.killpg(process.pid, signal.SIGKILL)
                     process.wait()
             if process.returncode:
-                raise InstallError(f"{Path(command[0]).name}: {_complaint(_text(errors), process.returncode)}")
+                raise InstallError(f"{Path(command[0]).name}: {_first_error(_text(errors), process.returncode)}")
             return _text(printed)
 
     def _apt_get(self, *arguments: str, meanwhile: Callable[[], object] = tuple) -> str:
@@ -123,7 +123,7 @@ def _text(file: IO[bytes]) -> str:
     return file.read().decode(errors="replace")
 
 
-def _complaint(errors: str, status: int) -> str:
+def _first_error(errors: str, status: int) -> str:
     lines = re.findall(r"^E: (.+)", errors, re.MULTILINE) or errors.strip().splitlines() or [f"exit status {status}"]
     # A source's address may hold a password, and is long.
     return " ".join(re.sub(r"\w+://(?:[^/\s]*@)?([^/\s]*)\S*", r"\1:", lines[0]).split()).rstrip(".")

@@ -75,12 +75,12 @@ def _download(apt: Apt, package: str, progress: Progress) -> list[Path]:
         return attempt()
     except InstallError:
         # The system's lists are empty on a fresh machine, and old ones name files that are gone.
-        complaint = apt.update()
+        update_error = apt.update()
     try:
         return attempt()
     except InstallError as error:
-        if complaint and "Unable to locate" in str(error):
-            raise InstallError(complaint) from error
+        if update_error and "Unable to locate" in str(error):
+            raise InstallError(update_error) from error
         raise
 
 

@@ -1,7 +1,6 @@
 """Makes and writes the files of a server's config folder."""
 
 import os
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import yaml
 
 from panewatch.stack.assets import bundled
+from panewatch.system.private_file import replace_private
 
 Files = Mapping[str, str | bytes]  # contents, by the path within a folder
 
@@ -22,14 +22,7 @@ def as_yaml(value: dict[str, Any]) -> str:
 
 
 def write_private(folder: Path, files: Files) -> None:
-    """Each file is replaced whole or not at all, so neither a reader nor a full disk leaves half of one."""
     for name, content in files.items():
         for parent in reversed(Path(name).parents):
             (folder / parent).mkdir(mode=0o700, exist_ok=True)
-        descriptor, draft = tempfile.mkstemp(prefix=".draft-", dir=folder)
-        try:
-            with open(descriptor, "wb") as file:
-                file.write(content if isinstance(content, bytes) else os.fsencode(content))
-            os.replace(draft, folder / name)
-        finally:
-            Path(draft).unlink(missing_ok=True)
+        replace_private(folder / name, content if isinstance(content, bytes) else os.fsencode(content))

@@ -9,7 +9,16 @@ from xml.parsers.expat import ExpatError
 
 from panewatch.errors import UserError
 from panewatch.stack.assets import bundled
-from panewatch.stack.units.manager import ALTERNATIVE, NAME, PATIENCE_SECONDS, Job, Manager, ask, complaint, order
+from panewatch.stack.units.manager import (
+    ALTERNATIVE,
+    NAME,
+    PATIENCE_SECONDS,
+    Job,
+    Manager,
+    check_command,
+    error_of,
+    run_command,
+)
 
 _LOG_TAIL_BYTES = 4096
 
@@ -33,9 +42,9 @@ class Launchd(Manager):
         return str(Path.home() / f"Library/Logs/{NAME}.log")
 
     def require(self) -> None:
-        if (done := ask("launchctl", "print", self._domain)).returncode:
+        if (done := run_command("launchctl", "print", self._domain)).returncode:
             remedy = f"Log in at the Mac's screen, and try again without sudo. {ALTERNATIVE}"
-            raise UserError(f"launchd has no login session of yours ({complaint(done)}). {remedy}")
+            raise UserError(f"launchd has no login session of yours ({error_of(done)}). {remedy}")
 
     def render(self, job: Job) -> str:
         agent = plistlib.loads(bundled(self.template).read_bytes())
@@ -54,19 +63,19 @@ class Launchd(Manager):
     def start(self) -> None:
         Path(self.log).parent.mkdir(parents=True, exist_ok=True)
         # A service that was once disabled stays so, whatever becomes of its file.
-        order("launchctl", "enable", self._service)
-        order("launchctl", "bootstrap", self._domain, str(self.file))
+        check_command("launchctl", "enable", self._service)
+        check_command("launchctl", "bootstrap", self._domain, str(self.file))
 
     def stop(self) -> None:
-        done, deadline = ask("launchctl", "bootout", self._service), time.monotonic() + PATIENCE_SECONDS
+        done, deadline = run_command("launchctl", "bootout", self._service), time.monotonic() + PATIENCE_SECONDS
         # bootout may return before the process has ended, and until then the service cannot be loaded again.
-        while not ask("launchctl", "print", self._service).returncode:
+        while not run_command("launchctl", "print", self._service).returncode:
             if time.monotonic() > deadline:
-                raise UserError(f"The service cannot be stopped: {complaint(done)}.")
+                raise UserError(f"The service cannot be stopped: {error_of(done)}.")
             time.sleep(0.2)
 
     def is_running(self) -> bool:
-        described = ask("launchctl", "print", self._service)
+        described = run_command("launchctl", "print", self._service)
         has_process = re.search(r"^\s*pid = \d", described.stdout, re.MULTILINE)
         has_ended = re.search(r"last exit code = \d|last terminating signal", described.stdout)
         return not described.returncode and bool(has_process or not has_ended)

@@ -75,11 +75,11 @@ class Manager(ABC):
     def disable(self) -> None:  # noqa: B027
         """Undoes what `start` arranged for later logins, where removing the file is not enough."""
 
-    def forget(self) -> None:  # noqa: B027
+    def note_removal(self) -> None:  # noqa: B027
         """Tells the manager that the file is gone."""
 
 
-def ask(*command: str) -> subprocess.CompletedProcess[str]:
+def run_command(*command: str) -> subprocess.CompletedProcess[str]:
     """Runs a manager's command. One that is missing counts as one that failed."""
     try:
         return subprocess.run(
@@ -91,11 +91,11 @@ def ask(*command: str) -> subprocess.CompletedProcess[str]:
         raise UserError(f"`{' '.join(command)}` gave no answer in {PATIENCE_SECONDS} s. Try again.") from None
 
 
-def order(*command: str) -> None:
+def check_command(*command: str) -> None:
     """Runs a manager's command that must succeed."""
-    if (done := ask(*command)).returncode:
-        raise UserError(f"`{' '.join(command)}` failed: {complaint(done)}.")
+    if (done := run_command(*command)).returncode:
+        raise UserError(f"`{' '.join(command)}` failed: {error_of(done)}.")
 
 
-def complaint(done: subprocess.CompletedProcess[str]) -> str:
+def error_of(done: subprocess.CompletedProcess[str]) -> str:
     return " ".join((done.stderr or done.stdout).split()).rstrip(".") or f"exit status {done.returncode}"

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from panewatch.errors import UserError
 from panewatch.stack.assets import bundled
-from panewatch.stack.units.manager import ALTERNATIVE, NAME, Job, Manager, ask, complaint, order
+from panewatch.stack.units.manager import ALTERNATIVE, NAME, Job, Manager, check_command, error_of, run_command
 
 _UNIT = f"{NAME}.service"
 _SYSTEMCTL = ("systemctl", "--user")
@@ -29,7 +29,7 @@ class Systemd(Manager):
 
     @cached_property
     def _search_path(self) -> subprocess.CompletedProcess[str]:
-        return ask(*_SYSTEMCTL, "show", "--property=UnitPath", "--value")
+        return run_command(*_SYSTEMCTL, "show", "--property=UnitPath", "--value")
 
     @property
     def file(self) -> Path:
@@ -52,7 +52,7 @@ class Systemd(Manager):
             remedy = "Put `systemd=true` under [boot] in /etc/wsl.conf, run `wsl --shutdown`, and try again."
         else:
             remedy = f"This system does not run systemd, as is usual in a container. {ALTERNATIVE}"
-        raise UserError(f"Your systemd user manager cannot be reached ({complaint(self._search_path)}). {remedy}")
+        raise UserError(f"Your systemd user manager cannot be reached ({error_of(self._search_path)}). {remedy}")
 
     def render(self, job: Job) -> str:
         command = _THROUGH_SHELL * bool(_UNFIT_FOR_PROGRAM.search(job.command[0])) + job.command
@@ -73,32 +73,32 @@ class Systemd(Manager):
         return Job([word.replace("$$", "$") for word in values("ExecStart")], environ)
 
     def start(self) -> None:
-        order(*_SYSTEMCTL, "daemon-reload")
-        order(*_SYSTEMCTL, "enable", _UNIT)
-        order(*_SYSTEMCTL, "restart", _UNIT)
+        check_command(*_SYSTEMCTL, "daemon-reload")
+        check_command(*_SYSTEMCTL, "enable", _UNIT)
+        check_command(*_SYSTEMCTL, "restart", _UNIT)
 
     def stop(self) -> None:
         # It also fails for a unit that is not loaded.
-        if (done := ask(*_SYSTEMCTL, "stop", _UNIT)).returncode and self.is_running():
-            raise UserError(f"The service cannot be stopped: {complaint(done)}.")
+        if (done := run_command(*_SYSTEMCTL, "stop", _UNIT)).returncode and self.is_running():
+            raise UserError(f"The service cannot be stopped: {error_of(done)}.")
 
     def is_running(self) -> bool:
-        return not ask(*_SYSTEMCTL, "is-active", "--quiet", _UNIT).returncode
+        return not run_command(*_SYSTEMCTL, "is-active", "--quiet", _UNIT).returncode
 
     def last_output(self) -> str:
-        return ask(*self.log.split(), "--lines=20", "--output=cat", "--quiet").stdout
+        return run_command(*self.log.split(), "--lines=20", "--output=cat", "--quiet").stdout
 
     def lifetime(self) -> str:
-        if ask("loginctl", "show-user", str(os.getuid()), "--property=Linger").stdout.strip() == "Linger=yes":
+        if run_command("loginctl", "show-user", str(os.getuid()), "--property=Linger").stdout.strip() == "Linger=yes":
             return "It starts at boot, and runs while you are logged out, since lingering is on."
         return "It starts when you log in, and stops when you log out. To keep it running: loginctl enable-linger"
 
     def disable(self) -> None:
-        ask(*_SYSTEMCTL, "disable", _UNIT)
+        run_command(*_SYSTEMCTL, "disable", _UNIT)
 
-    def forget(self) -> None:
-        order(*_SYSTEMCTL, "daemon-reload")
-        ask(*_SYSTEMCTL, "reset-failed", _UNIT)
+    def note_removal(self) -> None:
+        check_command(*_SYSTEMCTL, "daemon-reload")
+        run_command(*_SYSTEMCTL, "reset-failed", _UNIT)
 
 
 def _quoted(word: str) -> str:

@@ -3,11 +3,11 @@
 import hashlib
 import itertools
 import os
-import tempfile
 from pathlib import Path
 
 from panewatch.stack.assets import bundled
 from panewatch.stack.units.manager import Job, Manager
+from panewatch.system.private_file import replace_private
 
 
 def read_job(manager: Manager) -> Job:
@@ -23,12 +23,13 @@ def keep_if_edited(manager: Manager) -> Path | None:
         return None
     names = (Path(f"{manager.file}.edited-{number}") for number in itertools.count(1))
     copy = next(name for name in names if not os.path.lexists(name))
-    _write_private(copy, contents)
+    replace_private(copy, contents)
     return copy
 
 
 def write_unit(manager: Manager, job: Job) -> None:
-    _write_private(manager.file, _stamped(manager, manager.render(job).encode()))
+    manager.file.parent.mkdir(parents=True, exist_ok=True)
+    replace_private(manager.file, _stamped(manager, manager.render(job).encode()))
 
 
 def _stamped(manager: Manager, body: bytes) -> bytes:
@@ -38,13 +39,3 @@ def _stamped(manager: Manager, body: bytes) -> bytes:
 
 def _contents(manager: Manager) -> bytes:
     return manager.file.read_bytes() if manager.file.is_file() else b""
-
-
-def _write_private(file: Path, contents: bytes) -> None:
-    """Replaces the file whole, with mode 0600. A link is replaced, and what it led to is left alone."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=file.parent, prefix=".panewatch") as folder:
-        draft = Path(folder) / "draft"
-        draft.touch(0o600)
-        draft.write_bytes(contents)
-        draft.replace(file)
