@@ -5,32 +5,38 @@ import resource
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 import psutil
 
 from tests.bench.catch_up import catch_up
 from tests.bench.churn import churn
 from tests.bench.fleet import PARTS, fleet
+from tests.bench.history_size import history_size
 from tests.bench.page import page
 from tests.bench.table import markdown
 
-EVERY_PART = (*PARTS, "page", "catch-up", "churn")
+USUAL_PARTS = (*PARTS, "page", "catch-up", "churn")
+EVERY_PART = (*USUAL_PARTS, "history")
 
 
 def options():
     parser = argparse.ArgumentParser("make bench ARGS=...", description="Prints its figures as Markdown.")
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of: {', '.join(EVERY_PART)} (default: all)")
+    parser.add_argument(
+        "parts", nargs="*", metavar="PART", help=f"any of: {', '.join(EVERY_PART)} (default: all but history)"
+    )
     parser.add_argument("--agents", type=int, nargs="+", default=[10, 100, 1000], help="the sizes of fleet")
     parser.add_argument("--seconds", type=float, default=30, help="how long CPU is measured; other parts in proportion")
     parser.add_argument("--megabytes", type=int, default=500, help="the size of the transcript to catch up with")
     parser.add_argument("--churn", type=int, default=10_000, help="how many agents come and go")
     parser.add_argument("--haste", type=float, default=120, help="how many times shorter their memory is made")
+    parser.add_argument("--minutes", type=float, default=15, help="how long Prometheus scrapes, for history")
     given = parser.parse_args()
     if unknown := set(given.parts) - set(EVERY_PART):
         parser.error(f"there is no part {min(unknown)!r}; use any of: {', '.join(EVERY_PART)}")
     if min(given.agents) < 2:
         parser.error("a fleet needs at least 2 agents")
-    given.parts = given.parts or EVERY_PART
+    given.parts = given.parts or USUAL_PARTS
     return given
 
 
@@ -65,6 +71,8 @@ def main():
             print(markdown({f"A {given.megabytes} MB transcript": catch_up(given.megabytes)}), flush=True)
         if "churn" in given.parts:
             print(markdown(churn(given.churn, given.haste)), flush=True)
+        if "history" in given.parts:
+            print(history_size(Path(home), given.minutes), flush=True)
 
 
 if __name__ == "__main__":
