@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from panewatch.clients.registry import load_clients
 from panewatch.core import entries
 from panewatch.core.conversation import Conversation
-from panewatch.core.facts import Launch
-from panewatch.model import NeedOpened
+from panewatch.core.facts import Launch, Screen
+from panewatch.model import Action, NeedOpened, State, ToolCall
 from tests.core.agent import PROCESS, START, SteppedAgent
 
 RECORDINGS = Path(__file__).parents[1] / "recordings"
@@ -101,6 +101,28 @@ def test_a_need_does_not_return_when_the_welcome_scrolls_away(kind):
     assert sum(isinstance(event, NeedOpened) for event in agent.events) == 1
     # The person takes the old conversation up again.
     assert shown(agent, f"{WELCOMES[kind]}\n{QUESTIONS[kind]}") == ("idle", "asked", "asked")
+
+
+@each_kind
+def test_a_dialog_that_follows_the_welcome_within_one_poll_has_its_conversation(kind):
+    """Without its pending call, no answer would be taken."""
+    call = ToolCall("c", "shell", Action.COMMAND, "make", {})
+    files = sorted((RECORDINGS / kind).glob("[0-9]*/*/screen.txt"))
+    screens = [CLIENTS[kind].read_screen(file.read_text(), "") for file in files]
+    dialogs = [screen for screen in screens if screen.reason in ("permission", "question", "plan")]
+    assert dialogs
+    for dialog in dialogs:
+        agent = agent_with(kind, PROMPT, entries.Called(call, "", at=START))
+        shown(agent, WELCOMES[kind])
+        record = agent.sees(screen=dialog).wait(1).step()
+        assert (record.state, record.title, record.pending) == ("waiting", "Map it", (call,))
+
+
+@each_kind
+def test_a_dialog_of_the_clients_own_brings_no_cleared_conversation_back(kind):
+    agent = agent_with(kind, PROMPT, QUESTION)
+    shown(agent, WELCOMES[kind])
+    assert agent.sees(screen=Screen(state=State.WAITING, reason="dialog")).wait(1).step().title == ""
 
 
 @each_kind

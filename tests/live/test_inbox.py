@@ -67,7 +67,7 @@ class Phone:
         with self.page.expect_response(f"**/api/needs/{need}/answer") as answered:
             # The page ignores a tap if the card has just moved under it, and a person then taps again.
             until(tap, "the page to take a tap")
-        assert answered.value.status == 200, self.page.locator(".receipts").inner_text()
+        assert answered.value.status == 200, answered.value.text()
         expect(self.page.locator(".receipt[data-tone=done]")).to_contain_text("Answered")
         expect(self.page.locator(f".need[data-need='{need}']")).to_have_count(0)
 

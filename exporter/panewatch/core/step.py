@@ -29,6 +29,7 @@ EXITED_SHOWN_SECONDS = 600.0
 _SERVER_LAG_SECONDS = 3.0
 # A switch to another conversation is noticed within this time.
 _SWITCH_SECONDS = 5.0
+_ASKED_IN_A_TURN = ("permission", "question", "plan")
 _ACTIONS = ("files_written", "files_edited", "commands")
 
 
@@ -113,6 +114,9 @@ def _with_client(state: AgentState, seen: Observation, now: Moment) -> AgentStat
 def _without_cleared_conversation(state: AgentState, seen: Observation) -> tuple[AgentState, Observation]:
     """After `/new` a client may begin no log until the next prompt. What the old one tells is over all the same."""
     shown, old = seen.screen.shows_conversation if seen.screen else None, seen.conversation
+    if shown is None and seen.screen and seen.screen.reason in _ASKED_IN_A_TURN:
+        # The turn may have come to its dialog between two polls, with no screen of it seen.
+        shown = True
     if shown is not None and shown == state.samples.is_cleared:
         state = replace(state, samples=replace(state.samples, is_cleared=not shown))
     if seen.screen and shown is False:
