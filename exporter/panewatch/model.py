@@ -24,9 +24,11 @@ class State(StrEnum):
 
 
 BUSY_STATES = frozenset({State.THINKING, State.READING, State.WORKING, State.TESTING})
+# The dialogs that open only during a turn.
+TURN_DIALOGS = ("permission", "question", "plan")
 REASONS: Mapping[State, tuple[str, ...]] = {
     State.THINKING: ("compacting",),
-    State.WAITING: ("permission", "question", "plan", "trust", "dialog"),
+    State.WAITING: (*TURN_DIALOGS, "trust", "dialog"),
     State.IDLE: ("asked", "blocked", "interrupted", "suspended"),
     State.STUCK: ("idle", "asked", "blocked", "unfinished", "stalled", "looping"),
     State.ERROR: ("retrying", "rate_limit", "auth", "billing", "context", "api", "output"),

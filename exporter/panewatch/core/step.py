@@ -22,14 +22,13 @@ from panewatch.core.team import answers_to_lead, team_of, with_teammates_work
 from panewatch.core.timeline import NEVER, StuckCriteria, Timeline
 from panewatch.core.verdict import Evidence, Verdict, background_tasks, ending, finished_its_work, judge, was_at_work
 from panewatch.core.waking import LATE_SECONDS, with_waking
-from panewatch.model import NOWHERE, Agent, NeedOpened, Progress, State
+from panewatch.model import NOWHERE, TURN_DIALOGS, Agent, NeedOpened, Progress, State
 
 EXITED_SHOWN_SECONDS = 600.0
 # A dying tmux server ends its panes first, so a client's end may be seen a moment before the server's.
 _SERVER_LAG_SECONDS = 3.0
 # A switch to another conversation is noticed within this time.
 _SWITCH_SECONDS = 5.0
-_ASKED_IN_A_TURN = ("permission", "question", "plan")
 _ACTIONS = ("files_written", "files_edited", "commands")
 
 
@@ -114,7 +113,7 @@ def _with_client(state: AgentState, seen: Observation, now: Moment) -> AgentStat
 def _without_cleared_conversation(state: AgentState, seen: Observation) -> tuple[AgentState, Observation]:
     """After `/new` a client may begin no log until the next prompt. What the old one tells is over all the same."""
     shown, old = seen.screen.shows_conversation if seen.screen else None, seen.conversation
-    if shown is None and seen.screen and seen.screen.reason in _ASKED_IN_A_TURN:
+    if shown is None and seen.screen and seen.screen.reason in TURN_DIALOGS:
         # The turn may have come to its dialog between two polls, with no screen of it seen.
         shown = True
     if shown is not None and shown == state.samples.is_cleared:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from panewatch.core.conversation import Conversation, Turn
 from panewatch.core.facts import Screen, Session, Team
 from panewatch.core.turn_ending import TurnEnding, turn_ending
-from panewatch.model import BUSY_STATES, Action, State, ToolCall
+from panewatch.model import BUSY_STATES, TURN_DIALOGS, Action, State, ToolCall
 from panewatch.text.commands import is_test_command
 from panewatch.text.letters import is_part_of, last_letters
 from panewatch.text.limits import reset_time
@@ -125,7 +125,7 @@ def was_at_work(evidence: Evidence, last: State, reason: str | None) -> bool:
     """Whether a client that is gone was cut off in mid-turn. `last` and `reason` are how it was last seen."""
     turn = evidence.conversation.turn if evidence.conversation else None
     # Answering a question at start-up with "No, exit" is no crash, nor is leaving a picker.
-    was_in_turn = last in BUSY_STATES or reason in ("retrying", "stalled", "looping", "permission", "question", "plan")
+    was_in_turn = last in BUSY_STATES or reason in ("retrying", "stalled", "looping", *TURN_DIALOGS)
     is_closed = turn in (Turn.ENDED, Turn.INTERRUPTED, Turn.FAILED) or (
         turn is Turn.ANSWERED and last is State.THINKING
     )
