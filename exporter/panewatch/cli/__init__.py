@@ -28,7 +28,8 @@ _MODULES = {
     "explain": "explain",
     "record": "record",
     "tasks": "tasks",
-    **dict.fromkeys(("scan", "send", "approve", "deny", "start", "resume"), "supervise"),
+    **dict.fromkeys(("scan", "send", "approve", "deny"), "supervise"),
+    **dict.fromkeys(("start", "resume"), "launch"),
     **dict.fromkeys(("registry", "audit"), "audit"),
     "completion": "shells",
 }

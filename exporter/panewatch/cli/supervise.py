@@ -19,7 +19,6 @@ from panewatch.printable import printable
 from panewatch.supervisor.status import NO_SUCH_AGENT
 
 _API = "/api/supervisor"
-_LAUNCH_TIMEOUT = 200.0
 _PRIORITIES = {"low": -1, "normal": 0, "high": 1, "urgent": 2}
 _SENT = {
     "delivered": "was delivered to {agent}",
@@ -145,39 +144,3 @@ def _verdict_command(name: str, about: str) -> click.Command:
 
 approve = _verdict_command("approve", "Say yes, once, to the permission or plan dialog of AGENT.")
 deny = _verdict_command("deny", "Press Escape at the permission or plan dialog of AGENT.")
-
-
-@click.command()
-@click.argument("agents", nargs=-1, metavar="[AGENT]...")
-@_as_json
-@with_remote()
-def start(remote: Remote, agents: tuple[str, ...], as_json: bool) -> None:
-    """Open a window for each configured agent that is not running."""
-    _tell(remote.post(f"{_API}/start", {"agents": agents}, timeout=_LAUNCH_TIMEOUT), as_json)
-
-
-@click.command()
-@click.argument("agent")
-@click.option("--session", metavar="ID", help="The conversation. Default: its last in the registry.")
-@click.option("--ask", is_flag=True, help="Also ask it to answer `@NAME IDENTITY CONFIRMED`.")
-@_as_json
-@with_remote()
-def resume(remote: Remote, agent: str, session: str | None, ask: bool, as_json: bool) -> None:
-    """Open a window in which AGENT takes up its conversation again."""
-    body = {"agent": printable(agent), "session_id": session, "ask": ask}
-    _tell([remote.post(f"{_API}/resume", body, timeout=_LAUNCH_TIMEOUT)], as_json)
-
-
-def _tell(launches: list[dict[str, Any]], as_json: bool) -> None:
-    for launch in launches:
-        line = {
-            "started": "{agent} runs in pane {pane}, in {cwd}.",
-            "running": "{agent} is running already.",
-            "dry_run": "{agent} was not started (dry run).",
-            "failed": "{agent} failed.",
-        }[launch["outcome"]]
-        line += " Its {confirmed_by} confirms conversation {session_id}." if launch["confirmed_by"] else ""
-        failed = launch["outcome"] == "failed" and not as_json
-        click.echo(json.dumps(launch) if as_json else f"{line} {{note}}".format(**launch).strip(), err=failed)
-    if any(launch["outcome"] == "failed" for launch in launches):
-        sys.exit(1)

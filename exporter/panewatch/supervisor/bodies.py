@@ -1,16 +1,22 @@
 """Reads the body of a request to the supervisor."""
 
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 import msgspec
 from aiohttp import web
+from msgspec import Meta, Struct
 
 from panewatch.errors import UserError
 
-Body = TypeVar("Body")
+Shape = TypeVar("Shape")
+Name = Annotated[str, Meta(min_length=1, max_length=200)]
 
 
-async def decoded(request: web.Request, shape: type[Body]) -> Body:
+class Body(Struct, frozen=True, forbid_unknown_fields=True):
+    """The body of a request to the supervisor."""
+
+
+async def decoded(request: web.Request, shape: type[Shape]) -> Shape:
     try:
         return msgspec.json.decode(await request.read(), type=shape)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:

@@ -26,7 +26,7 @@ _PASTES_PER_ROUND = 10
 
 class Courier:
     def __init__(self, messages: Messages, keys: Keys, clients: Clients, config: Supervision) -> None:
-        self._messages, self._keys, self._clients, self._config = messages, keys, clients, config
+        self._messages, self._keys, self._clients, self.config = messages, keys, clients, config
         self._store = messages.store
         self.holds: dict[int, str] = {}  # why each open message waits
         self._next_look: dict[str, float] = {}
@@ -77,7 +77,7 @@ class Courier:
         def check(look: Look) -> None:
             _unless(hold_paste(look, agent, earlier))
 
-        _unless(hold_by_state(message, agent, self._config, time.time()))
+        _unless(hold_by_state(message, agent, self.config, time.time()))
         check(look := self._keys.look(agent))
         self.holds.pop(message.id, None)
         if self._store.mode not in TYPING_MODES:
@@ -107,13 +107,13 @@ class Courier:
 
     def _ends(self, message: Message, agent: Agent | None, is_still_wanted: Callable[[Message, Agent], bool]) -> bool:
         now, why = time.time(), self.holds.get(message.id)
-        too_old = now - message.created_at > self._config.expire_after
+        too_old = now - message.created_at > self.config.expire_after
         if message.status in ("typed", "entered"):
             # A busy client keeps a prompt back until its next step, and a dialog may hide the box.
             if agent and agent.pid == message.pid and (is_busy(agent) or agent.state is State.WAITING):
                 self._excused_at[message.id] = now
             waited = now - max(message.status_at, self._excused_at.get(message.id, 0))
-            if waited <= self._config.confirm_within and now - message.status_at <= self._config.expire_after:
+            if waited <= self.config.confirm_within and now - message.status_at <= self.config.expire_after:
                 return False
             if agent and self._is_in_transcript(message, agent):
                 self._messages.move(message, "delivered", "found in its transcript")

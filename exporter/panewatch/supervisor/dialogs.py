@@ -46,7 +46,7 @@ class Dialogs:
         decisions: Counter[str],
         latest: Callable[[], Snapshot],
     ) -> None:
-        self._store, self._keys, self._config, self._decisions, self._latest = store, keys, config, decisions, latest
+        self._store, self._keys, self.config, self._decisions, self._latest = store, keys, config, decisions, latest
         self._cases: dict[str, _Case] = {}
 
     def attend(self, agents: list[Agent], taken_at: float) -> bool:
@@ -59,7 +59,7 @@ class Dialogs:
                 case.dialog, case.pending, case.next_look = None, agent.pending, 0.0
                 case.answered &= {call.id for call in agent.pending}
                 case.recorded = {key for key in case.recorded if any(call.id == key[0] for call in agent.pending)}
-            if agent.watched and self._config.leave_watched:
+            if agent.watched and self.config.leave_watched:
                 case.dialog = None
             elif time.monotonic() >= case.next_look:
                 case.next_look = time.monotonic() + _LOOK_AGAIN_SECONDS
@@ -106,7 +106,7 @@ class Dialogs:
     def _weigh(self, agent: Agent, dialog: Dialog, look: Look) -> tuple[list[ToolCall], Verdict]:
         calls = [call for call in agent.pending if look.keyboard.shows(dialog, call, agent.cwd)]
         rivals = [call for call in agent.pending if calls and look.keyboard.may_show(dialog, call)]
-        verdict = agreed([judge(call, agent, self._config, resolve) for call in (*calls, *rivals)])
+        verdict = agreed([judge(call, agent, self.config, resolve) for call in (*calls, *rivals)])
         if verdict.choice is Choice.REMEMBER and Choice.REMEMBER not in dialog.keys:
             verdict = Verdict(Choice.ONCE, verdict.why)
         if verdict.choice not in (None, Choice.REFUSE) and not all(map(look.keyboard.is_plain, (*calls, *rivals))):

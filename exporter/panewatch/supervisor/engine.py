@@ -11,9 +11,9 @@ from typing import Any
 from msgspec import structs
 
 from panewatch.clients.registry import load_clients
-from panewatch.config.supervision import ADMIN
+from panewatch.config.supervision import ADMIN, Supervision
 from panewatch.errors import UserError
-from panewatch.model import Agent, Said, Snapshot, State
+from panewatch.model import Agent, Said, Snapshot
 from panewatch.server.alerts import terminal
 from panewatch.server.runtime import Runtime
 from panewatch.storage.supervisor_store import SupervisorStore, unusable
@@ -27,6 +27,7 @@ from panewatch.supervisor.keys import Keys
 from panewatch.supervisor.launcher import Launcher
 from panewatch.supervisor.messages import Message, Messages
 from panewatch.supervisor.pane import untypable
+from panewatch.supervisor.recorder import Recorder
 from panewatch.supervisor.rounds import in_order
 from panewatch.supervisor.status import ANSWER_OUTCOMES, SUMMARIES, TYPING_MODES, Status, scan_command
 from panewatch.supervisor.waits import blockages, blocked
@@ -41,8 +42,15 @@ _IDENTITY = re.compile(r"^[\s*`]*@(.{1,100}?)[*`]* IDENTITY CONFIRMED", re.MULTI
 class Components:
     """The parts that need the database. It is set up anew after that has failed."""
 
-    def __init__(self, runtime: Runtime, deliveries: Counter[str], decisions: Counter[str], reserved: set[str]) -> None:
-        settings, config = runtime.settings, runtime.settings.supervision
+    def __init__(
+        self,
+        runtime: Runtime,
+        config: Supervision,
+        deliveries: Counter[str],
+        decisions: Counter[str],
+        reserved: set[str],
+    ) -> None:
+        settings = runtime.settings
         self.clients = clients = load_clients(settings.rules_dir)
         self.store = SupervisorStore(settings.state_dir, settings.supervisor)
         self.keys = keys = Keys(self.store, clients, reserved)
@@ -50,12 +58,13 @@ class Components:
         self.intake = Intake(self.messages, config)
         self.courier = Courier(self.messages, keys, clients, config)
         self.dialogs = Dialogs(self.store, keys, config, decisions, lambda: runtime.hub.snapshot)
-        self.launcher = Launcher(self.store, keys, clients, settings)
+        self.launcher = Launcher(self.store, keys, clients, settings, config)
+        self.recorder = Recorder(self.store)
 
 
 class Supervisor:
     def __init__(self, runtime: Runtime) -> None:
-        self._runtime, self._config = runtime, runtime.settings.supervision
+        self._runtime, self.config = runtime, runtime.settings.supervision
         self.status = Status(mode=runtime.settings.supervisor, last_round=time.time())
         # Any thread may append to these two.
         self.heard: deque[Said] = deque(maxlen=10_000)
@@ -68,15 +77,20 @@ class Supervisor:
         self._deliveries: Counter[str] = Counter()
         self._decisions: Counter[str] = Counter()
         self._components: Components | None = None
-        self._registered: dict[str, tuple[str, str, str]] = {}
         self._next_prune, self._last_rung = 0.0, -1
 
     @property
     def components(self) -> Components:
         if self._components is None:
-            self._components = Components(self._runtime, self._deliveries, self._decisions, self.reserved)
+            self._components = Components(self._runtime, self.config, self._deliveries, self._decisions, self.reserved)
             self._next_prune = 0.0
         return self._components
+
+    def configure(self, config: Supervision) -> None:
+        """Puts other settings in force. The parts are kept, since they know which keys have been sent."""
+        self.config = config
+        if parts := self._components:
+            parts.intake.config = parts.courier.config = parts.dialogs.config = parts.launcher.config = config
 
     def trusted_snapshot(self) -> Snapshot:
         snapshot = self._runtime.hub.snapshot
@@ -127,7 +141,7 @@ class Supervisor:
                 self.heard.appendleft(said)
                 raise
         agents = in_order(snapshot, now)
-        self._register(agents, now)
+        components.recorder.record(snapshot, now)
         awaited = components.messages.where("awaited")
         has_dialogs = False
         if self._is_automatic:
@@ -136,7 +150,7 @@ class Supervisor:
         components.courier.deliver(self.trusted_snapshot(), self._is_still_wanted)
 
         queue = components.messages.open()
-        concerns = [*blockages(blocked(awaited, snapshot, self._config, now), self._config)]
+        concerns = [*blockages(blocked(awaited, snapshot, self.config, now), self.config)]
         concerns += self._concerns(queue, snapshot) if self._is_automatic else ()
         depth = Counter("confirming" if each.status in ("typed", "entered") else each.status for each in queue)
         self.status = structs.replace(
@@ -162,28 +176,12 @@ class Supervisor:
         elif not self.components.courier.confirm(said):
             self.components.messages.stop_waiting(name)  # A person has given it something else to go on.
 
-    def _register(self, agents: list[Agent], now: float) -> None:
-        # A conversation with no transcript cannot be resumed, so it must not displace one that can.
-        # The client itself keeps and resumes a background session.
-        seen = {
-            agent.name: (agent.session_id, agent.place.socket, agent.place.session)
-            for agent in agents
-            if agent.session_id and agent.transcript and agent.state is not State.EXITED and not agent.open_command
-        }
-        if news := [agent for agent in agents if seen.get(agent.name) not in (None, self._registered.get(agent.name))]:
-            with self.components.store.transaction():
-                for agent in news:
-                    session_id, socket, session = seen[agent.name]
-                    entry = registry.Entry(now, agent.name, session_id, agent.kind, agent.cwd, socket, session)
-                    registry.record(self.components.store, entry)
-        self._registered = seen
-
     def _do_chores(self, agents: list[Agent], waiting_on_others: set[str], now: float) -> None:
         fired = defaultdict(set)
         while self.alerts:
             labels = self.alerts.popleft().get("labels") or {}
             fired[str(labels.get("agent", "")).casefold()].add(str(labels.get("alertname")))
-        for kind, chore in chores.configured(self._config).items():
+        for kind, chore in chores.configured(self.config).items():
             earlier = defaultdict(list)
             for message in self.components.messages.where(
                 "created_at > ? AND kind = ?", now - chores.CAP_SECONDS, kind
@@ -192,7 +190,7 @@ class Supervisor:
             for agent in agents:
                 name = agent.name.casefold()
                 since = chores.wanted_since(kind, agent, now)
-                if since is None or untypable(agent) or (agent.watched and self._config.leave_watched):
+                if since is None or untypable(agent) or (agent.watched and self.config.leave_watched):
                     continue
                 if (kind == "nudge" and name in waiting_on_others) or any(each.is_open for each in earlier[name]):
                     continue
@@ -200,13 +198,13 @@ class Supervisor:
                     why = f"{len(earlier[name]) + 1} of at most {chore.limit} in 24 hours"
                     with self.components.store.transaction():
                         self.components.store.record(agent.name, "chore", kind, chore.prompt, why)
-                        text = wording(self._config.name, agent.name, chore.prompt)
-                        self.components.messages.add(kind, self._config.name, name, text, priority=-2)
+                        text = wording(self.config.name, agent.name, chore.prompt)
+                        self.components.messages.add(kind, self.config.name, name, text, priority=-2)
                     self._decisions[kind] += 1
 
     def _is_still_wanted(self, chore: Message, agent: Agent) -> bool:
         wanted = chores.wanted_since(chore.kind, agent, time.time()) is not None
-        return wanted and chore.kind in chores.configured(self._config) and agent.last_activity <= chore.created_at
+        return wanted and chore.kind in chores.configured(self.config) and agent.last_activity <= chore.created_at
 
     def _concerns(self, queue: list[Message], snapshot: Snapshot) -> Iterator[Concern]:
         for message in queue:
@@ -227,9 +225,7 @@ class Supervisor:
             return
         self._last_rung = news[-1].id
         names, others = ", ".join(news[0].agents[:5]), f" (and {len(news) - 1} more)" * (len(news) > 1)
-        text = (
-            f"@{self._config.name.upper()} → @{ADMIN}: {names}{': ' * bool(names)}{SUMMARIES[news[0].reason]}{others}"
-        )
+        text = f"@{self.config.name.upper()} → @{ADMIN}: {names}{': ' * bool(names)}{SUMMARIES[news[0].reason]}{others}"
         log.info("%s", text)
         for socket, state in snapshot.servers.items():
             if state == "up" and self.status.mode in TYPING_MODES:

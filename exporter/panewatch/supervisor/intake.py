@@ -16,7 +16,7 @@ _MAX_NOTES = 50
 
 class Intake:
     def __init__(self, messages: Messages, config: Supervision) -> None:
-        self._messages, self._config = messages, config
+        self._messages, self.config = messages, config
 
     def hear(self, said: Said, snapshot: Snapshot, now: float) -> None:
         for number, note in enumerate(notes_in(said.text, said.agent.name)):
@@ -25,7 +25,7 @@ class Intake:
                 text = f"One answer of {note.sender} held over {_MAX_NOTES} messages. The rest were dropped."
                 escalate(self._messages.store, Concern("storm", note.sender.casefold(), [note.sender], text))
                 return
-            if said.at and now - said.at > self._config.expire_after:
+            if said.at and now - said.at > self.config.expire_after:
                 self._messages.store.record(note.sender, "message", "ignored", note.body, "it was written too long ago")
             elif not self._messages.where("origin >= ? AND origin < ?", origin, origin + "\U0010ffff"):
                 self._take(note, origin, snapshot, now)
@@ -49,19 +49,19 @@ class Intake:
             named = {key: name for key, name in named.items() if key not in _PLACEHOLDERS or snapshot.find(key)}
         kinds: dict[str, Kind] = dict.fromkeys(named, "direct")
         for key, agent in snapshot.agents.items() if everyone else ():
-            if agent.state is not State.EXITED and key not in named and not is_for_person(key, snapshot, self._config):
+            if agent.state is not State.EXITED and key not in named and not is_for_person(key, snapshot, self.config):
                 named[key], kinds[key] = agent.name, "broadcast"
         named.pop(note.sender.casefold(), None)
 
         store, taken = self._messages.store, []
         with store.transaction():
-            recent = self._messages.where("created_at > ? AND status != 'refused'", now - self._config.rate_window)
+            recent = self._messages.where("created_at > ? AND status != 'refused'", now - self.config.rate_window)
             broadcasts = len({(each.origin.rpartition("|")[0]) for each in recent if each.kind == "broadcast"})
             own = [each.recipient for each in recent if each.sender == note.sender.casefold()]
             waiting = self._messages.count_open()
             for number, (key, name) in enumerate(named.items()):
                 traffic = Traffic(own.count(key), broadcasts * (kinds[key] == "broadcast"), waiting + number)
-                admission = admit(note.sender, name, note.body, traffic, snapshot, self._config)
+                admission = admit(note.sender, name, note.body, traffic, snapshot, self.config)
                 kind = "person" if by_person else kinds[key]
                 taken.append((self._add(note, name, kind, f"{origin}|{number}", admission, snapshot), admission.why))
         return taken
@@ -73,7 +73,7 @@ class Intake:
         answered = [each for each in asked if goes_on and has_arrived(each)]
         for each in answered:
             store.run("UPDATE messages SET awaited = 0 WHERE id = ?", each.id)
-        text = wording(note.sender, to, note.body[: self._config.max_length], note.topic, note.priority)
+        text = wording(note.sender, to, note.body[: self.config.max_length], note.topic, note.priority)
         message = self._messages.add(
             *(kind, sender, to, text),
             origin=origin,

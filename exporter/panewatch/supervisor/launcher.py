@@ -17,6 +17,7 @@ from panewatch.clients.registry import Clients
 from panewatch.collect.discovery import client_folder
 from panewatch.collect.session import read_session, session_path
 from panewatch.config.settings import Settings
+from panewatch.config.supervision import Supervision
 from panewatch.errors import UserError
 from panewatch.model import Agent, Snapshot, State
 from panewatch.storage.supervisor_store import SupervisorStore
@@ -41,12 +42,15 @@ class Launch(Struct, frozen=True, kw_only=True):
 
 
 class Launcher:
-    def __init__(self, store: SupervisorStore, keys: Keys, clients: Clients, settings: Settings) -> None:
+    def __init__(
+        self, store: SupervisorStore, keys: Keys, clients: Clients, settings: Settings, config: Supervision
+    ) -> None:
         self._store, self._keys, self._clients, self._settings = store, keys, clients, settings
+        self.config = config
         self._opening: dict[str, float] = {}  # until when a name is taken by a client that has yet to show
 
     def start(self, name: str, snapshot: Snapshot) -> Launch:
-        if not (member := self._settings.supervision.member(name)):
+        if not (member := self.config.member(name)):
             raise UserError(f"{name} is not in the exporter's config. Add a [[supervision.agents]] table for it.")
         if running := self._running(member.name, snapshot):
             return running
@@ -65,7 +69,7 @@ class Launcher:
     def resume(self, name: str, session_id: str | None, snapshot: Snapshot) -> Launch:
         if running := self._running(name, snapshot):
             raise UserError(f"{running.agent} is running already. End it first, or see it with: panewatch jump {name}")
-        member, entries = self._settings.supervision.member(name), registry.history(self._store, name)
+        member, entries = self.config.member(name), registry.history(self._store, name)
         if not (session_id := session_id or (entries[-1].session_id if entries else None)):
             raise UserError(f"The registry has no conversation of {name}. Import one, or name it with --session.")
         known = [each for each in entries if each.session_id == session_id and each.cwd]

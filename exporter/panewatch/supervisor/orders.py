@@ -4,7 +4,7 @@ import asyncio
 import time
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct, structs
+from msgspec import Meta, structs
 
 from panewatch.clients.keyboard import Choice
 from panewatch.config.supervision import ADMIN, EVERYONE
@@ -13,63 +13,47 @@ from panewatch.model import Agent, Snapshot
 from panewatch.printable import printable
 from panewatch.server.runtime import Runtime
 from panewatch.supervisor import escalations
+from panewatch.supervisor.bodies import Body, Name
 from panewatch.supervisor.engine import Supervisor
-from panewatch.supervisor.forms import Note, wording
-from panewatch.supervisor.launcher import START_SECONDS, Launch
+from panewatch.supervisor.forms import Note
 from panewatch.supervisor.messages import Message
 from panewatch.supervisor.status import NO_SUCH_AGENT
 from panewatch.supervisor.worker import Worker
 
-_Name = Annotated[str, Meta(min_length=1, max_length=200)]
 _Number = Annotated[int, Meta(ge=0, le=2**53)]
 _Wait = Annotated[float, Meta(ge=0, le=3600)]
-_ANSWER_SECONDS = 90.0
 
 
-class _Body(Struct, frozen=True, forbid_unknown_fields=True):
-    pass
-
-
-class Send(_Body, frozen=True):
-    agent: _Name
+class Send(Body, frozen=True):
+    agent: Name
     text: str
     priority: Annotated[int, Meta(ge=-1, le=2)] = 0
     wait: _Wait = 0.0
 
 
-class Show(_Body, frozen=True):
-    agent: _Name
+class Show(Body, frozen=True):
+    agent: Name
 
 
-class Answer(_Body, frozen=True):
-    agent: _Name
+class Answer(Body, frozen=True):
+    agent: Name
     choice: Literal["once", "refuse"]
     mark: str
 
 
-class Review(_Body, frozen=True):
+class Review(Body, frozen=True):
     message: _Number
     approve: bool
 
 
-class Start(_Body, frozen=True):
-    agents: tuple[_Name, ...] = ()
-
-
-class Resume(_Body, frozen=True):
-    agent: _Name
-    session_id: _Name | None = None
-    ask: bool = False
-
-
-class Clear(_Body, frozen=True):
+class Clear(Body, frozen=True):
     last_seen: _Number | None = None  # all up to this id, and so none that the person has not been shown
     ids: tuple[_Number, ...] | None = None
 
 
 class Orders:
     def __init__(self, runtime: Runtime, worker: Worker) -> None:
-        self._runtime, self._call, self._config = runtime, worker.call, runtime.settings.supervision
+        self._runtime, self._call, self._supervisor = runtime, worker.call, worker.supervisor
 
     async def send(self, body: Send) -> Any:
         name = body.agent.removeprefix("@")
@@ -77,7 +61,7 @@ class Orders:
             raise UserError("The message is empty. Give some text.")
         if name.upper() == ADMIN:
             raise UserError(f"{ADMIN} is you. Name an agent, and rename one that is called so.")
-        if name.upper() != EVERYONE and not self._config.member(name):
+        if name.upper() != EVERYONE and not self._supervisor.config.member(name):
             _agent(name, self._runtime.hub.snapshot)
         note = Note(ADMIN, (name,), body.text, priority=body.priority)
 
@@ -145,61 +129,8 @@ class Orders:
         await self._call(clear)
         return {}
 
-    async def start(self, body: Start) -> Any:
-        names = body.agents or [member.name for member in self._config.agents]
-        if not names:
-            raise UserError("The exporter's config has no agents. Add a [[supervision.agents]] table for each.")
-
-        async def start(name: str) -> Launch:
-            try:
-                return await self._follow(
-                    await self._call(lambda it: it.components.launcher.start(name, it.trusted_snapshot()))
-                )
-            except UserError as error:
-                return Launch(agent=name, outcome="failed", note=str(error))
-
-        return [_shown(launch) for launch in await asyncio.gather(*map(start, names))]
-
-    async def resume(self, body: Resume) -> Any:
-        name = body.agent.removeprefix("@")
-        opened = await self._call(
-            lambda it: it.components.launcher.resume(name, body.session_id, it.trusted_snapshot())
-        )
-        launch = await self._follow(opened)
-        return _shown(await self._ask(launch) if body.ask and launch.outcome == "started" else launch)
-
-    async def _follow(self, launch: Launch) -> Launch:
-        deadline = time.monotonic() + START_SECONDS
-
-        def follow(it: Supervisor) -> Launch:
-            if time.monotonic() < deadline:
-                return it.components.launcher.follow(launch, self._runtime.hub.snapshot)
-            return it.components.launcher.end(launch, "failed", f"No client showed in pane {launch.pane}. Look at it.")
-
-        while launch.outcome == "opening":
-            await asyncio.sleep(0.5)
-            launch = await self._call(follow)
-        return launch
-
-    async def _ask(self, launch: Launch) -> Launch:
-        sender, asked_at, key = self._config.name, time.time(), (launch.agent.casefold(), launch.session_id)
-        question = f"You have been resumed. Reply with just this line: `@{launch.agent.upper()} IDENTITY CONFIRMED`"
-        text = wording(sender, launch.agent, question)
-        await self._call(lambda it: it.components.messages.add("identity", sender, launch.agent, text, priority=3))
-        confirmed = structs.replace(launch, confirmed_by="answer")
-        while time.time() - asked_at < _ANSWER_SECONDS:
-            await asyncio.sleep(0.5)
-            if await self._call(lambda it: it.identified_at.get(key, 0) >= asked_at):
-                return await self._call(lambda it: it.components.launcher.end(confirmed, "started"))
-        note = f"It runs in pane {launch.pane}, but did not confirm its identity in that conversation. Look at it."
-        return await self._call(lambda it: it.components.launcher.end(launch, "failed", note))
-
 
 def _agent(name: str, snapshot: Snapshot) -> Agent:
     if agent := snapshot.find(name) or snapshot.find(name.removeprefix("@")):
         return agent
     raise UserError(f"{NO_SUCH_AGENT} {name}. `panewatch status` lists them.")
-
-
-def _shown(launch: Launch) -> dict[str, Any]:
-    return {key: printable(value) if value else value for key, value in structs.asdict(launch).items()}

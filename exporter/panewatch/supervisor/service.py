@@ -20,24 +20,26 @@ from panewatch.supervisor.status import METRICS, SUMMARIES, TYPING_MODES, Escala
 
 __all__ = ["METRICS", "install"]
 _ROOT = "/api/supervisor"
-_ORDERS = ("send", "show", "answer", "review", "clear", "start", "resume")
+_ORDERS = ("send", "show", "answer", "review", "clear")
+_LAUNCH_ORDERS = ("start", "resume")
 
 
 def install(app: web.Application, runtime: Runtime) -> None:
     off = Status(mode="off")
     worker = None
     if runtime.settings.supervisor == "off":
-        app.router.add_routes(web.post(f"{_ROOT}/{order}", _is_off) for order in _ORDERS)
+        app.router.add_routes(web.post(f"{_ROOT}/{order}", _is_off) for order in (*_ORDERS, *_LAUNCH_ORDERS))
     else:
+        from panewatch.supervisor.launch_orders import LaunchOrders
         from panewatch.supervisor.orders import Orders
         from panewatch.supervisor.worker import Worker
 
         worker = Worker(runtime)
         app.cleanup_ctx.append(worker.lifetime)
-        orders = Orders(runtime, worker)
-        app.router.add_routes(
-            web.post(f"{_ROOT}/{order}", _handler(runtime, getattr(orders, order))) for order in _ORDERS
-        )
+        for orders, names in ((Orders(runtime, worker), _ORDERS), (LaunchOrders(runtime, worker), _LAUNCH_ORDERS)):
+            app.router.add_routes(
+                web.post(f"{_ROOT}/{name}", _handler(runtime, getattr(orders, name))) for name in names
+            )
 
     answer: Handler = _types_nothing(runtime.settings.supervisor)
     reply = answer

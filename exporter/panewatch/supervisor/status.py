@@ -22,6 +22,7 @@ SUMMARIES = {
     "cycle": "They wait on each other.",
     "bottleneck": "Several agents wait on the first.",
     "unknown_recipient": "A message is for an agent that does not exist.",
+    "ambiguous_recipient": "A message is for a name that several agents have.",
     "undelivered": "A message was not delivered, or could not be confirmed.",
     "storm": "Messages are being refused, because there are too many.",
     "error": "An error needs a person.",
