@@ -22,6 +22,7 @@ _ESCALATIONS: Styles = {
     "cycle": ("agents wait in a circle", "purple"),
     "bottleneck": ("several wait on one", "super-light-purple"),
     "unknown_recipient": ("a recipient is unknown", _GREY),
+    "ambiguous_recipient": ("a recipient is ambiguous", "super-light-blue"),
     "undelivered": ("a delivery failed", WARNING),
     "storm": ("the rate limit was hit", "super-light-red"),
     "error": ("an agent has an error", BAD),
