@@ -72,8 +72,7 @@ class Supervisor:
         self.identified_at: dict[tuple[str, str], float] = {}  # by casefolded name and session id
         self.reserved: set[str] = set()  # the ids of the agents into which a person's answer is being typed
         self.answers: Counter[str] = Counter(dict.fromkeys(ANSWER_OUTCOMES, 0))  # counted on the event loop
-        # In `manual` it does nothing that a person has not asked for.
-        self._is_automatic = runtime.settings.supervisor != "manual"
+        self.config_concerns: tuple[Concern, ...] = ()  # what is wrong with the config file
         self._deliveries: Counter[str] = Counter()
         self._decisions: Counter[str] = Counter()
         self._components: Components | None = None
@@ -92,6 +91,17 @@ class Supervisor:
         if parts := self._components:
             parts.intake.config = parts.courier.config = parts.dialogs.config = parts.launcher.config = config
 
+    def set_mode(self, mode: str) -> None:
+        """Goes on in a weaker mode, as if it had been started in that."""
+        self.status = structs.replace(self.status, mode=mode)
+        if self._components:
+            self._components.store.mode = mode
+
+    @property
+    def _is_automatic(self) -> bool:
+        """In `manual` it does nothing that a person has not asked for."""
+        return self.status.mode != "manual"
+
     def trusted_snapshot(self) -> Snapshot:
         snapshot = self._runtime.hub.snapshot
         if snapshot.is_stale(time.time(), self._runtime.settings.poll_interval):
@@ -105,6 +115,10 @@ class Supervisor:
 
     def round(self) -> float:
         """Returns how long it may be until the next, if nothing happens."""
+        if self.status.mode == "off":
+            self.heard.clear()
+            self.alerts.clear()
+            return CALM_SECONDS
         if not self._runtime.hub.snapshot.taken_at:
             return QUICK_SECONDS
         try:
@@ -152,6 +166,7 @@ class Supervisor:
         queue = components.messages.open()
         concerns = [*blockages(blocked(awaited, snapshot, self.config, now), self.config)]
         concerns += self._concerns(queue, snapshot) if self._is_automatic else ()
+        concerns += self.config_concerns
         depth = Counter("confirming" if each.status in ("typed", "entered") else each.status for each in queue)
         self.status = structs.replace(
             self.status,

@@ -9,7 +9,7 @@ from panewatch.printable import printable
 from panewatch.storage.supervisor_store import SupervisorStore
 from panewatch.supervisor.status import Escalation
 
-CONDITIONS = ("approval", "cycle", "bottleneck", "error")
+CONDITIONS = ("approval", "cycle", "bottleneck", "error", "bad_config", "restart_needed")
 _EVENT_SECONDS, _MAX_OPEN_EVENTS = 86400, 200
 
 
