@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from panewatch.supervisor.forms import Note, notes_in, tagged, wording
+from panewatch.supervisor.forms import Note, confirms_identity, notes_in, tagged, wording
 
 
 def notes(answer):
@@ -82,3 +82,22 @@ def test_what_is_typed_is_never_a_command_and_holds_no_control(body, start):
     typed = tagged(wording("a", "b", start + body), "0123abcd")
     assert typed.startswith("@A → @B: ") and typed.endswith("]")
     assert not [letter for letter in typed if letter != "\n" and (letter < " " or "\x7f" <= letter <= "\x9f")]
+
+
+@pytest.mark.parametrize(
+    ("answer", "confirms"),
+    [
+        ("@QA-2 IDENTITY CONFIRMED", True),
+        ("Hello.\r\n\n \t**`@qa-2`** IDENTITY CONFIRMED.", True),
+        ("@QA IDENTITY CONFIRMED\n* **@QA-2 IDENTITY CONFIRMED**", True),
+        ("@QA IDENTITY CONFIRMED", False),
+        ("I was asked to say @QA-2 IDENTITY CONFIRMED", False),
+    ],
+)
+def test_an_agent_confirms_its_own_name_at_the_start_of_a_line(answer, confirms):
+    assert confirms_identity(answer, "Qa-2") == confirms
+
+
+@pytest.mark.parametrize("unit", ["\n", " \n", "*\n", "`", " "])
+def test_an_identity_is_found_after_a_run_that_quadratic_work_would_take_hours_over(unit):
+    assert confirms_identity(f"{unit * 2_000_000}.\n@{unit * 1_000_000}\n@QA IDENTITY CONFIRMED", "qa")

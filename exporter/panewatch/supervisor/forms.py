@@ -24,6 +24,8 @@ _LIST_ITEM = re.compile(r"( *)(?:[-*+•]|\d{1,3}[.)]) ")
 _PRIORITIES = {"↑↑": 2, "!!": 2, "↑": 1, "!": 1, "↓": -1, "↓↓": -1, "-": -1}
 _MARKS = {2: "↑↑", 1: "↑", -1: "↓"}
 _TAG = re.compile(r"\[pw:([0-9a-f]{8})\]")
+# Its lead-in stays within a line. One that ran on would cross a run of blank lines once for each of them.
+_IDENTITY = re.compile(r"^(?:[^\S\n]|[*`])*+@(.{1,100}?)[*`]{0,8}+ IDENTITY CONFIRMED", re.MULTILINE)
 
 
 class Note(Struct, frozen=True):
@@ -71,6 +73,11 @@ def tagged(text: str, tag: str) -> str:
 
 def tags_in(text: str) -> list[str]:
     return _TAG.findall(text)
+
+
+def confirms_identity(answer: str, name: str) -> bool:
+    """Whether a line of the answer starts with `@NAME IDENTITY CONFIRMED`, plain, in bold or as code."""
+    return any(found.casefold() == name.casefold() for found in _IDENTITY.findall(answer))
 
 
 def _fenced(lines: Sequence[str]) -> list[bool]:
