@@ -14,6 +14,7 @@ from panewatch.cli.naming import NoSuchAgent, find_agent
 from panewatch.cli.options import LOOKING
 from panewatch.cli.present import ask_exporter
 from panewatch.cli.remote import NoExporter, Refused, Remote, with_remote
+from panewatch.cli.waiting import Outcome
 from panewatch.errors import UserError
 from panewatch.printable import printable
 from panewatch.supervisor.status import NO_SUCH_AGENT
@@ -30,6 +31,8 @@ _SENT = {
     "expired": "for {agent} expired",
     "refused": "for {agent} was refused",
 }
+_ARRIVED, _FAILED = {"delivered", "dry_run"}, {"unconfirmed", "expired", "refused"}
+_FOLLOW_SECONDS = 5.0
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
@@ -79,22 +82,40 @@ def scan(remote: Remote, clear: bool, as_json: bool) -> None:
     help="Its place in the queue. Default: normal.",
 )
 @click.option(
-    "--wait", type=click.FloatRange(0, 3600), default=5, metavar="SECONDS", help="How long to follow it. Default: 5."
+    "--wait",
+    type=click.FloatRange(0, 3600),
+    metavar="SECONDS",
+    help="Wait so long for it to be delivered, and fail if it is not. With 0, only queue it.",
 )
 @_as_json
 @with_remote()
-def send(remote: Remote, agent: str, text: tuple[str, ...], priority: str, wait: float, as_json: bool) -> None:
-    """Queue a message for AGENT, or for ALL. A TEXT of - is read from standard input."""
+def send(remote: Remote, agent: str, text: tuple[str, ...], priority: str, wait: float | None, as_json: bool) -> None:
+    """Queue a message for AGENT, or for ALL. A TEXT of - is read from standard input.
+
+    Without --wait it follows the message for 5 seconds, and one that is then still on its way is no failure. For
+    ALL, any failure gives 1, and otherwise any message that is still on its way gives 124.
+
+    \b
+    Exit status:
+      0    delivered, or would be in a dry run; with no --wait or --wait 0, also on its way
+      1    refused, expired, or typed but not confirmed
+      124  --wait ran out. It is still on its way, so do not send it again.
+    """
+    seconds = _FOLLOW_SECONDS if wait is None else wait
     data = sys.stdin.buffer.read() if text == ("-",) else " ".join(text).encode(errors="surrogateescape")
-    body = {"text": data.decode(errors="replace"), "priority": _PRIORITIES[priority], "wait": wait}
-    _, messages = _post_about(remote, "send", agent, body, timeout=wait + 30)
+    body = {"text": data.decode(errors="replace"), "priority": _PRIORITIES[priority], "wait": seconds}
+    _, messages = _post_about(remote, "send", agent, body, timeout=seconds + 30)
     if not messages:
         raise UserError("There is no agent to send it to. `panewatch status` lists them.")
     for message in messages:
         line = f"Message {message['id']} {_SENT[message['status']].format(agent=message['agent'])}"
         click.echo(json.dumps(message) if as_json else line + f": {message['why']}" * bool(message["why"]) + ".")
-    if any(message["status"] in ("unconfirmed", "expired", "refused") for message in messages):
+    statuses = {message["status"] for message in messages}
+    if statuses & _FAILED:
         sys.exit(1)
+    if wait and statuses - _ARRIVED:
+        click.echo(f"panewatch: Not delivered within {wait:g} s. It is still on its way.", err=True)
+        sys.exit(Outcome.TIMEOUT.value)
 
 
 def _post_about(
