@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from panewatch.config.supervision import NAME
 from panewatch.printable import printable
@@ -39,15 +39,19 @@ class Note(Struct, frozen=True):
 
 
 def notes_in(answer: str, author: str) -> Iterator[Note]:
+    own = (note for _, note in signed_notes(answer) if note.sender.casefold() == author.casefold())
+    return (structs.replace(note, sender=author) for note in own)
+
+
+def signed_notes(answer: str) -> Iterator[tuple[int, Note]]:
+    """Each message, whoever signed it, with the number of its first line, from 0."""
     lines = answer.replace("\r\n", "\n").split("\n")
     fenced = _fenced(lines)
     heads = [None if inside else _HEAD.fullmatch(line) for line, inside in zip(lines, fenced, strict=True)]
     starts = [index for index, head in enumerate(heads) if head]
     for start, end in zip(starts, [*starts[1:], len(lines)], strict=False):
         head = heads[start]
-        if not head or head["sender"].casefold() != author.casefold():
-            continue
-        if not (found := _RECIPIENTS.fullmatch(head["rest"])):
+        if not head or not (found := _RECIPIENTS.fullmatch(head["rest"])):
             continue
         names, topic, priority, first = found.groups()
         if not topic and (late := _LATE_TOPIC.match(first)):
@@ -56,7 +60,7 @@ def notes_in(answer: str, author: str) -> Iterator[Note]:
         body = _body(first, lines[start + 1 : end], fenced[start + 1 : end], item_indent)
         if body and not _TAG.search(body):  # With a tag, it is a delivered message that the agent quotes.
             recipients = tuple({name.casefold(): name for name in re.findall(NAME, names)}.values())
-            yield Note(author, recipients, body, topic or "", _PRIORITIES.get(priority, 0))
+            yield start, Note(head["sender"], recipients, body, topic or "", _PRIORITIES.get(priority, 0))
 
 
 def wording(sender: str, recipient: str, body: str, topic: str = "", priority: int = 0) -> str:
