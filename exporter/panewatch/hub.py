@@ -1,6 +1,7 @@
 """Where the one writer leaves the snapshot, and where readers find it."""
 
 import logging
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import Struct
@@ -20,11 +21,14 @@ class JobRecord(Struct, frozen=True):
 
 
 class Hub:
-    """Both fields are replaced whole, so any thread may read them without a lock."""
+    """Each field is replaced whole, or is a deque, so any thread may use it without a lock."""
 
     def __init__(self) -> None:
         self.snapshot = Snapshot()
         self.jobs: Mapping[str, JobRecord] = {}
+        # These two go the other way, from the supervisor to the monitor.
+        self.supervisor_mode = "off"
+        self.taken: deque[str] = deque()  # the ids of what may leave the snapshot's outbox
         self._listeners: tuple[Listener, ...] = ()
 
     def subscribe(self, listener: Listener) -> None:

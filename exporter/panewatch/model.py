@@ -42,6 +42,8 @@ NEED_KINDS = (
 )
 # A task list is counted whole, but only so much of its words is kept.
 MOST_TASKS, LONGEST_TASK = 200, 300
+# The supervisor's modes in which it takes messages from agents.
+CARRYING_MODES = ("dry-run", "act")
 WINDOW_FLAGS = ("active", "bell", "last", "silence")
 
 
@@ -218,6 +220,7 @@ class Agent(Struct, frozen=True, kw_only=True):
     id: str = ""  # it stays the same through renames and restarts
     name: str
     alias: str = ""  # the number by which tmux knows it, where that is not its name
+    shared_name: str = ""  # `builder` for `builder-2`: what it would be called, had no other agent been first
     kind: str
     place: Place
     state: State
@@ -275,6 +278,11 @@ class Agent(Struct, frozen=True, kw_only=True):
         return self.place.jump_command if self.place.pane else self.open_command
 
     @property
+    def plain_name(self) -> str:
+        """What its own team calls it."""
+        return self.shared_name or self.name
+
+    @property
     def names(self) -> tuple[str, ...]:
         """All that a setting may call it."""
         return (self.name, self.alias) if self.alias else (self.name,)
@@ -321,6 +329,18 @@ _BY_URGENCY = (
 )
 
 
+class Said(Struct, frozen=True):
+    """Text that reached an agent's own conversation while the supervisor was on. It is never a subagent's."""
+
+    agent: Agent  # only who and where it was, when this was read
+    role: Literal["prompt", "answer"]
+    text: str
+    at: float
+    id: str
+    mode: str = "act"  # the supervisor's, when this was read
+    is_history: bool = False  # it is from before this client held the conversation, or before a change of mode
+
+
 class Snapshot(Struct, frozen=True, kw_only=True):
     taken_at: float = 0.0  # 0 before the first look
     agents: Mapping[str, Agent] = {}  # by casefolded name
@@ -330,6 +350,7 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     parser_errors: int = 0
     unpriced_tokens: Mapping[str, int] = {}  # by model, over all runs, departed agents' too
     store_up: bool = True
+    outbox: tuple[Said, ...] = ()  # what the supervisor has yet to take, in the order of reading; not public
 
     def find(self, name: str) -> Agent | None:
         """The agent with that name, or else with that alias."""
@@ -373,16 +394,6 @@ class Removed(Struct, frozen=True):
     """A name left the snapshot: its agent aged out, or was renamed."""
 
     agent: Agent
-
-
-class Said(Struct, frozen=True):
-    """Text that reached an agent's own conversation since the exporter started: never history, never a subagent's."""
-
-    agent: Agent
-    role: Literal["prompt", "answer"]
-    text: str
-    at: float
-    id: str
 
 
 NeedOutcome = Literal["moved_on", "seen", "dismissed", "expired"]

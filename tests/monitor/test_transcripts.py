@@ -70,6 +70,7 @@ def test_a_torn_line_is_awaited_and_a_malformed_one_is_counted(watch):
 
 
 def test_counters_are_withheld_until_the_history_has_been_read(watch):
+    watch.start(supervisor="act")
     client = watch.client("api").announce()
     client.write(*(prompt("x" * 2000, at=1000) for _ in range(1000)))
     watch.until("api", has_turns(1000))

@@ -16,7 +16,7 @@ from panewatch.storage.database import connect
 from panewatch.storage.formats import AGENT_STATE, SUPERVISOR
 
 HERE = Path(__file__).parent
-STORED = (records.AgentRecord, records.ReadingRecord, records.FiguresRecord)
+STORED = (records.AgentRecord, records.ReadingRecord, records.FiguresRecord, records.SaidRecord)
 NOT_SAVED = ("samples", "due", "cpu_sample_due", "is_expired")
 
 

@@ -10,7 +10,8 @@ RECORDINGS = Path(__file__).parents[1] / "recordings/claude"
 
 def agent(name="builder", state=State.IDLE, **fields):
     defaults = {"kind": "claude", "since": NOW - 1000, "last_activity": NOW - 1000, "cwd": PROJECT, "pid": 7}
-    return completed(Agent(name=name, state=state, place=Place("/none", "team", name, "%1"), **defaults | fields))
+    defaults |= {"id": f"id of {name}", "place": Place("/none", "team", name, "%1")}
+    return completed(Agent(name=name, state=state, **defaults | fields))
 
 
 def snapshot(*agents, **fields):

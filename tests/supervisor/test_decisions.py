@@ -5,9 +5,10 @@ from msgspec.structs import replace
 from panewatch.config.supervision import Nudge, Supervision
 from panewatch.model import Counters, State
 from panewatch.supervisor import chores
+from panewatch.supervisor.directory import Directory
 from panewatch.supervisor.pane import untypable
 from panewatch.supervisor.rounds import report
-from panewatch.supervisor.routing import Traffic, admit
+from panewatch.supervisor.routing import Recipient, Traffic, admit
 from panewatch.supervisor.status import Escalation
 from panewatch.supervisor.waits import blockages
 from tests.supervisor.builders import NOW, agent, snapshot
@@ -69,7 +70,9 @@ def test_admission(sender, to, body, traffic, expected):
     routes = [{"from": "lead", "action": "deliver"}, {"to": "@DEP*"}, {"from": "intern", "action": "refuse"}]
     config = msgspec.convert({"routes": routes, "agents": [{"name": "later", "dir": "/"}]}, Supervision)
     fleet = snapshot(agent("b"), agent("deploy"), agent("other-client", kind="codex"), agent("remote", pid=None))
-    admission = admit(sender, to, body, traffic, fleet, config)
+    directory = Directory(fleet, config)
+    recipient = Recipient(to, directory.for_person(to).agent, is_person=directory.is_person(to))
+    admission = admit(None if sender == "ADMIN" else agent(sender), recipient, body, traffic, config)
     assert (admission.status, admission.escalation) == expected
 
 

@@ -7,6 +7,8 @@ import signal
 import sqlite3
 import subprocess
 
+import pytest
+
 from tests.support.waiting import until
 
 PASTE = re.compile(r"\x1b\[200~(.*?) \[pw:\w{8}\]\x1b\[201~\r", re.DOTALL)
@@ -99,17 +101,20 @@ def test_what_happens_between_the_paste_and_its_enter(puppets, supervise):
     assert submitted(puppets, "dialog") == ["@ADMIN → @DIALOG: hello"]
 
 
-def test_a_message_that_arrived_while_the_exporter_was_down_is_confirmed_and_not_repeated(puppets, supervise):
+@pytest.mark.parametrize(("mode", "how"), [("act", "seen"), ("manual", "found")])
+def test_a_message_that_arrived_while_the_exporter_was_down_is_confirmed_and_not_repeated(
+    puppets, supervise, mode, how
+):
     slow, kept = puppets.start("slow"), []
     prompt, slow.prompt = slow.prompt, kept.append
     slow.think()
-    exporter = supervise("[supervision]\nconfirm_within = 3")
+    exporter = supervise("[supervision]\nconfirm_within = 3", mode)
     exporter.send("slow", "hello")
     exporter.until_audited("slow", "message", "entered")
     exporter.stop(signal.SIGKILL)
     prompt(until(lambda: kept)[0])
     slow.answer()
-    exporter.start().until_audited("slow", "message", "delivered", "found in its transcript")
+    exporter.start().until_audited("slow", "message", "delivered", f"{how} in its transcript")
     assert submitted(puppets, "slow") == ["@ADMIN → @SLOW: hello"]
 
 

@@ -9,6 +9,7 @@ from panewatch.errors import UserError
 from panewatch.model import Said, State
 from panewatch.storage import supervisor_store as store
 from panewatch.supervisor import escalations, registry
+from panewatch.supervisor.directory import Directory
 from panewatch.supervisor.intake import Intake
 from panewatch.supervisor.messages import Messages
 from panewatch.supervisor.patterns import Tally, read_patterns
@@ -17,6 +18,7 @@ from tests.supervisor.builders import agent, snapshot
 from tests.support.exporter import panewatch
 
 FLEET = snapshot(*(agent(name, last_activity=1.0) for name in "abc"), agent("gone", State.EXITED, pid=None))
+DIRECTORY = Directory(FLEET, Supervision())
 
 
 @pytest.fixture
@@ -36,7 +38,7 @@ def say(messages):
     def say(text, said_id=None, at=0.0):
         author = agent(text[1:].split()[0].lower())
         said = Said(author, "answer", text, at, said_id or str(time.monotonic_ns()))
-        Intake(messages, Supervision()).hear(said, FLEET, time.time())
+        Intake(messages, Supervision()).hear(said, DIRECTORY, time.time())
 
     return say
 
@@ -51,11 +53,71 @@ def test_an_answer_is_taken_once_and_queued_by_priority(say, messages):
     assert [each.text.split()[-1] for each in messages.open()] == ["urgent", "first", "second", "low"]
 
 
-def test_what_is_no_message_to_anyone(say, messages, book):
-    say("@A → @TO: a template\n@A → @A: itself")
-    say("@ADMIN → @B: from a window that is named admin")
+@pytest.mark.parametrize(
+    ("text", "why", "escalated"),
+    [
+        ("@A → @TO: a template", "template", []),
+        ("@A → @A: itself", "its own writer", []),
+        ("@ADMIN → @B: from a window that is named admin", "only you write as ADMIN", ["undelivered"]),
+        ("@A\n@C → @B: as c put it", "signed C, but a wrote it", []),
+        ("@A\n@FROM → @B: the form", "signed FROM", []),
+        ("@A\n@ALICE → @BOB: an example", "signed ALICE", []),
+        ("@A\n@ARCHITECT → @B: it has its own name wrong", "signed ARCHITECT", ["undelivered"]),
+        ("@A → @B please build it", "not in the form", []),
+        ("@A → @B:", "not in the form", []),
+        ("@A → @B → @C: a chain", "not in the form", []),
+        ("@A => @B: another arrow", "not in the form", []),
+        ("@A is done. `@A → @B: in mid-line`", "not in the form", []),
+        ("@A\n```\n@A → @B: fenced\n```", "code fence", []),
+        ("@A → @B: hello [pw:0123abcd]", "quotes a message", []),
+    ],
+)
+def test_a_line_that_is_not_sent_leaves_one_audit_row(say, messages, book, home, text, why, escalated):
+    for _ in range(2):
+        say(text, "same")
+    [row] = [each for each in store.read_audit(home, 10) if each.kind == "message"]
+    assert (row.action, why in row.why) == ("ignored", True), row
+    assert (messages.where("1"), reasons(book)) == ([], escalated)
+
+
+def test_what_is_over_the_limit_of_one_answer_is_audited_each_time(say, home):
+    for _ in range(2):
+        say("\n".join(f"@A → @B: {number}" for number in range(60)))
+    assert [row.why for row in store.read_audit(home, 500) if row.action == "ignored"] == 2 * ["there are too many"]
+
+
+def test_a_message_that_is_read_too_late_is_escalated(say, messages, book):
     say("@A → @B: written before a long suspension", at=time.time() - 1801)
-    assert (messages.where("1"), reasons(book)) == ([], [])
+    say("@A → @B: and this just after", at=time.time() - 1790)
+    late, timely = messages.where("1")
+    assert (late.status, timely.status, reasons(book)) == ("expired", "queued", ["undelivered"])
+    assert timely.created_at < time.time() - 1789
+
+
+def test_messages_that_have_gathered_during_a_stop_are_no_storm(say, messages):
+    for minutes in range(28, 0, -2):
+        say("@A → @B: news", at=time.time() - 60 * minutes)
+    assert len(messages.open()) == 14
+
+
+def test_each_refusal_is_escalated_until_there_are_too_many(say, book):
+    for number in range(70):
+        say(f"@A → @NOBODY: {number}")
+    assert reasons(book) == 51 * ["unknown_recipient"]
+
+
+def test_an_answer_that_cannot_be_written_whole_is_neither_taken_nor_counted(book):
+    outcomes, said = Counter(), Said(agent("a"), "answer", "@A → @NOBODY: one\n@A → @B: two", time.time(), "1")
+    messages = Messages(book, outcomes)
+    book.run(
+        "CREATE TEMP TRIGGER full BEFORE INSERT ON messages WHEN new.recipient = 'b' BEGIN SELECT RAISE(FAIL, 'full'); END"
+    )
+    with pytest.raises(sqlite3.Error):
+        Intake(messages, Supervision()).hear(said, DIRECTORY, time.time())
+    assert (messages.where("1"), outcomes) == ([], {})
+    book.run("DROP TRIGGER full")
+    Intake(messages, Supervision()).hear(said, DIRECTORY, time.time())
+    assert ([each.status for each in messages.where("1")], outcomes) == (["refused", "queued"], {"refused": 1})
 
 
 def test_a_reply_storm_ends(say, messages, book):
@@ -73,7 +135,7 @@ def test_a_storm_of_broadcasts_ends(say, messages):
 
 def test_who_waits(say, messages):
     def waits(after=120):
-        return blocked(messages.where("awaited"), FLEET, Supervision(), time.time() + after)
+        return blocked(messages.where("awaited"), DIRECTORY, Supervision(), time.time() + after)
 
     def deliver():
         for message in messages.open():

@@ -12,6 +12,8 @@ from panewatch.storage.agent_store import AgentStore
 
 # What is older than this when it is first read is history, and no fresh work.
 _HISTORY_SECONDS = 30.0
+# A process's start is known only roughly.
+_START_SLACK_SECONDS = 2.0
 _SUBAGENT_SILENCE_SECONDS = 600.0
 
 
@@ -19,8 +21,15 @@ class AgentConversations:
     """Each event is in one agent's share, so that a sum over agents counts nothing twice."""
 
     def __init__(
-        self, agent: str, store: AgentStore, reader: ConversationReader, prices: Prices, is_shown: Callable[[str], bool]
+        self,
+        agent: str,
+        store: AgentStore,
+        reader: ConversationReader,
+        prices: Prices,
+        is_shown: Callable[[str], bool],
+        hear: Callable[[Prompt | Answer, bool], None],
     ) -> None:
+        """`hear` is given what is said as soon as it is read, and whether that is history."""
         self._agent, self._store, self._reader, self._prices, self._is_shown = agent, store, reader, prices, is_shown
         self.current: OpenConversation | None = None
         self._former: list[OpenConversation] = []  # those that it has left, until they are read to their end
@@ -30,7 +39,8 @@ class AgentConversations:
             self._total.add(figures, by_day=True)
         self._counters: Counters | None = None
         self._has_jumped = False
-        self._said: list[Prompt | Answer] = []
+        self._hear = hear
+        self._read_at = 0.0  # when it was last known to be in its present conversation
 
     @property
     def counters(self) -> Counters:
@@ -41,8 +51,8 @@ class AgentConversations:
     def is_behind(self) -> bool:
         return any(each.follower.is_behind for each in (*self._former, self.current) if each)
 
-    def hold(self, client: Client, session_id: str, location: str | None) -> None:
-        """Makes that its present conversation. With no location, it has none."""
+    def hold(self, client: Client, session_id: str, location: str | None, started_at: float) -> None:
+        """Makes that its present conversation. With no location, it has none. `started_at` is its client's start."""
         current = self.current
         if current and (current.stored.session_id, current.stored.location) == (session_id, location):
             return
@@ -51,6 +61,8 @@ class AgentConversations:
         if location and client.log:
             self.current = opened = self._reader.open(client.kind, client.log, session_id, location)
             opened.holders.add(self._agent)
+            if opened.held_since is None:
+                opened.held_since = max(started_at - _START_SLACK_SECONDS, self._read_at - _HISTORY_SECONDS)
             for other, figures in self._store.shares_in(opened.stored.id).items():
                 # An agent that is still shown keeps what it has shown.
                 if other != self._agent and not self._is_shown(other):
@@ -83,6 +95,7 @@ class AgentConversations:
             self._former = [each for each in self._former if each.follower.is_behind or _may_go_on(each, now)]
         if not (current := self.current):
             return has_gained
+        self._read_at = now.wall
         (current.busy_holders.add if is_busy else current.busy_holders.discard)(self._agent)
         # Of two clients in one conversation, what is new is the work of the one that is busy.
         is_own = is_busy or not (current.busy_holders if self._agent in current.holders else current.holders)
@@ -95,10 +108,6 @@ class AgentConversations:
     def take_jump(self) -> bool:
         has_jumped, self._has_jumped = self._has_jumped, False
         return has_jumped
-
-    def take_said(self) -> list[Prompt | Answer]:
-        said, self._said = self._said, []
-        return said
 
     def note_place(self, repository: str, branch: str) -> None:
         stored = self.current.stored if self.current else None
@@ -114,7 +123,9 @@ class AgentConversations:
         had_caught_up = opened.has_caught_up
         if gained := self._reader.read(opened, thoroughly):
             self._credit(opened.stored.id, gained.figures)
-            self._said += gained.said
+            for entry in gained.said:
+                was_held = opened.held_since is not None and entry.at >= opened.held_since
+                self._hear(entry, not (had_caught_up or was_held))
             self._has_jumped |= not had_caught_up and gained.oldest_at < now.wall - _HISTORY_SECONDS
         return gained is not None or had_caught_up != opened.has_caught_up
 

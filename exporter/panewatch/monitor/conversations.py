@@ -23,7 +23,7 @@ class Gained(Struct):
     """What one read of a conversation has added."""
 
     figures: Figures = field(default_factory=Figures)
-    said: list[Prompt | Answer] = []  # since the exporter started, and by no subagent
+    said: list[Prompt | Answer] = []  # since the supervisor was turned on, and by no subagent
     oldest_at: float = float("inf")
 
 
@@ -32,6 +32,7 @@ class OpenConversation:
         self.stored, self._source = stored, source
         self.follower = LogFollower(source, stored.session_id, stored.location, stored.cursors)
         self.has_caught_up = False
+        self.held_since: float | None = None  # by a client in view; what it held before is history
         self.revision = 0  # rises whenever it has gained something
         self.holders: set[str] = set()  # the ids of the running agents that are in it
         self.busy_holders: set[str] = set()

@@ -22,6 +22,7 @@ from panewatch.monitor.clock import WatchClock
 from panewatch.monitor.conversations import ConversationReader
 from panewatch.monitor.factory import AgentFactory
 from panewatch.monitor.fleet import Fleet
+from panewatch.monitor.outbox import Outbox
 from panewatch.monitor.publisher import Publisher
 from panewatch.monitor.screens import ScreenPoller
 from panewatch.monitor.tracked import TrackedAgent
@@ -65,9 +66,11 @@ class Engine:
         self._background = BackgroundSessions(clients, self._finder, self._probe)
         self._presence = PresenceCollector(clients, self._servers, self._table, self._finder, self._background)
         self._placer = BackgroundPlacer(self._servers, self._presence)
-        self._reader, self._publisher = ConversationReader(store, time.time()), Publisher(hub, store)
+        hub.supervisor_mode = settings.supervisor
+        outbox = Outbox(hub, store)
+        self._reader, self._publisher = ConversationReader(store, outbox.since), Publisher(hub, store, outbox)
         collectors = (self._finder, self._table, self._helper, self._probe, self._specs)
-        factory = AgentFactory(settings, clients, store, self._reader, self._prices, *collectors)
+        factory = AgentFactory(settings, clients, store, self._reader, outbox, self._prices, *collectors)
         self._fleet = Fleet(self._servers, self._presence, factory, self._publisher.withdraw)
         self._screens = ScreenPoller(self._servers, self._presence, self._fleet.by_pane, settings)
         self._files_queue: deque[TrackedAgent] = deque()
@@ -179,7 +182,7 @@ class Engine:
         self._helper.close()
         if self._has_begun:
             self._publisher.note_all()
-            self._store.save(time.time(), self._totals(self._clock.now()))
+            self._publisher.save(self._totals(now := self._clock.now()), now)
         self._store.close()
 
     def _begin_round(self) -> Moment:

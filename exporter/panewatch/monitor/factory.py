@@ -1,5 +1,6 @@
 """Builds a tracked agent, with its collectors, from a new or a saved state."""
 
+import weakref
 from collections.abc import Iterator
 
 from panewatch.clients.registry import Clients
@@ -9,6 +10,7 @@ from panewatch.collect.folders import FolderProbe
 from panewatch.collect.project import ProjectCollector
 from panewatch.collect.specs import SpecCache
 from panewatch.config.settings import Settings
+from panewatch.core.entries import Answer, Prompt
 from panewatch.core.facts import Launch
 from panewatch.core.figures import Prices
 from panewatch.core.observation import Moment
@@ -16,6 +18,7 @@ from panewatch.core.state import AgentState, ClientState
 from panewatch.monitor.agent_conversations import AgentConversations
 from panewatch.monitor.conversations import ConversationReader
 from panewatch.monitor.observer import Observer
+from panewatch.monitor.outbox import Outbox
 from panewatch.monitor.tracked import TrackedAgent
 from panewatch.storage.agent_store import AgentStore
 from panewatch.system.file_helper import FileHelper
@@ -31,6 +34,7 @@ class AgentFactory:
         clients: Clients,
         store: AgentStore,
         reader: ConversationReader,
+        outbox: Outbox,
         prices: Prices,
         finder: ClientFinder,
         table: ProcessTable,
@@ -46,21 +50,28 @@ class AgentFactory:
             prices,
         )
         self._finder, self._table, self._helper, self._probe, self._specs = finder, table, helper, probe, specs
+        self._outbox = outbox
         self._tracked: dict[str, TrackedAgent] = {}  # by id
 
     def track(self, state: AgentState, now: Moment) -> TrackedAgent | None:
         """None if there are no rules for its kind of client any more."""
         if not (client := self._clients.get(state.client.process.kind)):
             return None
+
+        def hear(entry: Prompt | Answer, is_history: bool) -> None:
+            if speaker := reference():
+                self._outbox.add(speaker, entry, is_history)
+
         conversations = AgentConversations(
-            state.id, self._store, self._reader, self._prices, self._tracked.__contains__
+            state.id, self._store, self._reader, self._prices, self._tracked.__contains__, hear
         )
         agent = TrackedAgent(state, self._observer(state.client, conversations), conversations, now)
-        self._tracked[state.id] = agent
+        # A cycle would keep its conversations open after it has gone.
+        self._tracked[state.id], reference = agent, weakref.ref(agent)
         for stored in self._store.unread_conversations(state.id):
             if (earlier := self._clients.get(stored.kind)) and earlier.log:
                 conversations.read_to_the_end(self._reader.reopen(stored, earlier.log))
-        conversations.hold(client, state.client.session_id, state.client.log)
+        conversations.hold(client, state.client.session_id, state.client.log, state.client.process.started_at)
         if state.has_exited:
             agent.release_conversation()
         return agent
@@ -68,7 +79,7 @@ class AgentFactory:
     def replace_client(self, agent: TrackedAgent, known: ClientState) -> None:
         """A new client in its pane continues it."""
         agent.observer = self._observer(known, agent.conversations)
-        agent.conversations.hold(agent.observer.client, "", None)
+        agent.conversations.hold(agent.observer.client, "", None, known.process.started_at)
 
     def untrack(self, agent: TrackedAgent) -> None:
         agent.conversations.release()

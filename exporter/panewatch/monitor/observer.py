@@ -190,4 +190,4 @@ class Observer:
         is_missing = current is not None and current.follower.is_missing
         is_closed = (conversation := self.conversation) is not None and conversation.turn is not Turn.OPEN
         binding.search(now.clock, is_lively, is_missing, is_closed and bool(screen and screen.state in BUSY_STATES))
-        self._conversations.hold(self.client, binding.session_id, binding.location)
+        self._conversations.hold(self.client, binding.session_id, binding.location, self.process.started_at)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from panewatch.core import needs
-from panewatch.core.entries import Prompt
 from panewatch.core.needs import NeedEvent
 from panewatch.core.observation import Moment
 from panewatch.hub import Hub
-from panewatch.model import Agent, Changed, Event, NeedEnded, Removed, Said, Snapshot, Transition
+from panewatch.model import Agent, Changed, Event, NeedEnded, Removed, Snapshot, Transition
+from panewatch.monitor.outbox import Outbox
 from panewatch.monitor.shared_files import SharedFiles
 from panewatch.monitor.tracked import OWN_FAULT, TrackedAgent
 from panewatch.monitor.transitions import TransitionLog
@@ -23,8 +23,8 @@ class _Published(NamedTuple):
 
 
 class Publisher:
-    def __init__(self, hub: Hub, store: AgentStore) -> None:
-        self._hub, self._store = hub, store
+    def __init__(self, hub: Hub, store: AgentStore, outbox: Outbox) -> None:
+        self._hub, self._store, self._outbox = hub, store, outbox
         self.transitions = TransitionLog(store.transitions())
         self._published: dict[TrackedAgent, _Published] = {}
         self._shared_files = SharedFiles[TrackedAgent]()
@@ -56,10 +56,6 @@ class Publisher:
                 self._store.note_transition(agent.id, transition)
             self._store.note_agent(tracked.state, percent)
         self._note_need_events(tracked, need_events)
-        for said in tracked.conversations.take_said():
-            self._events.append(
-                Said(agent, "prompt" if isinstance(said, Prompt) else "answer", said.text, said.at, said.id)
-            )
 
     def describe_failure(self, tracked: TrackedAgent, now: Moment) -> None:
         """Its last record stands, and says that it is out of date."""
@@ -82,12 +78,18 @@ class Publisher:
             self._note_need_events(tracked, needs.end(tracked.state.episode, "moved_on", now.wall)[1])
 
     def note_all(self) -> None:
+        self._outbox.note_all()
         for tracked, (agent, _) in self._published.items():
             self._store.note_agent(tracked.state, agent.progress.percent if agent.progress else None)
 
+    def save(self, totals: Mapping[str, float], now: Moment) -> None:
+        """No cursor is saved without what was said before it."""
+        self._events += self._outbox.update()
+        self._store.save(now.wall, {**totals, **self._outbox.totals})
+
     def publish(self, snapshot: Snapshot, totals: Mapping[str, float], now: Moment) -> None:
         """Saves first, so that no scrape shows what a crash could take back."""
-        self._store.save(now.wall, totals)
+        self.save(totals, now)
         self._update_shared_files()
         gone = [
             Removed(each)
@@ -95,7 +97,8 @@ class Publisher:
             if getattr(self._agents.get(each.name.casefold()), "name", None) != each.name
         ]
         events, self._removed, self._events, self._is_copied = [*gone, *self._events], [], [], False
-        self._hub.publish(replace(snapshot, agents=self._agents, store_up=self._store.is_up), events)
+        snapshot = replace(snapshot, agents=self._agents, store_up=self._store.is_up, outbox=self._outbox.waiting)
+        self._hub.publish(snapshot, events)
 
     def _update_shared_files(self) -> None:
         for tracked in filter(self._published.__contains__, self._shared_files.take_outdated()):

@@ -52,6 +52,12 @@ class TrackedAgent:
     def session_id(self) -> str:
         return self.observer.binding.session_id or self.observer.process.launch.session_id or ""
 
+    @property
+    def shared_name(self) -> str:
+        """Its name without the number that a clash has added, if one has."""
+        wanted = self.state.name_sources.wanted
+        return wanted if self.state.name.startswith(f"{wanted}-") else ""
+
     def set_presence(self, presence: Presence) -> None:
         self.presence, self.is_alive = presence, presence in ("running", "suspended")
 
@@ -142,7 +148,7 @@ class TrackedAgent:
         self._failure, self.unwatched_since, self.dismissed, self.marked_seen = failure, None, None, None
         self.due = self.state.due
         self._schedule_reading(now)
-        return agent, events
+        return replace(agent, shared_name=shared) if (shared := self.shared_name) else agent, events
 
     def _schedule_reading(self, now: Moment) -> None:
         self._read_due = now.clock if self.is_lively(now) or self.observer.is_late else self.observer.project.due

@@ -14,7 +14,7 @@ from panewatch.core.conversation import Conversation
 from panewatch.core.figures import Figures
 from panewatch.core.state import AgentState
 from panewatch.errors import UserError
-from panewatch.model import NeedEnded, State, Transition
+from panewatch.model import NeedEnded, Said, State, Transition
 from panewatch.printable import printable
 from panewatch.storage import codec, retention
 from panewatch.storage.codec import UnreadableRecord
@@ -123,6 +123,22 @@ class AgentStore:
         rows = self._query("SELECT agent, at, state, reason FROM transitions ORDER BY rowid")
         return [(agent, Transition(at, State(state), reason)) for agent, at, state, reason in rows]
 
+    def outbox(self) -> list[Said]:
+        waiting = []
+        for key, text in self._query("SELECT id, record FROM outbox ORDER BY rowid"):
+            try:
+                waiting.append(codec.decode_said(text))
+            except UnreadableRecord as error:
+                log.warning("Text that was saved for the supervisor cannot be read (%s). It is dropped.", error)
+                self.forget_said(key)
+        return waiting
+
+    def note_said(self, said: Said) -> None:
+        self._outbox[said.id] = said
+
+    def forget_said(self, key: str) -> None:
+        self._outbox[key] = None
+
     def note_agent(self, state: AgentState, percent: int | None) -> None:
         self._agents[state.name] = (state, percent)
 
@@ -202,6 +218,7 @@ class AgentStore:
         self._agents: dict[str, tuple[AgentState, int | None] | None] = {}
         self._conversations: dict[int, StoredConversation] = {}
         self._figures: dict[tuple[int, str], Figures | None] = {}
+        self._outbox: dict[str, Said | None] = {}
         self._transitions: list[tuple[object, ...]] = []
         self._ended_needs: list[tuple[object, ...]] = []
 
@@ -218,6 +235,10 @@ class AgentStore:
                 (*key, codec.encode_figures(each)) for key, each in figures if each is not None
             ],
             "REPLACE INTO counted VALUES (?, ?, ?)": self.counted.unsaved_rows(),
+            "DELETE FROM outbox WHERE id = ?": [(key,) for key, said in self._outbox.items() if not said],
+            "REPLACE INTO outbox VALUES (?, ?)": [
+                (key, codec.encode_said(said)) for key, said in self._outbox.items() if said
+            ],
             "INSERT INTO transitions VALUES (?, ?, ?, ?)": self._transitions,
             "INSERT INTO ended_needs VALUES (?, ?, ?, ?, ?, ?, ?, ?)": self._ended_needs,
             "REPLACE INTO totals VALUES (?, ?)": [*totals.items(), ("marked_since", self.counted.marked_since)],

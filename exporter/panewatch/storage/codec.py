@@ -9,7 +9,15 @@ from msgspec.structs import astuple
 from panewatch.core.conversation import Conversation
 from panewatch.core.figures import Figures, Terms
 from panewatch.core.state import AgentState
-from panewatch.storage.records import AgentRecord, ConversationRecord, FiguresRecord, ReadingRecord, UsageRecord
+from panewatch.model import Said
+from panewatch.storage.records import (
+    AgentRecord,
+    ConversationRecord,
+    FiguresRecord,
+    ReadingRecord,
+    SaidRecord,
+    UsageRecord,
+)
 
 _Kind = TypeVar("_Kind")
 Cursors = dict[str, dict[str, Any]]
@@ -35,6 +43,14 @@ def encode_reading(conversation: Conversation, cursors: Cursors) -> str:
 def decode_reading(text: str) -> tuple[Conversation, Cursors]:
     record = _decoded(text, ReadingRecord)
     return _converted(record.conversation, Conversation), record.cursors
+
+
+def encode_said(said: Said) -> str:
+    return _encoded(_converted(said, SaidRecord))
+
+
+def decode_said(text: str) -> Said:
+    return _converted(_decoded(text, SaidRecord), Said)
 
 
 def encode_figures(figures: Figures) -> str:

@@ -29,6 +29,7 @@ def _agent_state_2(database: sqlite3.Connection) -> None:
         "CREATE INDEX figures_by_agent ON figures (agent)",
         """CREATE TABLE ended_needs (id TEXT NOT NULL, agent TEXT NOT NULL, name TEXT NOT NULL, conversation INTEGER,
             kind TEXT NOT NULL, since REAL NOT NULL, ended_at REAL NOT NULL, outcome TEXT NOT NULL)""",
+        "CREATE TABLE outbox (id TEXT PRIMARY KEY, record TEXT NOT NULL)",
         "ALTER TABLE transitions RENAME COLUMN name TO agent",
         # In version 1 the alert receiver made this table by itself, so it may or may not be there.
         """CREATE TABLE IF NOT EXISTS alerts (fingerprint TEXT NOT NULL, starts_at TEXT NOT NULL, status TEXT NOT NULL,
@@ -58,5 +59,14 @@ _SUPERVISOR_1 = statements(
     "CREATE INDEX registry_by_name ON registry (folded, rank)",
 )
 
+_SUPERVISOR_2 = statements(
+    "ALTER TABLE messages ADD COLUMN sender_id TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE messages ADD COLUMN recipient_id TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE messages ADD COLUMN address TEXT NOT NULL DEFAULT ''",
+    "CREATE TABLE taken (id INTEGER PRIMARY KEY, said TEXT NOT NULL UNIQUE)",
+    """CREATE TABLE known_agents (name TEXT NOT NULL, socket TEXT NOT NULL, session TEXT NOT NULL, agent TEXT NOT NULL,
+        repository TEXT NOT NULL, seen_at REAL NOT NULL, PRIMARY KEY (name, socket, session, agent))""",
+)
+
 AGENT_STATE = Format("agent-state.db", (_AGENT_STATE_1, _agent_state_2), is_synced=False)
-SUPERVISOR = Format("supervisor.db", (_SUPERVISOR_1,), is_synced=True)
+SUPERVISOR = Format("supervisor.db", (_SUPERVISOR_1, _SUPERVISOR_2), is_synced=True)

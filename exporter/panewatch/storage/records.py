@@ -273,3 +273,29 @@ class FiguresRecord(_Record, frozen=True):
     counts: dict[str, float] = {}
     usage: list[UsageRecord] = []
     recorded_dollars: dict[str, float] = {}
+
+
+class SpeakerRecord(_Record, frozen=True):
+    id: str
+    name: str
+    kind: str
+    place: PlaceRecord
+    state: str
+    since: float
+    alias: str = ""
+    shared_name: str = ""
+    repository: str = ""
+    pid: int | None = None
+    session_id: str = ""
+
+
+class SaidRecord(_Record, frozen=True):
+    """`outbox.record`."""
+
+    agent: SpeakerRecord
+    role: str
+    text: str
+    at: float
+    id: str
+    mode: str
+    is_history: bool = False

@@ -3,7 +3,7 @@
 import contextlib
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +33,7 @@ class SupervisorStore:
 
     def __init__(self, state_dir: str, mode: str) -> None:
         self.path, self.mode = Path(state_dir) / SUPERVISOR.file_name, mode
+        self._on_commit: list[Callable[[], None]] = []
         try:
             self._db = connect(self.path, SUPERVISOR)
         except (OSError, sqlite3.Error) as error:
@@ -48,8 +49,21 @@ class SupervisorStore:
     def rows(self, sql: str, *values: Any) -> list[Any]:
         return self.run(sql, *values).fetchall()
 
-    def transaction(self) -> contextlib.AbstractContextManager[None]:
-        return transaction(self._db)
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Within another, it is a part of that one."""
+        if self._db.in_transaction:
+            yield
+            return
+        self._on_commit = []
+        with transaction(self._db):
+            yield
+        for action in self._on_commit:
+            action()
+
+    def on_commit(self, action: Callable[[], None]) -> None:
+        """It runs only if the present transaction is written."""
+        self._on_commit.append(action)
 
     def record(self, agent: str, kind: str, action: str, subject: str = "", why: str = "") -> None:
         values = (time.time(), self.mode, agent, kind, action, subject[:_LONGEST_DETAIL], printable(why)[:500])
@@ -59,6 +73,7 @@ class SupervisorStore:
         oldest = now - KEPT_SECONDS
         with self.transaction():
             self.run("DELETE FROM audit WHERE at < ? OR id <= (SELECT max(id) FROM audit) - ?", oldest, MAX_AUDIT_ROWS)
+            self.run("DELETE FROM taken WHERE id <= (SELECT max(id) FROM taken) - ?", MAX_AUDIT_ROWS)
             self.run(
                 """DELETE FROM messages WHERE status NOT IN ('queued', 'needs_approval', 'typed', 'entered')
                 AND (created_at < ? OR id <= (SELECT max(id) FROM messages) - ?)""",

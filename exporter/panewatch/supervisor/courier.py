@@ -1,14 +1,16 @@
 """Delivers the queue: paste, see the text, press Enter in a later round, and find the tag in the transcript."""
 
+import re
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from panewatch.clients.registry import Clients
-from panewatch.config.supervision import Supervision
+from panewatch.config.supervision import NAME, Supervision
 from panewatch.core.entries import Prompt
-from panewatch.model import Agent, Said, Snapshot, State
+from panewatch.model import Agent, Said, State
 from panewatch.supervisor import escalations
+from panewatch.supervisor.directory import Directory
 from panewatch.supervisor.escalations import Concern
 from panewatch.supervisor.forms import tagged, tags_in
 from panewatch.supervisor.keys import Keys, TmuxRefused
@@ -22,6 +24,7 @@ _ENTER_APART_SECONDS = 0.3
 _LOOK_AGAIN_SECONDS = 1.0
 # A round starts no more deliveries than this, so that each Enter follows its paste closely.
 _PASTES_PER_ROUND = 10
+_NAMES = re.compile(rf"@({NAME}) → @{NAME}(?=: | \[|↑|↓)")
 
 
 class Courier:
@@ -31,33 +34,40 @@ class Courier:
         self.holds: dict[int, str] = {}  # why each open message waits
         self._next_look: dict[str, float] = {}
         self._excused_at: dict[int, float] = {}  # when a sent message last had good cause not to show
+        self._began_at = time.time()
 
     def confirm(self, said: Said) -> bool:
         """Whether the prompt is a message of ours."""
         tags = tags_in(said.text)
         for tag in tags[:100]:
             for message in self._messages.where("status IN ('typed', 'entered', 'unconfirmed') AND tag = ?", tag):
-                if message.recipient == said.agent.name.casefold() or message.pid == said.agent.pid:
-                    self._messages.move(message, "delivered", "seen in its transcript")
-                    escalations.close(self._store, self._undelivered(message, None, "").key)
+                is_its = (message.recipient_id or message.recipient) in (said.agent.id, said.agent.name.casefold())
+                if is_its or message.pid == said.agent.pid:
+                    with self._store.transaction():
+                        self._messages.move(message, "delivered", "seen in its transcript")
+                        escalations.close(self._store, self._undelivered(message, None, "").key)
         return bool(tags)
 
-    def deliver(self, snapshot: Snapshot, is_still_wanted: Callable[[Message, Agent], bool]) -> None:
+    def deliver(self, directory: Directory, is_still_wanted: Callable[[Message, Agent], bool]) -> None:
         by_recipient: dict[str, list[Message]] = defaultdict(list)
+        agents: dict[str, Agent | None] = {}
         for message in self._messages.open():
-            agent = snapshot.find(message.recipient)
+            if agent := directory.recipient_of(message):
+                message = self._readdressed(message, agent, directory)
             if not self._ends(message, agent, is_still_wanted):
-                by_recipient[message.recipient].append(message)
+                key = agent.id if agent else message.address or message.recipient
+                agents[key] = agent
+                by_recipient[key].append(message)
         waiting = {message.id for queue in by_recipient.values() for message in queue}
         self.holds = {number: why for number, why in self.holds.items() if number in waiting}
         self._excused_at = {number: at for number, at in self._excused_at.items() if number in waiting}
-        self._next_look = {name: at for name, at in self._next_look.items() if at > time.monotonic()}
+        self._next_look = {key: at for key, at in self._next_look.items() if at > time.monotonic()}
 
         pastes = 0
-        for name, queue in by_recipient.items():
-            agent = snapshot.find(name)
+        for key, queue in by_recipient.items():
+            agent = agents[key]
             head = next((each for status in ("typed", "queued") for each in queue if each.status == status), None)
-            if head is None or (head.status == "queued" and (name in self._next_look or pastes >= _PASTES_PER_ROUND)):
+            if head is None or (head.status == "queued" and (key in self._next_look or pastes >= _PASTES_PER_ROUND)):
                 continue
             try:
                 if agent is None:
@@ -65,13 +75,24 @@ class Courier:
                 if head.status == "typed":
                     self._enter(head, agent)
                 else:
-                    self._next_look[name] = time.monotonic() + _LOOK_AGAIN_SECONDS
+                    self._next_look[key] = time.monotonic() + _LOOK_AGAIN_SECONDS
                     self._paste(head, agent, [each for each in queue if each.status == "entered"])
                     pastes += 1
             except (Held, TmuxRefused) as held:
                 if self.holds.get(head.id) != str(held):
-                    self._store.record(name, "message", "held", f"#{head.id}", str(held))
+                    self._store.record(head.recipient, "message", "held", f"#{head.id}", str(held))
                     self.holds[head.id] = str(held)
+
+    def _readdressed(self, message: Message, agent: Agent, directory: Directory) -> Message:
+        """Until it is typed, its names are kept such that a reply to it reaches its sender."""
+        if agent.state is State.EXITED:
+            return message
+        text = message.text
+        if message.is_unsent and (names := _NAMES.match(text)):
+            sender = directory.sender_of(message)
+            signature = directory.name_for(sender, agent) if sender else names[1]
+            text = f"@{signature} → @{directory.name_for(agent, agent)}".upper() + text[names.end() :]
+        return self._messages.readdress(message, agent, directory.address_of(agent), text)
 
     def _paste(self, message: Message, agent: Agent, earlier: Sequence[Message]) -> None:
         def check(look: Look) -> None:
@@ -112,7 +133,8 @@ class Courier:
             # A busy client keeps a prompt back until its next step, and a dialog may hide the box.
             if agent and agent.pid == message.pid and (is_busy(agent) or agent.state is State.WAITING):
                 self._excused_at[message.id] = now
-            waited = now - max(message.status_at, self._excused_at.get(message.id, 0))
+            # While no supervisor ran, nobody could press its Enter.
+            waited = now - max(message.status_at, self._excused_at.get(message.id, self._began_at))
             if waited <= self.config.confirm_within and now - message.status_at <= self.config.expire_after:
                 return False
             if agent and self._is_in_transcript(message, agent):

@@ -1,11 +1,11 @@
 """One round of the supervisor. All of it runs on one thread, so no two keys are ever in flight."""
 
 import logging
-import re
 import sqlite3
 import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from msgspec import structs
@@ -13,17 +13,20 @@ from msgspec import structs
 from panewatch.clients.registry import load_clients
 from panewatch.config.supervision import ADMIN, Supervision
 from panewatch.errors import UserError
-from panewatch.model import Agent, Said, Snapshot
+from panewatch.model import CARRYING_MODES, Agent, Said, Snapshot
 from panewatch.server.alerts import terminal
 from panewatch.server.runtime import Runtime
+from panewatch.storage.formats import SUPERVISOR
 from panewatch.storage.supervisor_store import SupervisorStore, unusable
 from panewatch.supervisor import chores, escalations, registry
 from panewatch.supervisor.courier import Courier
 from panewatch.supervisor.dialogs import Dialogs
+from panewatch.supervisor.directory import Directory, names_of
 from panewatch.supervisor.escalations import Concern
-from panewatch.supervisor.forms import wording
+from panewatch.supervisor.forms import confirms_identity, wording
 from panewatch.supervisor.intake import Intake
 from panewatch.supervisor.keys import Keys
+from panewatch.supervisor.known_agents import KnownAgents
 from panewatch.supervisor.launcher import Launcher
 from panewatch.supervisor.messages import Message, Messages
 from panewatch.supervisor.pane import untypable
@@ -36,7 +39,6 @@ from panewatch.system.tmux import TmuxHung
 log = logging.getLogger(__name__)
 QUICK_SECONDS, CALM_SECONDS = 0.25, 4.0
 _PRUNE_SECONDS = 600.0
-_IDENTITY = re.compile(r"^[\s*`]*@(.{1,100}?)[*`]* IDENTITY CONFIRMED", re.MULTILINE)
 
 
 class Components:
@@ -55,6 +57,7 @@ class Components:
         self.store = SupervisorStore(settings.state_dir, settings.supervisor)
         self.keys = keys = Keys(self.store, clients, reserved)
         self.messages = Messages(self.store, deliveries)
+        self.known_agents = KnownAgents(self.store)
         self.intake = Intake(self.messages, config)
         self.courier = Courier(self.messages, keys, clients, config)
         self.dialogs = Dialogs(self.store, keys, config, decisions, lambda: runtime.hub.snapshot)
@@ -66,13 +69,12 @@ class Supervisor:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime, self.config = runtime, runtime.settings.supervision
         self.status = Status(mode=runtime.settings.supervisor, last_round=time.time())
-        # Any thread may append to these two.
-        self.heard: deque[Said] = deque(maxlen=10_000)
-        self.alerts: deque[Mapping[str, Any]] = deque(maxlen=10_000)
+        self.alerts: deque[Mapping[str, Any]] = deque(maxlen=10_000)  # any thread may append
         self.identified_at: dict[tuple[str, str], float] = {}  # by casefolded name and session id
         self.reserved: set[str] = set()  # the ids of the agents into which a person's answer is being typed
         self.answers: Counter[str] = Counter(dict.fromkeys(ANSWER_OUTCOMES, 0))  # counted on the event loop
         self.config_concerns: tuple[Concern, ...] = ()  # what is wrong with the config file
+        self._taken: set[str] = set()  # of the outbox, what the monitor has yet to remove
         self._deliveries: Counter[str] = Counter()
         self._decisions: Counter[str] = Counter()
         self._components: Components | None = None
@@ -85,6 +87,10 @@ class Supervisor:
             self._next_prune = 0.0
         return self._components
 
+    @property
+    def database(self) -> Path:
+        return Path(self._runtime.settings.state_dir) / SUPERVISOR.file_name
+
     def configure(self, config: Supervision) -> None:
         """Puts other settings in force. The parts are kept, since they know which keys have been sent."""
         self.config = config
@@ -94,6 +100,7 @@ class Supervisor:
     def set_mode(self, mode: str) -> None:
         """Goes on in a weaker mode, as if it had been started in that."""
         self.status = structs.replace(self.status, mode=mode)
+        self._runtime.hub.supervisor_mode = mode
         if self._components:
             self._components.store.mode = mode
 
@@ -108,6 +115,9 @@ class Supervisor:
             raise UserError("The exporter has no fresh view of the panes. Check that tmux answers.")
         return snapshot
 
+    def directory(self, snapshot: Snapshot) -> Directory:
+        return Directory(snapshot, self.config, self.components.known_agents.called)
+
     def close(self) -> None:
         if self._components:
             self._components.store.close()
@@ -116,7 +126,6 @@ class Supervisor:
     def round(self) -> float:
         """Returns how long it may be until the next, if nothing happens."""
         if self.status.mode == "off":
-            self.heard.clear()
             self.alerts.clear()
             return CALM_SECONDS
         if not self._runtime.hub.snapshot.taken_at:
@@ -128,7 +137,7 @@ class Supervisor:
         except TmuxHung as hung:
             pause, cause = 1.0, f"The tmux server at {hung} does not answer."
         except sqlite3.Error as error:
-            pause, cause = CALM_SECONDS, str(unusable(self.components.store.path, error))
+            pause, cause = CALM_SECONDS, str(unusable(self.database, error))
             self.close()
         except Exception:
             pause, cause = CALM_SECONDS, "A round failed. The exporter's log has the cause."
@@ -147,32 +156,32 @@ class Supervisor:
             components.store.prune(now)
             registry.prune(components.store, now)
             self._next_prune = time.monotonic() + _PRUNE_SECONDS
-        while self.heard:
-            said = self.heard.popleft()
-            try:
-                self._hear(said, snapshot, now)
-            except sqlite3.Error:
-                self.heard.appendleft(said)
-                raise
+        components.known_agents.record(snapshot, now)
+        directory = self.directory(snapshot)
+        self._take_outbox(directory, now)
         agents = in_order(snapshot, now)
         components.recorder.record(snapshot, now)
         awaited = components.messages.where("awaited")
         has_dialogs = False
         if self._is_automatic:
-            self._do_chores(agents, {message.sender for message in awaited}, now)
+            waiting = {sender.id for message in awaited if (sender := directory.sender_of(message))}
+            self._do_chores(agents, waiting, now)
             has_dialogs = components.dialogs.attend(agents, snapshot.taken_at)
-        components.courier.deliver(self.trusted_snapshot(), self._is_still_wanted)
+        if (latest := self.trusted_snapshot()).agents is not snapshot.agents:
+            directory = self.directory(latest)
+        components.courier.deliver(directory, self._is_still_wanted)
 
         queue = components.messages.open()
-        concerns = [*blockages(blocked(awaited, snapshot, self.config, now), self.config)]
-        concerns += self._concerns(queue, snapshot) if self._is_automatic else ()
+        concerns = [*blockages(blocked(awaited, directory, self.config, now), self.config)]
+        concerns += self._concerns(queue, directory) if self._is_automatic else ()
         concerns += self.config_concerns
+        on_its_way = [each for each in queue if each.status != "needs_approval"]
         depth = Counter("confirming" if each.status in ("typed", "entered") else each.status for each in queue)
         self.status = structs.replace(
             self.status,
             last_round=time.time(),
             queue=depth,
-            recipients=tuple({each.recipient for each in queue if each.status != "needs_approval"}),
+            recipients=tuple({agent.name.casefold() for agent in map(directory.recipient_of, on_its_way) if agent}),
             queue_age=max((max(0.0, now - each.created_at) for each in queue), default=0.0),
             escalations=escalations.settle(components.store, concerns, now),
         )
@@ -181,15 +190,32 @@ class Supervisor:
             return QUICK_SECONDS
         return 2 * QUICK_SECONDS if has_dialogs or depth["queued"] else CALM_SECONDS
 
-    def _hear(self, said: Said, snapshot: Snapshot, now: float) -> None:
-        name = said.agent.name.casefold()
+    def _take_outbox(self, directory: Directory, now: float) -> None:
+        """Each entry leaves the outbox only once what follows from it is on the disk."""
+        outbox = directory.snapshot.outbox
+        self._taken &= {said.id for said in outbox}
+        for said in sorted((each for each in outbox if each.id not in self._taken), key=lambda each: each.at):
+            try:
+                self._hear(said, directory, now)
+            except sqlite3.Error:
+                raise
+            except Exception:  # One answer must not hold up all that come after it.
+                log.exception("What %s said could not be taken", said.agent.name)
+                name, why = said.agent.name, "panewatch failed on it; the exporter's log has the cause"
+                concern = Concern("undelivered", said.id, [name], f"An answer of {name} was skipped, as {why}.")
+                escalations.escalate(self.components.store, concern)
+            self._taken.add(said.id)
+            self._runtime.hub.taken.append(said.id)
+
+    def _hear(self, said: Said, directory: Directory, now: float) -> None:
         if said.role == "answer":
-            if self._is_automatic:
-                self.components.intake.hear(said, snapshot, now)
-            if any(found.casefold() == name for found in _IDENTITY.findall(said.text)):
-                self.identified_at[name, said.agent.session_id] = now
+            if said.mode in CARRYING_MODES:
+                self.components.intake.hear(said, directory, now)
+            if any(confirms_identity(said.text, name) for name in names_of(said.agent)):
+                self.identified_at |= {(name, said.agent.session_id): said.at for name in names_of(said.agent)}
         elif not self.components.courier.confirm(said):
-            self.components.messages.stop_waiting(name)  # A person has given it something else to go on.
+            # A person has given it something else to go on.
+            self.components.messages.stop_waiting(said.agent, said.at)
 
     def _do_chores(self, agents: list[Agent], waiting_on_others: set[str], now: float) -> None:
         fired = defaultdict(set)
@@ -201,33 +227,36 @@ class Supervisor:
             for message in self.components.messages.where(
                 "created_at > ? AND kind = ?", now - chores.CAP_SECONDS, kind
             ):
-                earlier[message.recipient].append(message)
+                earlier[message.recipient_id or message.recipient].append(message)
             for agent in agents:
                 name = agent.name.casefold()
                 since = chores.wanted_since(kind, agent, now)
                 if since is None or untypable(agent) or (agent.watched and self.config.leave_watched):
                     continue
-                if (kind == "nudge" and name in waiting_on_others) or any(each.is_open for each in earlier[name]):
+                sent = [*earlier[name], *earlier[agent.id]]
+                if (kind == "nudge" and agent.id in waiting_on_others) or any(each.is_open for each in sent):
                     continue
-                if chores.is_due(chore, agent, since, [each.created_at for each in earlier[name]], fired[name], now):
-                    why = f"{len(earlier[name]) + 1} of at most {chore.limit} in 24 hours"
+                if chores.is_due(chore, agent, since, [each.created_at for each in sent], fired[name], now):
+                    why = f"{len(sent) + 1} of at most {chore.limit} in 24 hours"
                     with self.components.store.transaction():
                         self.components.store.record(agent.name, "chore", kind, chore.prompt, why)
                         text = wording(self.config.name, agent.name, chore.prompt)
-                        self.components.messages.add(kind, self.config.name, name, text, priority=-2)
+                        self.components.messages.add(
+                            kind, self.config.name, name, text, recipient_id=agent.id, priority=-2
+                        )
                     self._decisions[kind] += 1
 
     def _is_still_wanted(self, chore: Message, agent: Agent) -> bool:
         wanted = chores.wanted_since(chore.kind, agent, time.time()) is not None
         return wanted and chore.kind in chores.configured(self.config) and agent.last_activity <= chore.created_at
 
-    def _concerns(self, queue: list[Message], snapshot: Snapshot) -> Iterator[Concern]:
+    def _concerns(self, queue: list[Message], directory: Directory) -> Iterator[Concern]:
         for message in queue:
             if message.status == "needs_approval":
-                names = [agent.name for name in (message.sender, message.recipient) if (agent := snapshot.find(name))]
+                names = [each.name for each in (directory.sender_of(message), directory.recipient_of(message)) if each]
                 text = f"Send it with `panewatch approve --message {message.id}`, or deny it: {message.text}"
                 yield Concern("approval", str(message.id), names, text)
-        for agent in snapshot.agents.values():
+        for agent in directory.snapshot.agents.values():
             # Waiting out a usage limit needs nobody, and one limit stops a whole fleet.
             passes = agent.limit_reset is not None and agent.limit_reset > time.time()
             if agent.need and agent.need.kind in ("error", "limit") and not passes:

@@ -10,11 +10,14 @@ from typing import Any, Literal
 
 from msgspec import Struct, structs
 
+from panewatch.model import Agent
 from panewatch.storage.supervisor_store import SupervisorStore
 from panewatch.supervisor.status import OUTCOMES
 
 OPEN = ("needs_approval", "queued", "typed", "entered")
 Kind = Literal["direct", "broadcast", "person", "nudge", "continue", "identity"]
+# A message from format 1 has only its sender's name.
+_AWAITED_BY = "awaited AND (sender_id = ? OR sender_id = '' AND sender = ?)"
 
 
 class Message(Struct, frozen=True):
@@ -32,10 +35,18 @@ class Message(Struct, frozen=True):
     status_at: float
     awaited: int  # 1 while its sender waits for an answer
     pid: int | None  # of the client that it was typed into
+    # A name may pass to another agent, so these say who is meant. `directory.py` reads them.
+    sender_id: str
+    recipient_id: str
+    address: str
 
     @property
     def is_open(self) -> bool:
         return self.status in OPEN
+
+    @property
+    def is_unsent(self) -> bool:
+        return self.status in ("needs_approval", "queued")
 
     @property
     def is_chore(self) -> bool:
@@ -70,7 +81,11 @@ class Messages:
         recipient: str,
         text: str,
         *,
+        sender_id: str = "",
+        recipient_id: str = "",
+        address: str = "",
         origin: str = "",
+        created_at: float | None = None,
         priority: int = 0,
         status: str = "queued",
         why: str = "",
@@ -78,9 +93,10 @@ class Messages:
     ) -> Message:
         names, now = (sender.casefold(), recipient.casefold()), time.time()
         values = (origin or secrets.token_hex(16), self.store.mode, kind, *names, text, secrets.token_hex(4), priority)
+        rest = (created_at or now, status, now, awaited, None, sender_id, recipient_id, address)
         with self.store.transaction():
-            sql = f"INSERT INTO messages VALUES (NULL{', ?' * 12}, NULL)"
-            [message] = self.where("id = ?", self.store.run(sql, *values, now, status, now, awaited).lastrowid)
+            sql = f"INSERT INTO messages VALUES (NULL{', ?' * 16})"
+            [message] = self.where("id = ?", self.store.run(sql, *values, *rest).lastrowid)
             self._note(message, why, text)
         return message
 
@@ -99,10 +115,27 @@ class Messages:
             self._note(moved, why)
         return moved
 
-    def stop_waiting(self, sender: str) -> None:
-        self.store.run("UPDATE messages SET awaited = 0 WHERE awaited AND sender = ?", sender.casefold())
+    def readdress(self, message: Message, agent: Agent, address: str, text: str) -> Message:
+        """Brings it up to date with its recipient, which may have been renamed, moved or replaced."""
+        name = agent.name.casefold()
+        latest = structs.replace(message, recipient=name, recipient_id=agent.id, address=address, text=text)
+        if latest != message:
+            with self.store.transaction():
+                sql = "UPDATE messages SET recipient = ?, recipient_id = ?, address = ?, text = ? WHERE id = ?"
+                self.store.run(sql, name, agent.id, address, text, message.id)
+                if name != message.recipient:
+                    why = f"its recipient is now called {agent.name}"
+                    self.store.record(message.recipient, "message", "readdressed", f"#{message.id}", why)
+        return latest
+
+    def awaited_by(self, sender: Agent) -> list[Message]:
+        return self.where(_AWAITED_BY, sender.id, sender.name.casefold())
+
+    def stop_waiting(self, sender: Agent, written_before: float) -> None:
+        sql = f"UPDATE messages SET awaited = 0 WHERE {_AWAITED_BY} AND created_at <= ?"
+        self.store.run(sql, sender.id, sender.name.casefold(), written_before)
 
     def _note(self, message: Message, why: str, text: str = "") -> None:
         self.store.record(message.recipient, "message", message.status, f"#{message.id} {text}".strip(), why)
         if message.status in OUTCOMES:
-            self._outcomes[message.status] += 1
+            self.store.on_commit(lambda: self._outcomes.update([message.status]))

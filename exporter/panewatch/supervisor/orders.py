@@ -14,6 +14,7 @@ from panewatch.printable import printable
 from panewatch.server.runtime import Runtime
 from panewatch.supervisor import escalations
 from panewatch.supervisor.bodies import Body, Name
+from panewatch.supervisor.directory import Directory
 from panewatch.supervisor.engine import Supervisor
 from panewatch.supervisor.forms import Note
 from panewatch.supervisor.messages import Message
@@ -61,12 +62,13 @@ class Orders:
             raise UserError("The message is empty. Give some text.")
         if name.upper() == ADMIN:
             raise UserError(f"{ADMIN} is you. Name an agent, and rename one that is called so.")
-        if name.upper() != EVERYONE and not self._supervisor.config.member(name):
-            _agent(name, self._runtime.hub.snapshot)
+        snapshot = self._runtime.hub.snapshot
+        if name.upper() != EVERYONE and not Directory(snapshot, self._supervisor.config).for_person(name).agent:
+            raise _no_such_agent(name)
         note = Note(ADMIN, (name,), body.text, priority=body.priority)
 
         def take(it: Supervisor) -> list[tuple[Message, str]]:
-            taken = it.components.intake.from_person(note, it.trusted_snapshot(), time.time())
+            taken = it.components.intake.from_person(note, it.directory(it.trusted_snapshot()), time.time())
             # A script that sends and then waits must find the message pending, even before the next round.
             recipients = {*it.status.recipients, *(message.recipient for message, _ in taken if message.is_open)}
             it.status = structs.replace(it.status, recipients=tuple(recipients))
@@ -121,7 +123,8 @@ class Orders:
             for escalation in escalations.clear(store, last_seen, ids):
                 if escalation.reason in ("cycle", "bottleneck"):
                     for name in escalation.agents[escalation.reason == "bottleneck" :]:
-                        it.components.messages.stop_waiting(name)
+                        if agent := self._runtime.hub.snapshot.find(name):
+                            it.components.messages.stop_waiting(agent, time.time())
             it.round()
             # A round that is suspended does not get as far as this.
             it.status = structs.replace(it.status, escalations=escalations.open_escalations(store))
@@ -133,4 +136,8 @@ class Orders:
 def _agent(name: str, snapshot: Snapshot) -> Agent:
     if agent := snapshot.find(name) or snapshot.find(name.removeprefix("@")):
         return agent
-    raise UserError(f"{NO_SUCH_AGENT} {name}. `panewatch status` lists them.")
+    raise _no_such_agent(name)
+
+
+def _no_such_agent(name: str) -> UserError:
+    return UserError(f"{NO_SUCH_AGENT} {name}. `panewatch status` lists them.")

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from panewatch.clients.keyboard import Box, Dialog
-from panewatch.config.supervision import ADMIN, Supervision
-from panewatch.model import BUSY_STATES, Agent, Snapshot, State
+from panewatch.config.supervision import EVERYONE, Supervision
+from panewatch.model import BUSY_STATES, Agent, State
+from panewatch.supervisor.directory import names_of
 from panewatch.supervisor.messages import Message
 from panewatch.supervisor.pane import Look, untypable
 from panewatch.supervisor.policy import names
@@ -29,38 +30,52 @@ class Traffic(NamedTuple):
     open: int = 0
 
 
-def admit(
-    sender: str, recipient: str, body: str, traffic: Traffic, snapshot: Snapshot, config: Supervision
-) -> Admission:
-    """The person's own messages pass the routes and the rate limits."""
-    agent, own = snapshot.find(recipient), sender == ADMIN
-    if not own and (traffic.on_route >= config.rate_limit or traffic.broadcasts >= config.broadcast_limit):
+class Recipient(NamedTuple):
+    name: str  # as it was written
+    agent: Agent | None = None
+    rivals: Sequence[str] = ()  # what the name might mean, where that cannot be told
+    is_person: bool = False
+    is_broadcast: bool = False
+
+    @property
+    def key(self) -> str:
+        """The same for each of an agent's names."""
+        return (self.agent.id or self.agent.name.casefold()) if self.agent else self.name.casefold()
+
+
+def admit(sender: Agent | None, to: Recipient, body: str, traffic: Traffic, config: Supervision) -> Admission:
+    """With no sender it is the person's, and passes the routes and the rate limits."""
+    if sender and (traffic.on_route >= config.rate_limit or traffic.broadcasts >= config.broadcast_limit):
         limit = "rate_limit" if traffic.on_route >= config.rate_limit else "broadcast_limit"
         return Admission("refused", f"it is over `{limit}`", "storm")
-    if is_for_person(recipient, snapshot, config):
+    if to.is_person:
         return Admission("delivered", "escalated", "admin_message")
-    if agent is None and config.member(recipient) is None:
-        return Admission("refused", f"there is no agent {recipient}", "unknown_recipient")
+    if to.rivals:
+        choice = " or ".join(to.rivals) if len(to.rivals) > 1 else f"{to.rivals[0]}, outside its writer's team"
+        return Admission("refused", f"{to.name} could mean {choice}", "ambiguous_recipient")
+    if (agent := to.agent) is None:
+        why = "no other agent of its team runs" if to.name == EVERYONE else f"there is no agent {to.name}"
+        return Admission("refused", why, "unknown_recipient")
     if len(body) > config.max_length:
         return Admission(
             "refused", f"it has {len(body)} characters, and `max_length` is {config.max_length}", "undelivered"
         )
-    if agent and (why := untypable(agent)):
-        return Admission("refused", why, "undelivered")
+    if cause := untypable(agent):
+        return Admission("refused", cause, "undelivered")
     if traffic.open >= MAX_OPEN:
         return Admission("refused", f"{MAX_OPEN} messages are waiting already", "storm")
-    senders, recipients = (each.names if (each := snapshot.find(name)) else (name,) for name in (sender, recipient))
-    route = next((each for each in config.routes if names(each.sender, *senders) and names(each.to, *recipients)), None)
-    if own or route is None or route.action == "deliver":
+    routes = (each for each in config.routes if sender and _is_named(each.sender, sender) and _is_named(each.to, agent))
+    if (route := next(routes, None)) is None or route.action == "deliver":
         return Admission("queued")
     why = f"the route from {route.sender} to {route.to}"
     return Admission("needs_approval" if route.action == "approve" else "refused", why)
 
 
-def is_for_person(recipient: str, snapshot: Snapshot, config: Supervision) -> bool:
-    """What is written to the supervisor goes to the person, unless an agent happens to have its name."""
-    is_supervisor = recipient.casefold() == config.name.casefold() and snapshot.find(recipient) is None
-    return is_supervisor or recipient.upper() == ADMIN
+def _is_named(pattern: str, agent: Agent) -> bool:
+    """`deploy` is every team's, and `shop.deploy` is one's. `shop*` is about names, and does not take in a session."""
+    return names(pattern, *(names_of(agent) if "." in pattern else (*agent.names, agent.plain_name))) or (
+        pattern.removeprefix("@").casefold() in names_of(agent)
+    )
 
 
 def hold_by_state(message: Message, agent: Agent, config: Supervision, now: float) -> str | None:

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from panewatch.config.supervision import Supervision
-from panewatch.model import Agent, Snapshot, State
+from panewatch.model import Agent, State
+from panewatch.supervisor.directory import Directory
 from panewatch.supervisor.escalations import Concern
 from panewatch.supervisor.messages import Message
 from panewatch.supervisor.routing import is_busy
@@ -17,11 +18,11 @@ def has_arrived(message: Message) -> bool:
     return message.status in ("entered", "delivered", "unconfirmed", "dry_run")
 
 
-def blocked(awaited: Iterable[Message], snapshot: Snapshot, config: Supervision, now: float) -> Waits:
+def blocked(awaited: Iterable[Message], directory: Directory, config: Supervision, now: float) -> Waits:
     """For each agent that has stood still since it wrote, the live agents that have not answered it."""
     waits = defaultdict(set)
     for message in awaited:
-        sender, recipient = snapshot.find(message.sender), snapshot.find(message.recipient)
+        sender, recipient = directory.sender_of(message), directory.recipient_of(message)
         if sender and recipient and _stands(sender):
             stood_since = max(message.created_at, sender.last_activity or sender.since)
             if now - stood_since >= config.blocked_after:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from aiohttp import web
 
 from panewatch.errors import UserError
-from panewatch.model import Agent, Changed, Event, Said
+from panewatch.model import Agent, Changed, Event
 from panewatch.server.runtime import Runtime
 from panewatch.storage.supervisor_store import unusable
 from panewatch.supervisor.engine import QUICK_SECONDS, Supervisor
@@ -56,7 +56,7 @@ class Worker:
         try:
             return work(self.supervisor)
         except sqlite3.Error as error:
-            raise unusable(self.supervisor.components.store.path, error) from None
+            raise unusable(self.supervisor.database, error) from None
         except TmuxHung as hung:
             raise UserError(
                 f"The tmux server at {hung} does not answer. See `panewatch audit` for what was done."
@@ -72,7 +72,6 @@ class Worker:
                     await self._woken.wait()
 
     def _hear(self, events: Sequence[Event]) -> None:
-        self.supervisor.heard.extend(event for event in events if isinstance(event, Said))
         if (loop := self._loop) and any(map(_matters, events)):
             loop.call_soon_threadsafe(self._woken.set)
 
