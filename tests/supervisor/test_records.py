@@ -109,9 +109,8 @@ def test_each_refusal_is_escalated_until_there_are_too_many(say, book):
 def test_an_answer_that_cannot_be_written_whole_is_neither_taken_nor_counted(book):
     outcomes, said = Counter(), Said(agent("a"), "answer", "@A → @NOBODY: one\n@A → @B: two", time.time(), "1")
     messages = Messages(book, outcomes)
-    book.run(
-        "CREATE TEMP TRIGGER full BEFORE INSERT ON messages WHEN new.recipient = 'b' BEGIN SELECT RAISE(FAIL, 'full'); END"
-    )
+    fail = "BEGIN SELECT RAISE(FAIL, 'full'); END"
+    book.run(f"CREATE TEMP TRIGGER full BEFORE INSERT ON messages WHEN new.recipient = 'b' {fail}")
     with pytest.raises(sqlite3.Error):
         Intake(messages, Supervision()).hear(said, DIRECTORY, time.time())
     assert (messages.where("1"), outcomes) == ([], {})
