@@ -1,6 +1,5 @@
 """All the typing. Each key is recorded, then the pane is looked at again, and only then is the key sent."""
 
-import os
 import re
 import threading
 from collections.abc import Callable, Container
@@ -20,10 +19,13 @@ from panewatch.system.tmux import TmuxHung, run_tmux, tmux_program
 # Raises `Held` unless the key is still right for what the pane shows.
 Check = Callable[[Look], None]
 _LastLook = Callable[[], Look | PaneView]
+_GuardedSend = Callable[[str, str, str, float, str], bool]
 _Seen = TypeVar("_Seen", Look, PaneView)
 CONTROL_CHARACTER = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")  # any but the line feed
 _DEADLINE_SECONDS = 5.0
 _FRESH_SECONDS = 0.5
+# Each is an argument, and takes a place on the stack of tmux's parser, which in some builds has 500.
+_BYTES_PER_COMMAND = 400
 
 
 class SentKey(NamedTuple):
@@ -77,35 +79,23 @@ class Keys:
         if not re.fullmatch(r"\w[\w-]*", key, re.ASCII):
             raise ValueError("only a key's name may go into a tmux command")
         self._record(agent, key, why)
-        self._send(agent, f"send-keys -t {agent.place.pane} {key}", last_look)
+        self._send(agent, send_if_unchanged, f"send-keys -t {agent.place.pane} {key}", last_look)
 
     def _paste(self, agent: Agent, text: str, last_look: _LastLook, why: str) -> None:
-        """As one bracketed paste from a buffer, so that no word is a key's name and no line break is Enter."""
         if CONTROL_CHARACTER.search(text):
             raise ValueError("a control character could end the paste")
         self._record(agent, "paste", why)
-        socket, buffer = agent.place.socket, f"panewatch-{os.getpid()}"
-
-        def load_and_look() -> Look | PaneView:
-            if run_tmux(socket, ["load-buffer", "-b", buffer, "-"], stdin=text).code:
-                raise Held("tmux did not take the text")
-            return last_look()
-
-        try:
-            self._send(agent, f"paste-buffer -p -r -d -b {buffer} -t {agent.place.pane}", load_and_look)
-        except Held:
-            run_tmux(socket, ["delete-buffer", "-b", buffer])
-            raise
+        self._send(agent, paste_if_unchanged, text, last_look)
 
     def _record(self, agent: Agent, key: str, why: str) -> None:
         if self._store.mode not in TYPING_MODES:
             raise Held(f"the supervisor is {self._store.mode}")
         self._store.record(agent.name, "key", key, _subject(agent), why)
 
-    def _send(self, agent: Agent, command: str, last_look: _LastLook) -> None:
+    def _send(self, agent: Agent, send: _GuardedSend, what: str, last_look: _LastLook) -> None:
         try:
             look = last_look()
-            if not send_if_unchanged(agent.place.socket, agent.place.pane, look.signature, look.at, command):
+            if not send(agent.place.socket, agent.place.pane, look.signature, look.at, what):
                 raise TooLate("the pane changed, or tmux was slow, after the last look")
         except Held as held:
             self._store.record(agent.name, "key", "withheld", _subject(agent), str(held))
@@ -126,14 +116,36 @@ def _subject(agent: Agent) -> str:
 
 
 def send_if_unchanged(socket: str, pane: str, signature: str, seen_at: float, command: str) -> bool:
-    """False if `command` surely did not run.
+    """False if `command` surely did not run."""
+    said = tmux(socket, "if-shell", "-F", "-t", pane, _guard(signature, seen_at), command, "display-message -p held")
+    return said != ["held"]
 
-    A server that hangs would run it on waking, whatever the pane then showed. So it checks its own clock first.
+
+def paste_if_unchanged(socket: str, pane: str, signature: str, seen_at: float, text: str) -> bool:
+    """Sends one bracketed paste, in which no word is a key's name and no line break is Enter. False if none of it went.
+
+    It goes as bytes, and not through a buffer. Those are the person's: one that a kill left behind would be their
+    next paste, and their hooks may copy a new one to the clipboard.
+    """
+    data = f"\x1b[200~{text}\x1b[201~".encode(errors="surrogateescape")
+    pieces = (data[start : start + _BYTES_PER_COMMAND] for start in range(0, len(data), _BYTES_PER_COMMAND))
+    sends = "".join(f"send-keys -t '{pane}' -H {piece.hex(' ')}\n" for piece in pieces)
+    # Arguments hold only 16 KB, so it is a script. One that is cut short has an open brace, and tmux runs none of it.
+    script = f"if-shell -F -t '{pane}' '{_guard(signature, seen_at)}' {{\n{sends}}} {{ display-message -p held }}\n"
+    done = run_tmux(socket, ["source-file", "-"], stdin=script, timeout=_DEADLINE_SECONDS)
+    if done.code or done.err:
+        raise _refusal(done.err or done.code)
+    return done.out.strip() != "held"
+
+
+def _guard(signature: str, seen_at: float) -> str:
+    """A format that is true while the pane is as it was seen.
+
+    A server that hangs would run a command on waking, whatever the pane then showed. So it checks its own clock too.
     """
     same = f"#{{==:{SIGNATURE},{signature}}}"
     in_time = f"#{{e|<=:#{{T:#{{l:%s}}}},{int(seen_at + _FRESH_SECONDS)}}}"
-    said = tmux(socket, "if-shell", "-F", "-t", pane, f"#{{&&:{same},{in_time}}}", command, "display-message -p held")
-    return said != ["held"]
+    return f"#{{&&:{same},{in_time}}}"
 
 
 def tmux(socket: str | None, *args: str) -> list[str]:
@@ -156,9 +168,13 @@ def tmux(socket: str | None, *args: str) -> list[str]:
     except TimeoutError:
         raise TmuxHung(socket or "the default socket") from None
     if code or err:
-        raise TmuxRefused(f"tmux refused: {' '.join(err) or code}. Check that its server runs.")
+        raise _refusal(" ".join(err) or code)
     return out
 
 
 class TmuxRefused(UserError):
     pass
+
+
+def _refusal(cause: str | int) -> TmuxRefused:
+    return TmuxRefused(f"tmux refused: {cause}. Check that its server runs.")
