@@ -71,6 +71,26 @@ def reading() -> table.Panel:
     )
 
 
+def config() -> table.Panel:
+    loaded = q.host("panewatch_config_last_reload_success_timestamp_seconds")
+    return tables.table(
+        "Config",
+        "Whether each exporter could load the last edit of its config file, how long ago it last loaded one, and how "
+        "many changed keys wait for a restart. `panewatch doctor` on the host has the details.",
+        {
+            "valid": q.by_host("panewatch_config_last_reload_successful"),
+            "loaded": f"floor(clamp_min(max by ({q.HOST}) (timestamp({loaded}) - {loaded}), 0))",
+            "waiting": q.by_host("panewatch_config_keys_awaiting_restart"),
+        },
+        [
+            *(tables.HOST, verdict("valid", "Last edit", "loaded", "refused")),
+            *(tables.duration("loaded", "Last load"), tables.count("waiting", "Need a restart")),
+        ],
+        order=["valid", "-waiting", "instance"],
+        empty="No host reports on its config",
+    )
+
+
 def servers() -> table.Panel:
     server = f"{q.HOST}, server"
     return tables.table(

@@ -26,6 +26,8 @@ _ESCALATIONS: Styles = {
     "undelivered": ("a delivery failed", WARNING),
     "storm": ("the rate limit was hit", "super-light-red"),
     "error": ("an agent has an error", BAD),
+    "bad_config": ("the config is not valid", "dark-orange"),
+    "restart_needed": ("a change needs a restart", "dark-blue"),
 }
 _QUEUE: Styles = {
     "queued": ("waits for a free pane", "blue"),

@@ -24,7 +24,8 @@ from panewatch.server.alerts import receiver
 from panewatch.server.health import service as health
 from panewatch.server.metrics.exposition import Exposition
 from panewatch.server.notifications import service as notifications
-from panewatch.server.runtime import Runtime
+from panewatch.server.reload import service as reload
+from panewatch.server.runtime import Reloadable, Runtime
 from panewatch.server.web import api, needs, page
 from panewatch.server.web import socket as websocket
 from panewatch.server.web.app import create_app
@@ -36,7 +37,7 @@ from panewatch.system.tmux import tmux_program
 
 log = logging.getLogger(__name__)
 
-PARTS = (api, needs, websocket, page, redis_events, notifications, receiver, health, supervisor)
+PARTS = (api, needs, websocket, page, redis_events, notifications, receiver, health, supervisor, reload)
 Install = Callable[[web.Application, Runtime], None]
 
 
@@ -45,10 +46,15 @@ class _OneLine(logging.Formatter):
         return printable(super().formatMessage(record))
 
 
-def serve(settings: Settings, on_ready: Callable[[], None] | None = None, extra_part: Install | None = None) -> None:
+def serve(
+    settings: Settings,
+    on_ready: Callable[[], None] | None = None,
+    extra_part: Install | None = None,
+    config: Reloadable | None = None,
+) -> None:
     """Returns on SIGINT, SIGTERM or SIGHUP. `on_ready` is called once requests are answered.
 
-    `extra_part` is installed after the exporter's own parts.
+    `extra_part` is installed after the exporter's own parts. With `config`, it follows edits of the config file.
     """
     handler = logging.StreamHandler()
     handler.setFormatter(_OneLine("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
@@ -61,7 +67,7 @@ def serve(settings: Settings, on_ready: Callable[[], None] | None = None, extra_
         locked(folder),
         closing(Engine(settings, os.environ, hub, folder / AGENT_STATE.file_name)) as engine,
     ):
-        asyncio.run(_run(settings, hub, engine, listener, on_ready, extra_part))
+        asyncio.run(_run(settings, hub, engine, listener, on_ready, extra_part, config))
 
 
 async def _run(
@@ -71,6 +77,7 @@ async def _run(
     listener: socket.socket,
     on_ready: Callable[[], None] | None,
     extra_part: Install | None,
+    config: Reloadable | None,
 ) -> None:
     stopping = asyncio.Event()
     for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -86,6 +93,7 @@ async def _run(
         engine.dismiss,
         engine.mark_seen,
         registry,
+        config=config,
     )
     app = create_app(runtime)
     for part in PARTS:

@@ -335,6 +335,12 @@ def test_a_hosts_own_alerts_outlast_its_outage(story):
     )
 
 
+def test_a_bad_config_pages_and_a_change_that_awaits_a_restart_does_not(story):
+    for reason in ("bad_config", "restart_needed"):
+        story.host(reason).metric("panewatch_supervisor_escalations", 1, reason=reason)
+    story.fires(("SupervisorEscalation", "@bad_config", 1, FOREVER), until=4)
+
+
 def test_one_usage_limit_across_thirty_agents_is_one_alert_until_it_resets(story):
     names = []
     for instance in ("one", "two", "three"):

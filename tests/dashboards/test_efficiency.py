@@ -136,6 +136,9 @@ def exporters(history):
         history.host("exporters", instance, scrapes(20), stale=is_stale)
         labels = {"job": "exporters", "instance": instance, "job_name": "poll"}
         history.add("panewatch_job_errors_total", labels, scrapes(20), lambda at: 4 + (at >= minutes_ago(10)))
+        config = {"last_reload_successful": is_stale, "keys_awaiting_restart": 2 * is_stale}
+        for name, value in (config | {"last_reload_success_timestamp_seconds": NOW - 38}).items():
+            history.add(f"panewatch_config_{name}", {"job": "exporters", "instance": instance}, scrapes(1), value)
     well = {"job": "exporters", "instance": "well"}
     history.add("panewatch_disk_free_bytes", well, scrapes(1), 3 * 2**30)
     history.add("panewatch_alert_heartbeat_timestamp_seconds", well, scrapes(1), NOW - 38)
@@ -274,6 +277,15 @@ def test_silent_exporters_come_first(page):
         ("never up", "silent", "–"),
         ("stale", "silent", "1.10"),
         ("well", "reporting", "1.10"),
+    ]
+
+
+def test_a_refused_edit_of_the_config_comes_first(page):
+    assert page.open("efficiency", job="exporters").table(
+        "Config", "Host", "Last edit", "Last load", "Need a restart"
+    ) == [
+        ("well", "refused", "38s", "0"),
+        ("stale", "loaded", "38s", "2"),
     ]
 
 

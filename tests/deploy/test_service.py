@@ -75,9 +75,9 @@ def test_from_a_released_unit_through_an_update_to_uninstalling(machine, home, t
     (folder := home / AWKWARD).mkdir()
     # As pipx and uv install it.
     (link := folder / "panewatch").symlink_to(Path(sys.executable).with_name("panewatch"))
-    (folder / "my.toml").write_text("stuck_after = 77")
+    (folder / "my.toml").write_text("stuck_after = 77\nclient_dirs.gemini = '$WORK/gemini'")
     carried = {"CODEX_HOME": str(folder), "XDG_CONFIG_HOME": str(folder), "LANG": "C.UTF-8", "TZ": "Asia/Tokyo"}
-    carried |= {"https_proxy": "http://me:hunter2@127.0.0.1:1", "PANEWATCH_LOG_LEVEL": "warning"}
+    carried |= {"https_proxy": "http://me:hunter2@127.0.0.1:1", "PANEWATCH_LOG_LEVEL": "warning", "WORK": str(home)}
     machine.env |= carried | {"CLAUDE_CONFIG_DIR": "claude", "PANEWATCH_RULES_DIR": "rules", "ANTHROPIC_API_KEY": "k"}
     machine.state = "state"
     machine.copy_released_unit()

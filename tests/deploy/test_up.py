@@ -269,6 +269,11 @@ def test_commands_work_on_the_demo_with_no_flags(home):
         assert output("explain", "saved").startswith("saved: waiting (permission)")
         assert output("audit", "--state-dir", up.state).startswith(f"Nothing is recorded in {up.state}.")
         assert output("audit", env=elsewhere).startswith("Nothing is recorded")
+        with (home / "config.toml").open("a") as config:
+            config.write('[supervision]\nname = "boss"\n')
+        until(lambda: "(supervision.name)" in output("audit"), "a reload that changes only the name")
+        scrape = Scrape(fetch(f"{up.url('exporter')}/metrics")[1])
+        assert scrape.value("panewatch_config_keys_awaiting_restart") == 0
         assert "not in the exporter's config" in run(*PANEWATCH, "start", "real", env=here, check=False).stderr
 
 

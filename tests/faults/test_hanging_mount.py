@@ -9,6 +9,7 @@ import pytest
 
 from tests.faults.checks import FAST, no_traceback, one_turn, still_follows, until_exact
 from tests.support.exporter import PANEWATCH
+from tests.support.waiting import until
 
 
 @pytest.fixture
@@ -65,14 +66,35 @@ def test_a_clients_folder_that_hangs_leaves_its_agents_their_screens(puppets, en
     no_traceback(exporter)
 
 
+def test_a_config_file_that_hangs_is_reported_and_holds_up_nothing(puppets, enter, home):
+    agent = puppets.start("api")
+    (home / "etc").mkdir()
+    (home / "etc/config.toml").touch()
+    exporter = puppets.exporter(*FAST, "--config", home / "etc/config.toml", command=[*enter, *PANEWATCH])
+    with exporter, hanging(enter, home / "etc"):
+        exporter.until(lambda scrape: scrape.value("panewatch_config_last_reload_successful") == 0)
+        assert "its file system does not answer" in exporter.log.read_text()
+        still_follows(exporter, agent)
+        exporter.stop()
+        assert exporter.process.returncode == 0
+    no_traceback(exporter)
+
+
 def test_the_helper_is_started_again_if_it_is_killed(puppets):
     agent = puppets.start("api")
     with puppets.exporter(*FAST, "--spec-refresh", "0.5") as exporter:
         exporter.until_state("api", "idle")
-        (helper,) = [each for each in psutil.Process(exporter.process.pid).children() if is_helper(each)]
-        helper.kill()
+
+        def helpers():
+            """The monitor's, and the one that reads the config file."""
+            return [each for each in psutil.Process(exporter.process.pid).children() if is_helper(each)]
+
+        until(lambda: len(helpers()) == 2)
+        for helper in helpers():
+            helper.kill()
         (agent.cwd / "TASKS.md").write_text("- [x] one\n")
         exporter.until(lambda scrape: scrape.value("panewatch_agent_tasks") == 1)
+        until(lambda: len(helpers()) == 2)
     no_traceback(exporter)
 
 

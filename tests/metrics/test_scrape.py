@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[2]
 GOLDEN = Path(__file__).with_name("golden.prom")
 MOVING = re.compile(
     r"(?m)^((?:\w+_timestamp_seconds|panewatch_job_\w+(?<!errors_total)|\w+_(?:state|need)_seconds_total"
-    r"|panewatch_need_longest_wait_seconds)\{.*\}|panewatch_disk_free_bytes) .*"
+    r"|panewatch_need_longest_wait_seconds)\{.*\}|panewatch_disk_free_bytes|panewatch_config_\w+_timestamp_seconds) .*"
 )
 
 

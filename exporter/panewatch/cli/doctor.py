@@ -12,12 +12,13 @@ from msgspec.structs import replace
 
 from panewatch.cli.checks import Finding
 from panewatch.cli.checks.alerts import check_alert_path
+from panewatch.cli.checks.config import check_config
 from panewatch.cli.checks.notifications import check_notifications
 from panewatch.cli.checks.panes import check_agents, check_clients, check_tmux
 from panewatch.cli.checks.prices import PriceCheck
 from panewatch.cli.checks.servers import check_exporter, check_redis, check_state
 from panewatch.cli.checks.stack import StackCheck
-from panewatch.cli.options import LOOKING, Command
+from panewatch.cli.options import LOOKING, Command, command_config
 from panewatch.cli.remote import Remote, with_remote
 from panewatch.errors import UserError
 from panewatch.printable import printable
@@ -40,7 +41,7 @@ def _with_ports(command: Command) -> Command:
 
 @click.command()
 @_with_ports
-@with_remote("listen", *LOOKING, "redis_url", "notify", "notify_after", "public_url", "supervisor")
+@with_remote("listen", *LOOKING, "redis_url", "notify", "notify_after", "public_url", "supervisor", warn=False)
 def doctor(remote: Remote, **ports: int | None) -> None:
     """Check the set-up, and say how to mend it.
 
@@ -50,6 +51,7 @@ def doctor(remote: Remote, **ports: int | None) -> None:
     settings = replace(remote.settings, stack=stack)
     prices, servers = PriceCheck(), StackCheck(settings, os.environ)
     sections = {
+        "Config": [check_config(*command_config())],
         "tmux": [check_tmux(settings, os.environ)],
         "Clients": [check_clients(settings, os.environ)],
         "Agents": [check_agents(settings, prices)],

@@ -135,7 +135,7 @@ def segment(name: str) -> str:
     return quote(name, safe="", errors="replace")
 
 
-def with_remote(*keys: str) -> Callable[[Command], Command]:
+def with_remote(*keys: str, warn: bool = True) -> Callable[[Command], Command]:
     """Adds --url, --state-dir, --config and the flags of `keys`, and passes `remote`, which holds the `settings`."""
 
     def decorate(command: Command) -> Command:
@@ -147,7 +147,7 @@ def with_remote(*keys: str) -> Callable[[Command], Command]:
             command(remote=remote, **arguments)
 
         about = f"The running exporter. Default: where `listen` says, else {Settings().url}."
-        with_flags = with_settings(*dict.fromkeys(("state_dir", *keys)))(run)
+        with_flags = with_settings(*dict.fromkeys(("state_dir", *keys)), warn=warn)(run)
         decorated: Command = click.option("--url", metavar="URL", envvar="PANEWATCH_URL", help=about)(with_flags)
         return decorated
 

@@ -1,8 +1,9 @@
 """`panewatch serve`."""
 
 import click
+from msgspec.structs import replace
 
-from panewatch.cli.options import with_settings
+from panewatch.cli.options import command_config, with_settings
 from panewatch.config.settings import Settings
 
 
@@ -11,5 +12,8 @@ from panewatch.config.settings import Settings
 def serve(settings: Settings) -> None:
     """Run the exporter: /metrics, the live page and the API."""
     from panewatch import service
+    from panewatch.server.runtime import Reloadable
 
-    service.serve(settings)
+    # `[stack]` is for `up`, so a change in it calls for no restart here.
+    config = Reloadable(*command_config(), lambda wanted: replace(wanted, stack=settings.stack))
+    service.serve(settings, config=config)

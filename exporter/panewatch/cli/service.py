@@ -11,11 +11,12 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
+from panewatch.cli.options import print_warnings
 from panewatch.cli.remote import Remote
 from panewatch.cli.service_job import dropped_settings, flags_in, job_for
 from panewatch.cli.up import up, with_stack_flags
 from panewatch.clients.registry import load_clients
-from panewatch.config.load import load_settings
+from panewatch.config.load import ConfigSource, load_settings
 from panewatch.config.settings import Settings, StackSettings
 from panewatch.errors import UserError
 from panewatch.printable import printable
@@ -90,7 +91,9 @@ def _checked_settings(parsed: click.Context) -> Settings:
     flags = parsed.params
     if flags["demo"] or flags["write_compose"]:
         raise UserError("A service cannot take --demo or --write-compose. Give those to `panewatch up` itself.")
-    settings = load_settings(flags, os.environ, flags["config"])
+    loaded = ConfigSource(flags, os.environ, flags["config"]).load()
+    print_warnings(loaded, with_clients=True)
+    settings = loaded.settings
     stack_flags = {key: flags.get(key) for key in StackSettings.__struct_fields__}
     settings = replace(settings, stack=with_stack_flags(settings.stack, stack_flags))
     tmux_program()

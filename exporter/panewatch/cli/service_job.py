@@ -13,7 +13,8 @@ from click.core import ParameterSource
 
 from panewatch.cli.up import up
 from panewatch.clients.registry import load_clients
-from panewatch.config.load import OPTIONS
+from panewatch.config.load import OPTIONS, ConfigSource
+from panewatch.config.path_settings import from_command_line
 from panewatch.errors import UserError
 from panewatch.stack.units.manager import Job
 
@@ -34,6 +35,9 @@ _UNWRITABLE = re.compile("[\0-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 def job_for(parsed: click.Context, *, install: bool) -> Job:
     """`parsed` holds the flags of `up`. Each path is made absolute, since the service starts in another folder."""
     command, environ = [*_own_command(), "up", *["--install"] * install], dict(_carried_variables())
+    # The config file's paths must lead to the same places there.
+    named = ConfigSource(parsed.params, os.environ, parsed.params["config"]).load().variables
+    environ = {name: os.environ[name] for name in sorted(named) if name in os.environ} | environ
     for option in up.params:
         name, variable = option.name or "", _variable(option)
         is_path = option.metavar in _PATH_METAVARS
@@ -46,7 +50,7 @@ def job_for(parsed: click.Context, *, install: bool) -> Job:
                 command += [word for value in values for word in _words(option, value, is_path)]
         elif is_path and variable in environ:
             paths = re.split(r"\s*,\s*", environ[variable].strip()) if option.multiple else [environ[variable]]
-            environ[variable] = ",".join(map(_absolute, paths))
+            environ[variable] = ",".join(from_command_line(variable, path) for path in paths)
     job = Job(command, environ)
     _check(job)
     return job
@@ -97,7 +101,7 @@ def _variable(option: click.Parameter) -> str:
 def _words(option: click.Parameter, value: Any, is_path: bool) -> list[str]:
     if isinstance(value, bool):
         return option.opts[:1] if value else option.secondary_opts[:1]
-    return [option.opts[0], _absolute(value) if is_path else str(value)]
+    return [option.opts[0], from_command_line(option.opts[0], value) if is_path else str(value)]
 
 
 def _absolute(path: str) -> str:

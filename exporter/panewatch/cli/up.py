@@ -13,10 +13,11 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from panewatch.cli.options import Command, with_settings
+from panewatch.cli.options import Command, command_config, with_settings
 from panewatch.cli.remote import Remote
 from panewatch.cli.sign_in import new_link
-from panewatch.config.load import load_settings
+from panewatch.config.load import ConfigSource
+from panewatch.config.path_settings import from_command_line
 from panewatch.config.settings import MAX_RETENTION_DAYS, Settings, StackSettings
 from panewatch.errors import UserError
 from panewatch.printable import printable
@@ -80,13 +81,18 @@ def up(settings: Settings, demo: bool, write_compose: Engine | None, **stack_fla
     Each server comes from PATH, an earlier download or Docker, and listens on loopback. One that dies is started
     again. Ctrl-C ends them all.
     """
-    settings = replace(settings, stack=with_stack_flags(settings.stack, stack_flags))
+    settings = _under_up(settings, stack_flags)
     if write_compose and demo:
         raise UserError("A demo's files last only while it runs. Leave out --demo or --write-compose.")
     if write_compose:
         _write_project(settings, write_compose)
     else:
-        _run(settings, demo)
+        _run(settings, stack_flags, demo)
+
+
+def _under_up(settings: Settings, stack_flags: dict[str, Any]) -> Settings:
+    notifications = replace(settings.notifications, terminal=settings.notifications.terminal is not False)
+    return replace(settings, stack=with_stack_flags(settings.stack, stack_flags), notifications=notifications)
 
 
 def with_stack_flags(stack: StackSettings, flags: dict[str, Any]) -> StackSettings:
@@ -99,9 +105,11 @@ def with_stack_flags(stack: StackSettings, flags: dict[str, Any]) -> StackSettin
     stack = replace(stack, **given)
     origin = "--retention-size" if "retention_size" in given else "`stack.retention_size`"
     stack = replace(stack, retention_size=_size_for_prometheus(stack.retention_size, origin))
-    if not (file := os.path.expanduser(stack.alertmanager_config)):
+    if not (file := stack.alertmanager_config):
         return stack
-    if "alertmanager_config" not in given and not os.path.isabs(file):
+    if "alertmanager_config" in given:
+        file = from_command_line("--alertmanager-config", file)
+    elif not os.path.isabs(file):
         raise UserError(f"`stack.alertmanager_config` is {file!r}. Give its whole path, starting with / or ~.")
     return replace(stack, alertmanager_config=os.path.abspath(file))
 
@@ -116,13 +124,17 @@ def _size_for_prometheus(size: str, origin: str) -> str:
     return f"{megabytes}MB"
 
 
-def _run(settings: Settings, demo: bool) -> None:
+def _run(settings: Settings, stack_flags: dict[str, Any], demo: bool) -> None:
+    from panewatch.server.runtime import Reloadable
     from panewatch.service import serve
     from panewatch.stack.runner import Stack
     from panewatch.stack.server_thread import address_line
 
-    if settings.notifications.terminal is None:
-        settings = replace(settings, notifications=replace(settings.notifications, terminal=True))
+    def adjust(wanted: Settings) -> Settings:
+        wanted = _under_up(wanted, stack_flags)
+        return fleet.settings(_for_demo(wanted)) if demo else wanted
+
+    source, loaded = command_config()
     # Until `serve` takes them over, these must unwind the `with` below, as Ctrl-C does.
     _on_stop_signals(lambda number, frame: sys.exit(128 + number))
     with contextlib.ExitStack() as running:
@@ -130,7 +142,13 @@ def _run(settings: Settings, demo: bool) -> None:
             from panewatch.demo.fleet import Fleet
 
             fleet = running.enter_context(Fleet())
-            settings = fleet.settings(_for_demo(settings))
+            if _paging_nobody(settings) != settings:
+                ignored = "--notify, --alertmanager-config, --alert-command, --redis-url and --scrape"
+                _say(f"A demo ignores {ignored}, so that it pages nobody.")
+            flags = click.get_current_context().params
+            source = ConfigSource(flags, os.environ, flags["config"], supervisor="manual")
+            loaded = source.load()
+            settings = adjust(loaded.settings)
         plan = plan_to_run(settings, os.environ)
         link = running.enter_context(link_if_misread(plan.grafana_folder))
         stack = Stack(dataclasses.replace(plan, grafana_link=link), os.environ)
@@ -149,7 +167,7 @@ def _run(settings: Settings, demo: bool) -> None:
             _say(address_line("Sign in", _how_to_sign_in(settings)))
             stack.start()
 
-        serve(settings, on_ready, stack.attach)
+        serve(settings, on_ready, stack.attach, Reloadable(source, loaded, adjust))
 
 
 def _how_to_sign_in(settings: Settings) -> str:
@@ -169,16 +187,14 @@ def _is_service() -> bool:
 
 
 def _for_demo(settings: Settings) -> Settings:
+    # `start` would open a real client in the demo's tmux server, which ends with the demo.
+    return replace(_paging_nobody(settings), supervision=replace(settings.supervision, agents=()))
+
+
+def _paging_nobody(settings: Settings) -> Settings:
     """Simulated agents must page nobody, and mix with no real ones."""
     stack = replace(settings.stack, alertmanager_config="", scrape=())
-    apart = replace(settings, stack=stack, redis_url="", alert_command="", notify=())
-    if apart != settings:
-        ignored = "--notify, --alertmanager-config, --alert-command, --redis-url and --scrape"
-        _say(f"A demo ignores {ignored}, so that it pages nobody.")
-    flags = click.get_current_context().params
-    mode = load_settings(flags, os.environ, flags["config"], supervisor="manual").supervisor
-    # `start` would open a real client in the demo's tmux server, which ends with the demo.
-    return replace(apart, supervisor=mode, supervision=replace(settings.supervision, agents=()))
+    return replace(settings, stack=stack, redis_url="", alert_command="", notify=())
 
 
 def _write_project(settings: Settings, engine: Engine) -> None:

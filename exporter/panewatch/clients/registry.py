@@ -1,8 +1,8 @@
 """Finds the built-in clients, and lays the user's rules files over them or beside them."""
 
+import copy
 import importlib
-import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 
@@ -12,28 +12,45 @@ from panewatch.clients.answering import Answerer
 from panewatch.clients.client import Client
 from panewatch.clients.keyboard import Keyboard
 from panewatch.clients.rules import Rules, RulesText
-from panewatch.config.load import explain_invalid, read_toml
+from panewatch.clients.rules_folder import rules_files
+from panewatch.config.load import did_you_mean, explain_invalid, read_toml
 from panewatch.errors import UserError
 
 Clients = Mapping[str, Client]
 
 
-def load_clients(rules_dir: str | Path | None = None) -> Clients:
-    """By kind."""
+def load_clients(rules_dir: str | Path | None = None, warn: Callable[[str], None] = lambda _: None) -> Clients:
+    """By kind. `warn` is told of each file in `rules_dir` that looks meant as rules, but has no effect."""
     clients: dict[str, Client] = {}
     for file in sorted(Path(__file__).parent.glob("*/rules.toml")):
         kind = file.parent.name
         clients[kind] = importlib.import_module(f"panewatch.clients.{kind}").CLIENT(kind, Rules())
         clients[kind].rules.overlay(_read(file), str(file))
-    for file in sorted(Path(rules_dir).glob("[!.]*.toml")) if rules_dir else ():
-        kind = file.stem.lower()
-        if not re.fullmatch(r"[a-z0-9_-]+", kind):
-            raise UserError(f"{file}: its name is the client's kind. Use only letters, digits, `-` and `_`.")
-        client = clients.setdefault(kind, Client(kind, Rules()))
-        client.rules.overlay(_read(file), str(file))
-        if not client.rules.process:
-            raise UserError(f'{file} names no process. Add a first line such as: process = ["{kind}"]')
+    for kind, file in rules_files(Path(rules_dir), warn) if rules_dir else ():
+        try:
+            _overlay(clients, kind, file)
+        except UserError as error:
+            # Earlier releases passed over `.TOML`, so a fault in such a file must not stop one from starting.
+            if file.suffix == ".toml":
+                raise
+            warn(f"{error} Until then, the file is not used.")
+            continue
+        for name in clients[kind].rules.process:
+            owner = next(other for other, client in clients.items() if other == kind or name in client.rules.process)
+            if owner != kind:
+                warn(f"{file}: the process `{name}` is taken for {owner}. To change that client, use {owner}.toml.")
     return clients
+
+
+def _overlay(clients: dict[str, Client], kind: str, file: Path) -> None:
+    """Changes nothing if the file has a fault."""
+    client = clients.get(kind) or Client(kind, Rules())
+    rules = copy.copy(client.rules)
+    rules.overlay(_read(file), str(file))
+    if not rules.process:
+        problem = f"{file} names no process, and `{kind}` is no known client. {did_you_mean(kind, clients)}".strip()
+        raise UserError(f'{problem} For a new one, add a first line such as: process = ["{kind}"]')
+    clients[kind] = type(client)(kind, rules)
 
 
 def _read(file: Path) -> RulesText:

@@ -1,4 +1,4 @@
-"""Expands `~` and variables in a path, as the shell would that a person has in mind when they write one."""
+"""Paths as people write them, with `~` and variables, and the names that editors give their backups."""
 
 import pwd
 import re
@@ -6,6 +6,10 @@ from collections.abc import Mapping
 
 _NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 _REFERENCE = re.compile(rf"\$(?:({_NAME})|\{{({_NAME})\}}|(\{{[^}}]*\}}?|\([^)]*\)?))")
+_BACKUP = re.compile(
+    r"^#|^\.[#_]|^\.\.|~$|___jb_|\.(sw[a-p]|bak|backup|old|orig|rej|save|tmp|off|disabled|example|sample)[-.\d]*$",
+    re.IGNORECASE,
+)
 
 
 def expand_path(path: str, environ: Mapping[str, str], /) -> str:
@@ -35,6 +39,11 @@ def expand_path(path: str, environ: Mapping[str, str], /) -> str:
 
 def variables_in(path: str) -> set[str]:
     return {plain or braced for plain, braced, other in _REFERENCE.findall(path) if not other}
+
+
+def is_backup(name: str) -> bool:
+    """Whether a file's name is that of an editor's own copy, or says that it has been set aside."""
+    return bool(_BACKUP.search(name))
 
 
 def _home_of(user: str) -> str:

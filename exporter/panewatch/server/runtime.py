@@ -4,20 +4,31 @@ A part is a module with `install(app, runtime)`, which adds its routes, subscrib
 `METRICS`, and ties anything that runs in the background to `app.cleanup_ctx`.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from prometheus_client import CollectorRegistry
 
+from panewatch.config.load import ConfigSource, Loaded
 from panewatch.config.settings import Settings
 from panewatch.hub import Hub
 from panewatch.model import Transition
 from panewatch.server.health.heartbeat import Heartbeat
+from panewatch.server.reload.status import ReloadStatus
 
 
-@dataclass(frozen=True)
+class Reloadable(NamedTuple):
+    """Where the exporter's settings came from."""
+
+    source: ConfigSource
+    loaded: Loaded  # at the start
+    adjust: Callable[[Settings], Settings]  # what the command does to the settings that it has loaded
+
+
+@dataclass
 class Runtime:
+    # Those in force. A reload replaces them, so a part that keeps a copy needs a reload listener.
     settings: Settings
     hub: Hub
     # The body of /metrics, in Prometheus's text format and in pieces. It takes CPU, so read it off the event loop.
@@ -34,3 +45,10 @@ class Runtime:
     heartbeat: Heartbeat = field(default_factory=Heartbeat)
     # Under `up`, whether each link between a scrape and the webhook works, as far as that is known.
     alert_links: dict[str, bool] = field(default_factory=dict)
+    config: Reloadable | None = None
+    # Awaited after each attempt to reload the config, good or bad.
+    reload_listeners: list[Callable[[ReloadStatus], Awaitable[None]]] = field(default_factory=list)
+
+    @property
+    def config_file(self) -> str:
+        return str(self.config.source.file) if self.config else ""

@@ -1,6 +1,7 @@
 """The supervisor's part of the exporter. While it is off, that is one metric and routes that only read."""
 
 import asyncio
+import functools
 import time
 from collections.abc import Awaitable, Callable
 from typing import Any, get_type_hints
@@ -32,28 +33,31 @@ def install(app: web.Application, runtime: Runtime) -> None:
     else:
         from panewatch.supervisor.launch_orders import LaunchOrders
         from panewatch.supervisor.orders import Orders
+        from panewatch.supervisor.reloading import follow_reload
         from panewatch.supervisor.worker import Worker
 
         worker = Worker(runtime)
         app.cleanup_ctx.append(worker.lifetime)
+        runtime.reload_listeners.append(functools.partial(follow_reload, runtime, worker))
         for orders, names in ((Orders(runtime, worker), _ORDERS), (LaunchOrders(runtime, worker), _LAUNCH_ORDERS)):
             app.router.add_routes(
                 web.post(f"{_ROOT}/{name}", _handler(runtime, getattr(orders, name))) for name in names
             )
 
-    answer: Handler = _types_nothing(runtime.settings.supervisor)
-    reply = answer
+    answer = reply = _while_typing(runtime, None)
     if worker and runtime.settings.supervisor in TYPING_MODES:
         from panewatch.supervisor.answer_routes import AnswerRoutes
 
         routes = AnswerRoutes(runtime, worker)
         app.on_shutdown.append(worker.stop_waiting)
         app.cleanup_ctx.append(routes.lifetime)
-        answer, reply = routes.answer, routes.reply
+        answer, reply = _while_typing(runtime, routes.answer), _while_typing(runtime, routes.reply)
     app.router.add_routes([web.post("/api/needs/{id}/answer", answer), web.post("/api/agents/{name:.+}/reply", reply)])
 
     def status() -> Status:
-        return structs.replace(worker.supervisor.status, answers=worker.supervisor.answers) if worker else off
+        if not worker or worker.supervisor.status.mode == "off":
+            return off
+        return structs.replace(worker.supervisor.status, answers=worker.supervisor.answers)
 
     runtime.registry.register(FamilyCollector(METRICS, status))
     readings = _Readings(runtime, status)
@@ -117,14 +121,19 @@ async def _is_off(request: web.Request) -> web.Response:
     return refusal(409, f"The supervisor is off. {remedy}", code="off")
 
 
-def _types_nothing(mode: str) -> Handler:
+def _while_typing(runtime: Runtime, handler: Handler | None) -> Handler:
+    """The mode is read for each request, since a reload may weaken it."""
+
     @needs_token
-    async def refuse(request: web.Request) -> web.Response:
+    async def handle(request: web.Request) -> web.StreamResponse:
+        mode = runtime.settings.supervisor
+        if handler and mode in TYPING_MODES:
+            return await handler(request)
         cause = "The supervisor is off" if mode == "off" else "The supervisor is on a dry run"
         remedy = "To answer from here, start the exporter with --supervisor manual."
         return refusal(409, f"{cause}, so nothing was typed. {remedy}", code="off")
 
-    return refuse
+    return handle
 
 
 def _handler(runtime: Runtime, order: Callable[[Any], Awaitable[Any]]) -> Handler:
@@ -133,7 +142,9 @@ def _handler(runtime: Runtime, order: Callable[[Any], Awaitable[Any]]) -> Handle
     shape = get_type_hints(order)["body"]
 
     @needs_token
-    async def handle(request: web.Request) -> web.Response:
+    async def handle(request: web.Request) -> web.StreamResponse:
+        if runtime.settings.supervisor == "off":
+            return await _is_off(request)
         body = await decoded(request, shape)
         await had_first_look(runtime.hub)
         return json_reply(await order(body))

@@ -26,6 +26,8 @@ SUMMARIES = {
     "undelivered": "A message was not delivered, or could not be confirmed.",
     "storm": "Messages are being refused, because there are too many.",
     "error": "An error needs a person.",
+    "bad_config": "The config file cannot be loaded, so the last good settings stand.",
+    "restart_needed": "A change in the config file takes effect only after a restart.",
 }
 
 
@@ -39,8 +41,8 @@ class Escalation(Struct, frozen=True):
 
     @property
     def can_clear(self) -> bool:
-        """The others last until the message is approved or denied, or the error ends."""
-        return self.reason not in ("approval", "error")
+        """The others last until the message is approved or denied, the error ends, or the config is in force."""
+        return self.reason not in ("approval", "error", "bad_config", "restart_needed")
 
 
 class Status(Struct, frozen=True, kw_only=True):

@@ -446,7 +446,7 @@ spec:
     - alert: SupervisorEscalation
       expr: |
         group by (job, instance) (
-          panewatch_supervisor_escalations{reason!="error"} > 0
+          panewatch_supervisor_escalations{reason!~"error|restart_needed"} > 0
           unless on (job, instance) (instance:panewatch_down:timestamp or instance:panewatch_removed:group)
           or ALERTS{alertname="SupervisorEscalation", alertstate="firing"} and on (job, instance) instance:panewatch_down:timestamp
         )
@@ -456,9 +456,9 @@ spec:
         severity: warning
       annotations:
         summary: The supervisor on {{ $labels.instance }} needs you
-        description: '{{ with printf `panewatch_supervisor_escalations{job=%q,instance=%q,reason!="error"} > 0` $labels.job
-          $labels.instance | query -}} Open: {{ range $i, $open := sortByLabel "reason" . }}{{ if $i }}, {{ end }}{{ .Labels.reason
-          }} ({{ .Value }}){{ end }}. {{ end -}} `panewatch scan` has the details.'
+        description: '{{ with printf `panewatch_supervisor_escalations{job=%q,instance=%q,reason!~"error|restart_needed"}
+          > 0` $labels.job $labels.instance | query -}} Open: {{ range $i, $open := sortByLabel "reason" . }}{{ if $i }},
+          {{ end }}{{ .Labels.reason }} ({{ .Value }}){{ end }}. {{ end -}} `panewatch scan` has the details.'
         runbook: docs/alerts.md#supervisorescalation
     - alert: SupervisorSuspended
       expr: |

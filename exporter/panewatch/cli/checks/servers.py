@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from panewatch.cli.checks import Finding
+from panewatch.cli.checks.config import check_reload
 from panewatch.cli.checks.panes import check_exporters_tmux
 from panewatch.cli.checks.prices import PriceCheck
 from panewatch.cli.present import ask_exporter
@@ -57,6 +58,7 @@ def check_exporter(remote: Remote, prices: PriceCheck) -> Iterator[Finding]:
     if not present.health.store_up:
         yield Finding("warn", "It cannot write its database.", "See its log, and check that the disk has room.")
     yield from prices.unpriced(model for agent in present.agents for model in agent.unpriced_models)
+    yield from check_reload(remote)
 
 
 def _check_port(settings: Settings) -> Finding:

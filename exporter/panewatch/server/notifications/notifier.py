@@ -34,6 +34,10 @@ class Notifier:
         self.schedule = Schedule(settings)
         self._deliveries: dict[str, asyncio.Task[None]] = {}
 
+    def configure(self, settings: Settings) -> None:
+        """The channels and the terminal stay as they were at the start."""
+        self.settings = self.schedule.settings = settings
+
     def is_quiet(self) -> bool:
         local = time.localtime()
         return self.settings.notifications.is_quiet_at(local.tm_hour, local.tm_min)

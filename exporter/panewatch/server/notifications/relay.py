@@ -30,7 +30,7 @@ _PLAIN_LINK = re.compile(r"https?://[\w.:/?=&%~\[\]-]{1,300}", re.ASCII)
 class AlertRelay:
     def __init__(self, notifier: Notifier) -> None:
         self.has_heard = False  # from Alertmanager
-        self._notifier, self._history, self._settings = notifier, notifier.history, notifier.settings
+        self._notifier, self._history = notifier, notifier.history
 
     async def relay(self, news: Sequence[Alert]) -> None:
         """Takes the alerts that have newly fired or been resolved."""
@@ -38,7 +38,7 @@ class AlertRelay:
         for alert in news:
             self._history.remove_alert(_key_of(alert))
             if alert.status == "firing":
-                overlap = overlap_of(alert, self._notifier.hub.snapshot, self._settings)
+                overlap = overlap_of(alert, self._notifier.hub.snapshot, self._notifier.settings)
                 has_ended = overlap.is_ours and is_about_one_need(alert) and not overlap.need_ids
                 if not has_ended:
                     firing.append((alert, overlap))
@@ -51,10 +51,10 @@ class AlertRelay:
             return
         for need_id in overlap.need_ids:
             self._notifier.schedule.hasten(need_id)
-        if overlap.is_ours or not is_wanted_on_channels(alert, self._settings):
+        if overlap.is_ours or not is_wanted_on_channels(alert, self._notifier.settings):
             return
         key, summary, instance = _key_of(alert), alert.summary, alert.labels.get("instance", "")
-        if instance not in summary.split() and not is_own_instance(instance, self._settings):
+        if instance not in summary.split() and not is_own_instance(instance, self._notifier.settings):
             summary += f" (on {instance})"
         headline, detail, agent = map(printable, (cut(summary, 200), cut(alert.description, 500), cut(alert.agent, 80)))
         self._history.add_alert(key, FiringAlert(time.time(), headline, detail, agent, link_of(alert)))

@@ -34,7 +34,7 @@ class _Timer(NamedTuple):
 
 class Schedule:
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self.settings = settings
         self._timers: dict[str, _Timer] = {}
         self._hastened: set[str] = set()
 
@@ -44,8 +44,8 @@ class Schedule:
 
     def pending(self, snapshot: Snapshot, alerts: Mapping[str, FiringAlert], wall: float, now: float) -> list[Pending]:
         """Returns all that is unseen, most urgent first, whether or not it is due or has been sent."""
-        after, config = self._settings.notify_after, self._settings.notifications
-        is_fresh = not snapshot.is_overdue(wall, self._settings.poll_interval)
+        after, config = self.settings.notify_after, self.settings.notifications
+        is_fresh = not snapshot.is_overdue(wall, self.settings.poll_interval)
         timers, pending = {}, []
         for need, agents in snapshot.needs():
             timer = self._timers.get(need.id) or _Timer(now, now + min(max(need.since + after - wall, 0.0), after))
@@ -66,7 +66,7 @@ class Schedule:
         # One server that hangs makes the snapshot stale, but what it says of the other servers still holds.
         is_out_of_sight = all(snapshot.servers.get(agent.place.socket) == "hung" for agent in agents)
         is_seen = any(agent.need_is_seen for agent in agents)
-        return need.kind in self._settings.notifications.kinds and not is_seen and not is_out_of_sight
+        return need.kind in self.settings.notifications.kinds and not is_seen and not is_out_of_sight
 
 
 def next_batch(unsent: Sequence[Pending], now: float) -> list[Pending]:

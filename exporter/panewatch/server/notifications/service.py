@@ -10,6 +10,7 @@ from panewatch.server.notifications.notifier import Notifier
 from panewatch.server.notifications.relay import ALERT_RELAY, AlertRelay
 from panewatch.server.notifications.sender import send_to_each
 from panewatch.server.notifications.status import ChannelStatus, configured_status
+from panewatch.server.reload.status import ReloadStatus
 from panewatch.server.runtime import Runtime
 from panewatch.server.web.replies import json_reply
 
@@ -77,6 +78,10 @@ def install(app: web.Application, runtime: Runtime) -> None:
             to.note_attempt(failures[to.channel.name])
         return json_reply([{"name": name, "failure": failure} for name, failure in failures.items()])
 
+    async def follow_reload(status: ReloadStatus) -> None:
+        notifier.configure(runtime.settings)
+
+    runtime.reload_listeners.append(follow_reload)
     runtime.registry.register(FamilyCollector(METRICS, lambda: notifier))
     app.cleanup_ctx.append(notifier.lifetime)
     app.add_routes([web.get("/api/notifications", status), web.post("/api/notifications/test", test)])
