@@ -13,17 +13,18 @@ from tests.bench.catch_up import catch_up
 from tests.bench.churn import churn
 from tests.bench.fleet import PARTS, fleet
 from tests.bench.history_size import history_size
+from tests.bench.messages import messages
 from tests.bench.page import page
 from tests.bench.table import markdown
 
 USUAL_PARTS = (*PARTS, "page", "catch-up", "churn")
-EVERY_PART = (*USUAL_PARTS, "history")
+EVERY_PART = (*USUAL_PARTS, "history", "messages")
 
 
 def options():
     parser = argparse.ArgumentParser("make bench ARGS=...", description="Prints its figures as Markdown.")
     parser.add_argument(
-        "parts", nargs="*", metavar="PART", help=f"any of: {', '.join(EVERY_PART)} (default: all but history)"
+        "parts", nargs="*", metavar="PART", help=f"any of: {', '.join(EVERY_PART)} (default: all but the last two)"
     )
     parser.add_argument("--agents", type=int, nargs="+", default=[10, 100, 1000], help="the sizes of fleet")
     parser.add_argument("--seconds", type=float, default=30, help="how long CPU is measured; other parts in proportion")
@@ -31,6 +32,8 @@ def options():
     parser.add_argument("--churn", type=int, default=10_000, help="how many agents come and go")
     parser.add_argument("--haste", type=float, default=120, help="how many times shorter their memory is made")
     parser.add_argument("--minutes", type=float, default=15, help="how long Prometheus scrapes, for history")
+    parser.add_argument("--messages", type=int, default=1000, help="how many messages the agents write")
+    parser.add_argument("--seed", type=int, default=1, help="chooses those messages, and when the exporter is killed")
     given = parser.parse_args()
     if unknown := set(given.parts) - set(EVERY_PART):
         parser.error(f"there is no part {min(unknown)!r}; use any of: {', '.join(EVERY_PART)}")
@@ -73,6 +76,8 @@ def main():
             print(markdown(churn(given.churn, given.haste)), flush=True)
         if "history" in given.parts:
             print(history_size(Path(home), given.minutes), flush=True)
+        if "messages" in given.parts:
+            print(markdown(messages(given.messages, given.seed)), flush=True)
 
 
 if __name__ == "__main__":

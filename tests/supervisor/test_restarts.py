@@ -1,0 +1,128 @@
+"""No message is lost, doubled or replayed when a real exporter stops."""
+
+import contextlib
+import signal
+import sqlite3
+import time
+
+import pytest
+
+from tests.supervisor.kills import ROLES, write_and_kill
+from tests.supervisor.teams import pasted, supervised, until_read
+from tests.support.disk import fill, small_disk
+from tests.support.exporter import PANEWATCH
+from tests.support.puppet import Puppets
+from tests.support.waiting import until
+
+
+def outbox(exporter):
+    with contextlib.closing(sqlite3.connect(exporter.state_dir / "agent-state.db")) as database:
+        return database.execute("SELECT * FROM outbox").fetchall()
+
+
+def restart_in(exporter, mode):
+    exporter.stop()
+    exporter.command[exporter.command.index("--supervisor") + 1] = mode
+    exporter.start()
+
+
+def test_among_teams_and_random_kills_each_message_is_delivered_once_or_escalated(tmux, home):
+    with Puppets(tmux, home) as puppets:
+        outcome = write_and_kill(puppets, 60, seed=1, roles=ROLES[:3])
+    assert (outcome.lost, outcome.doubled, outcome.misdelivered) == ([], [], [])
+    # Only a kill between a message's record and its paste may cost one.
+    assert outcome.delivered >= 60 - outcome.kills and outcome.kills >= 2, outcome
+
+
+def test_what_is_read_and_not_yet_queued_outlasts_a_kill_and_is_taken_once(puppets, supervise):
+    a, _ = puppets.start_many(["a", "b"])
+    exporter = supervise()
+    exporter.rounds_pass(1)
+    with contextlib.closing(sqlite3.connect(exporter.state_dir / "supervisor.db", isolation_level=None)) as lock:
+        lock.execute("BEGIN IMMEDIATE")
+        a.answer("@A → @B: read")
+        [row] = until(lambda: outbox(exporter))
+        exporter.stop(signal.SIGKILL)
+    a.answer("@A → @B: unread")
+    a.clear()
+    a.answer("@A → @B: in a new conversation")
+    a.quit()
+    exporter.start().until_audited("b", "message", "delivered", count=3)
+    until(lambda: not outbox(exporter))
+    exporter.stop()
+
+    # As if the kill had come after it was queued, and before it left the outbox.
+    with contextlib.closing(sqlite3.connect(exporter.state_dir / "agent-state.db")) as database, database:
+        database.execute("INSERT INTO outbox VALUES (?, ?)", row)
+    exporter.start()
+    until(lambda: not outbox(exporter))
+    assert len(exporter.audited("b", "message", "queued")) == 3
+    assert pasted(puppets) == {"b": [f"@A → @B: {text}" for text in ("read", "unread", "in a new conversation")]}
+
+
+def test_after_a_long_stop_a_message_is_escalated_and_history_is_not_replayed(puppets, supervise):
+    a, _ = puppets.start_many(["a", "b"])
+    exporter = supervise("[supervision]\nexpire_after = 600")
+    exporter.stop()
+    with contextlib.closing(sqlite3.connect(exporter.state_dir / "agent-state.db")) as database, database:
+        database.execute("UPDATE totals SET value = value - 7200 WHERE name = 'outbox_since:act'")
+        database.execute(
+            """UPDATE agent_state SET record =
+            json_set(record, '$.client.process.started_at', json_extract(record, '$.client.process.started_at') - 7200)"""
+        )
+    resumed = puppets.start("resumed")
+    for puppet, age in ((a, 3600), (resumed, 3600), (resumed, 60)):
+        puppets.stage.clock = lambda age=age: time.time() - age
+        puppet.answer(f"@{puppet.name} → @B: {age} s old")
+    puppets.stage.clock = time.time
+    resumed.answer("@RESUMED → @B: new")
+    exporter.start().until_audited("b", "message", "delivered")
+    assert pasted(puppets) == {"b": ["@RESUMED → @B: new"]}
+    assert [row["subject"] for row in exporter.audited("resumed", "message", "ignored")] == ["3600 s old"]
+    assert [each["text"] for each in exporter.call("/api/supervisor/escalations")[1]["escalations"]] == [
+        "Not delivered, as it was written 1 h ago, which is over `expire_after`: @A → @B: 3600 s old",
+        "Not delivered, as it was written before the supervisor watched this conversation: @RESUMED → @B: 60 s old",
+    ]
+
+
+def test_turning_it_on_delivers_nothing_from_before(puppets, supervise):
+    a, _ = puppets.start_many(["a", "b"])
+    exporter = supervise()
+    exporter.rounds_pass(1)
+    with contextlib.closing(sqlite3.connect(exporter.state_dir / "supervisor.db", isolation_level=None)) as lock:
+        lock.execute("BEGIN IMMEDIATE")
+        a.answer("@A → @B: left in the outbox")
+        until(lambda: outbox(exporter))
+        exporter.stop(signal.SIGKILL)
+    for count, mode in enumerate(("off", "dry-run"), 1):
+        restart_in(exporter, mode)
+        exporter.stop()
+        a.answer(f"@A → @B: after a run in {mode}")
+        restart_in(exporter, "act")
+        a.answer(f"@A → @B: new {count}")
+        exporter.until_audited("b", "message", "delivered", count=count)
+    assert pasted(puppets) == {"b": ["@A → @B: new 1", "@A → @B: new 2"]}
+    assert len(exporter.escalated("undelivered")) == 1
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_a_message_outlasts_a_full_disk(puppets, is_killed):
+    a, _ = puppets.start_many(["a", "b"])
+    exporter = supervised(puppets)
+    with small_disk(exporter.state_dir) as (enter, disk):
+        exporter.command[: len(PANEWATCH)] = [*enter, *PANEWATCH]
+        exporter.state_dir = disk
+        with exporter:
+            until_read(exporter, 2)
+            fill(disk)
+            exporter.until(lambda scrape: a.use("Read", "a.py") or scrape.value("panewatch_store_up") == 0)
+            a.answer("@A → @B: hello")
+            exporter.until(lambda scrape: scrape.value("panewatch_supervisor_suspended") == 1)
+            if is_killed:
+                exporter.stop(signal.SIGKILL)
+            (disk / "filler").unlink()
+            if is_killed:
+                exporter.start()
+            exporter.until_audited("b", "message", "delivered")
+            assert len(exporter.audited("b", "message", "queued")) == 1
+    assert pasted(puppets) == {"b": ["@A → @B: hello"]}
