@@ -341,6 +341,42 @@ class Said(Struct, frozen=True):
     is_history: bool = False  # it is from before this client held the conversation, or before a change of mode
 
 
+class Invocation(Struct, frozen=True, kw_only=True):
+    """What is kept of how a client was started. It holds no prompt and no secret."""
+
+    program: str = ""  # its path, unless it was found on PATH
+    flags: tuple[str, ...] = ()  # with their values
+    permission_flags: tuple[str, ...] = ()  # those that let it act unasked
+    dropped_flags: tuple[str, ...] = ()  # the names of the others
+    variables: Mapping[str, str] = {}  # PATH, HOME and the one that names the client's folder
+
+
+class RosterEntry(Struct, frozen=True, kw_only=True):
+    """One run of a client in a pane, with all that it takes to open it again. `core.roster` explains `status`."""
+
+    id: str
+    name: str
+    kind: str
+    place: Place
+    server: str = ""  # the identity of its tmux server
+    window_id: str = ""
+    window_index: int = 0
+    window_is_named: bool = False
+    name_option: str = ""
+    spec_option: str = ""
+    cwd: str = ""
+    folder: str = ""  # the client's own
+    session_id: str = ""
+    has_conversation: bool = False  # it has had a prompt
+    pid: int | None = None  # None behind ssh or in a container
+    process_start: str = ""
+    started_at: float = 0.0
+    invocation: Invocation = Invocation()
+    status: Literal["running", "ending", "quit", "closed", "crashed", "lost", "lost_earlier"] = "running"
+    ended_at: float = 0.0
+    ended_before_server: bool = False  # its tmux server still answered
+
+
 class Snapshot(Struct, frozen=True, kw_only=True):
     taken_at: float = 0.0  # 0 before the first look
     agents: Mapping[str, Agent] = {}  # by casefolded name
@@ -351,6 +387,7 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     unpriced_tokens: Mapping[str, int] = {}  # by model, over all runs, departed agents' too
     store_up: bool = True
     outbox: tuple[Said, ...] = ()  # what the supervisor has yet to take, in the order of reading; not public
+    roster: Mapping[str, RosterEntry] = {}  # by id; not public
 
     def find(self, name: str) -> Agent | None:
         """The agent with that name, or else with that alias."""

@@ -11,12 +11,13 @@ from msgspec import inspect
 from panewatch.core.conversation import Conversation
 from panewatch.core.figures import Figures, Terms
 from panewatch.core.state import AgentState
+from panewatch.model import RosterEntry
 from panewatch.storage import codec, records
 from panewatch.storage.database import connect
 from panewatch.storage.formats import AGENT_STATE, SUPERVISOR
 
 HERE = Path(__file__).parent
-STORED = (records.AgentRecord, records.ReadingRecord, records.FiguresRecord, records.SaidRecord)
+STORED = (records.AgentRecord, records.ReadingRecord, records.FiguresRecord, records.SaidRecord, records.RosterRecord)
 NOT_SAVED = ("samples", "due", "cpu_sample_due", "is_expired")
 
 
@@ -43,6 +44,7 @@ def layout(form):
 
 def test_all_that_is_remembered_has_a_place_in_the_format():
     assert {name for name in names(AgentState) if name.split(".")[1] not in NOT_SAVED} == names(records.AgentRecord)
+    assert names(RosterEntry) == names(records.RosterRecord)
     assert names(Conversation) == names(records.ConversationRecord)
 
 

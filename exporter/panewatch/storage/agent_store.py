@@ -14,7 +14,7 @@ from panewatch.core.conversation import Conversation
 from panewatch.core.figures import Figures
 from panewatch.core.state import AgentState
 from panewatch.errors import UserError
-from panewatch.model import NeedEnded, Said, State, Transition
+from panewatch.model import NeedEnded, RosterEntry, Said, State, Transition
 from panewatch.printable import printable
 from panewatch.storage import codec, retention
 from panewatch.storage.codec import UnreadableRecord
@@ -84,6 +84,16 @@ class AgentStore:
                 self.forget_agent(name)
         return states
 
+    def roster(self) -> list[RosterEntry]:
+        entries = []
+        for key, text in self._query("SELECT id, record FROM roster"):
+            try:
+                entries.append(codec.decode_roster_entry(text))
+            except UnreadableRecord as error:
+                log.warning("An entry of the roster cannot be read (%s). `resume --all` will leave it out.", error)
+                self.note_roster_entry(key, None)
+        return entries
+
     def conversations(self, kind: str, session_id: str, location: str) -> list[StoredConversation]:
         """Those with this id. There are several only if a log has been copied, and both copies have been in use."""
         query = f"""SELECT {_COLUMNS} FROM conversations WHERE kind = ? AND session_id = ?
@@ -144,6 +154,10 @@ class AgentStore:
 
     def forget_agent(self, name: str) -> None:
         self._agents[name] = None
+
+    def note_roster_entry(self, key: str, entry: RosterEntry | None) -> None:
+        """None forgets it."""
+        self._roster[key] = entry
 
     def note_conversation(self, conversation: StoredConversation) -> None:
         self._conversations[conversation.id] = conversation
@@ -216,6 +230,7 @@ class AgentStore:
 
     def _clear_notes(self) -> None:
         self._agents: dict[str, tuple[AgentState, int | None] | None] = {}
+        self._roster: dict[str, RosterEntry | None] = {}
         self._conversations: dict[int, StoredConversation] = {}
         self._figures: dict[tuple[int, str], Figures | None] = {}
         self._outbox: dict[str, Said | None] = {}
@@ -227,6 +242,10 @@ class AgentStore:
         changes: dict[str, Sequence[Sequence[object]]] = {
             "DELETE FROM agent_state WHERE agent = ?": [(name,) for name, row in agents if not row],
             "REPLACE INTO agent_state VALUES (?, ?, ?, ?, ?, ?, ?)": [_agent_row(*row) for _, row in agents if row],
+            "DELETE FROM roster WHERE id = ?": [(key,) for key, each in self._roster.items() if not each],
+            "REPLACE INTO roster VALUES (?, ?)": [
+                (key, codec.encode_roster_entry(each)) for key, each in self._roster.items() if each
+            ],
             "REPLACE INTO conversations VALUES (?, ?, ?, ?, ?, ?, ?, ?)": [
                 _conversation_row(each, now) for each in self._conversations.values()
             ],

@@ -9,12 +9,13 @@ from msgspec.structs import astuple
 from panewatch.core.conversation import Conversation
 from panewatch.core.figures import Figures, Terms
 from panewatch.core.state import AgentState
-from panewatch.model import Said
+from panewatch.model import RosterEntry, Said
 from panewatch.storage.records import (
     AgentRecord,
     ConversationRecord,
     FiguresRecord,
     ReadingRecord,
+    RosterRecord,
     SaidRecord,
     UsageRecord,
 )
@@ -34,6 +35,14 @@ def encode_agent(state: AgentState) -> str:
 
 def decode_agent(text: str) -> AgentState:
     return _converted(_decoded(text, AgentRecord), AgentState)
+
+
+def encode_roster_entry(entry: RosterEntry) -> str:
+    return _encoded(_converted(entry, RosterRecord))
+
+
+def decode_roster_entry(text: str) -> RosterEntry:
+    return _converted(_decoded(text, RosterRecord), RosterEntry)
 
 
 def encode_reading(conversation: Conversation, cursors: Cursors) -> str:

@@ -30,6 +30,7 @@ def _agent_state_2(database: sqlite3.Connection) -> None:
         """CREATE TABLE ended_needs (id TEXT NOT NULL, agent TEXT NOT NULL, name TEXT NOT NULL, conversation INTEGER,
             kind TEXT NOT NULL, since REAL NOT NULL, ended_at REAL NOT NULL, outcome TEXT NOT NULL)""",
         "CREATE TABLE outbox (id TEXT PRIMARY KEY, record TEXT NOT NULL)",
+        "CREATE TABLE roster (id TEXT PRIMARY KEY, record TEXT NOT NULL)",
         "ALTER TABLE transitions RENAME COLUMN name TO agent",
         # In version 1 the alert receiver made this table by itself, so it may or may not be there.
         """CREATE TABLE IF NOT EXISTS alerts (fingerprint TEXT NOT NULL, starts_at TEXT NOT NULL, status TEXT NOT NULL,

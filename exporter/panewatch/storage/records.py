@@ -141,6 +141,40 @@ class AgentRecord(_Record, frozen=True):
     history_read_at: float | None = None
 
 
+class InvocationRecord(_Record, frozen=True):
+    program: str = ""
+    flags: list[str] = []
+    permission_flags: list[str] = []
+    dropped_flags: list[str] = []
+    variables: dict[str, str] = {}
+
+
+class RosterRecord(_Record, frozen=True):
+    """`roster.record`."""
+
+    id: str
+    name: str
+    kind: str
+    place: PlaceRecord
+    invocation: InvocationRecord
+    server: str = ""
+    window_id: str = ""
+    window_index: int = 0
+    window_is_named: bool = False
+    name_option: str = ""
+    spec_option: str = ""
+    cwd: str = ""
+    folder: str = ""
+    session_id: str = ""
+    has_conversation: bool = False
+    pid: int | None = None
+    process_start: str = ""
+    started_at: float = 0.0
+    status: str = "running"
+    ended_at: float = 0.0
+    ended_before_server: bool = False
+
+
 class CallRecord(_Record, frozen=True):
     id: str
     tool: str
