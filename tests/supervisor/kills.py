@@ -1,4 +1,4 @@
-"""Teams write messages to each other while the exporter is killed at random. `make bench ARGS=messages` is the long run."""
+"""Teams write to each other while the exporter is killed at random. `make bench ARGS=messages` is the long run."""
 
 import contextlib
 import random

@@ -35,7 +35,7 @@ def test_among_teams_and_random_kills_each_message_is_delivered_once_or_escalate
 
 
 def test_what_is_read_and_not_yet_queued_outlasts_a_kill_and_is_taken_once(puppets, supervise):
-    a, _ = puppets.start_many(["a", "b"])
+    a, _, c = puppets.start_many(["a", "b", "c"])
     exporter = supervise()
     exporter.rounds_pass(1)
     with contextlib.closing(sqlite3.connect(exporter.state_dir / "supervisor.db", isolation_level=None)) as lock:
@@ -46,8 +46,9 @@ def test_what_is_read_and_not_yet_queued_outlasts_a_kill_and_is_taken_once(puppe
     a.answer("@A → @B: unread")
     a.clear()
     a.answer("@A → @B: in a new conversation")
-    a.quit()
-    exporter.start().until_audited("b", "message", "delivered", count=3)
+    c.answer("@C → @B: last words")
+    c.quit()
+    exporter.start().until_audited("b", "message", "delivered", count=4)
     until(lambda: not outbox(exporter))
     exporter.stop()
 
@@ -56,28 +57,26 @@ def test_what_is_read_and_not_yet_queued_outlasts_a_kill_and_is_taken_once(puppe
         database.execute("INSERT INTO outbox VALUES (?, ?)", row)
     exporter.start()
     until(lambda: not outbox(exporter))
-    assert len(exporter.audited("b", "message", "queued")) == 3
-    assert pasted(puppets) == {"b": [f"@A → @B: {text}" for text in ("read", "unread", "in a new conversation")]}
+    assert len(exporter.audited("b", "message", "queued")) == 4
+    of_a = [f"@A → @B: {text}" for text in ("read", "unread", "in a new conversation")]
+    assert pasted(puppets) == {"b": [*of_a, "@C → @B: last words"]}
 
 
 def test_after_a_long_stop_a_message_is_escalated_and_history_is_not_replayed(puppets, supervise):
+    age = 0
+    puppets.stage.clock = lambda: time.time() - age
     a, _ = puppets.start_many(["a", "b"])
     exporter = supervise("[supervision]\nexpire_after = 600")
     exporter.stop()
     with contextlib.closing(sqlite3.connect(exporter.state_dir / "agent-state.db")) as database, database:
         database.execute("UPDATE totals SET value = value - 7200 WHERE name = 'outbox_since:act'")
-        database.execute(
-            """UPDATE agent_state SET record =
-            json_set(record, '$.client.process.started_at', json_extract(record, '$.client.process.started_at') - 7200)"""
-        )
+        earlier = "json_set(record, ?1, json_extract(record, ?1) - 7200)"
+        database.execute(f"UPDATE agent_state SET record = {earlier}", ["$.client.process.started_at"])
     resumed = puppets.start("resumed")
-    for puppet, age in ((a, 3600), (resumed, 3600), (resumed, 60)):
-        puppets.stage.clock = lambda age=age: time.time() - age
+    for puppet, age in ((a, 3600), (resumed, 3600), (resumed, 60), (resumed, 0)):
         puppet.answer(f"@{puppet.name} → @B: {age} s old")
-    puppets.stage.clock = time.time
-    resumed.answer("@RESUMED → @B: new")
     exporter.start().until_audited("b", "message", "delivered")
-    assert pasted(puppets) == {"b": ["@RESUMED → @B: new"]}
+    assert pasted(puppets) == {"b": ["@RESUMED → @B: 0 s old"]}
     assert [row["subject"] for row in exporter.audited("resumed", "message", "ignored")] == ["3600 s old"]
     assert [each["text"] for each in exporter.call("/api/supervisor/escalations")[1]["escalations"]] == [
         "Not delivered, as it was written 1 h ago, which is over `expire_after`: @A → @B: 3600 s old",

@@ -131,7 +131,7 @@ def test_a_reply_to_the_name_in_a_message_reaches_its_writer(office):
 def test_a_name_that_has_left_the_team_is_not_taken_for_another_teams(office):
     office.see(*SHOP, *BLOG).see(SHOP_PLANNER, *BLOG)
     assert office.outcome(SHOP_PLANNER, "@PLANNER → @BUILDER: hello") == "ambiguous_recipient"
-    assert "could mean blog.builder" in escalations.open_escalations(office.store)[0].text
+    assert "could mean builder-1 (in blog)" in escalations.open_escalations(office.store)[0].text
     office.see(SHOP_PLANNER, *BLOG, later=KEPT_SECONDS + 1)
     assert office.outcome(SHOP_PLANNER, "@PLANNER → @BUILDER: hello") == ["blog/builder"]
 
@@ -265,7 +265,7 @@ def test_two_teams_through_a_real_exporter(puppets, tmux):
         shop_planner.answer("@PLANNER → @BUILDER: for shop\n@PLANNER → @BLOG.BUILDER: across")
         until_got(0, 1, 0, 1, 0)
         blog_planner.answer("@PLANNER → @ALL: for blog")
-        blog_builder.answer("@BUILDER → @SHOP.PLANNER: back")
+        blog_builder.answer("@BUILDER → @PLANNER-1: back")
         loner.answer("@LONER → @BUILDER: for whom?")
         until_got(1, 1, 0, 2, 0)
         assert until(lambda: exporter.escalated("ambiguous_recipient"))[0]["agents"] == ["loner"]
@@ -286,6 +286,6 @@ def test_two_teams_through_a_real_exporter(puppets, tmux):
     assert pasted(puppets) == {
         "shop/planner": ["@BUILDER-2 → @PLANNER: back"],
         "shop/builder": ["@PLANNER → @BUILDER: for shop", "@LEAD → @MAKER: held"],
-        "blog/builder": ["@SHOP.PLANNER → @BUILDER: across", "@PLANNER → @BUILDER: for blog"],
+        "blog/builder": ["@PLANNER-1 → @BUILDER: across", "@PLANNER → @BUILDER: for blog"],
     }
     assert "Traceback" not in exporter.log.read_text()

@@ -36,7 +36,7 @@ def names_of(agent: Agent) -> tuple[str, ...]:
     session = re.sub(r"[^\w-]+", "-", agent.place.session).strip("-")
     in_session = session and f"{session}.{agent.plain_name}"
     as_first = "" if agent.shared_name else f"{agent.name}-1"
-    forms = (agent.plain_name, agent.name, in_session, as_first, agent.alias)
+    forms = (agent.plain_name, agent.name, as_first, in_session, agent.alias)
     return tuple(dict.fromkeys(form.casefold() for form in forms if form))
 
 

@@ -29,6 +29,7 @@ from panewatch.supervisor.keys import Keys
 from panewatch.supervisor.known_agents import KnownAgents
 from panewatch.supervisor.launcher import Launcher
 from panewatch.supervisor.messages import Message, Messages
+from panewatch.supervisor.old_buffers import OldBuffers
 from panewatch.supervisor.pane import untypable
 from panewatch.supervisor.recorder import Recorder
 from panewatch.supervisor.rounds import in_order
@@ -78,6 +79,7 @@ class Supervisor:
         self._deliveries: Counter[str] = Counter()
         self._decisions: Counter[str] = Counter()
         self._components: Components | None = None
+        self._old_buffers = OldBuffers()
         self._next_prune, self._last_rung = 0.0, -1
 
     @property
@@ -151,6 +153,8 @@ class Supervisor:
 
     def _round(self) -> float:
         components, snapshot, now = self.components, self.trusted_snapshot(), time.time()
+        if self.status.mode in TYPING_MODES:
+            self._old_buffers.remove(snapshot.servers)
         if time.monotonic() >= self._next_prune:
             # It also proves that the database can be written.
             components.store.prune(now)

@@ -111,7 +111,7 @@ class Intake:
             elif sender and not (agent or doubtful) and name.casefold() in PLACEHOLDERS:
                 self._ignore(sender, Unsent(note.body, f"{name} stands for a name, as in a template"))
             else:
-                rivals = sorted(directory.name_for(each, sender) if sender else each.name for each in doubtful[:10])
+                rivals = sorted(_described(each, sender, directory) for each in doubtful[:10])
                 yield Recipient(name, agent, rivals)
         if any(name.upper() == EVERYONE for name in note.recipients):
             everyone = directory.everyone_for(sender)
@@ -172,3 +172,8 @@ def _meaning(name: str, note: Note, sender: Agent | None, directory: Directory) 
         sender.shared_name.casefold(),
     )
     return directory.for_agent(name, sender) if sender and not tells_twins_apart else directory.for_person(name)
+
+
+def _described(agent: Agent, reader: Agent | None, directory: Directory) -> str:
+    name = directory.name_for(agent, reader) if reader else agent.name
+    return f"{name} (in {agent.place.session})" if agent.place.session else name
