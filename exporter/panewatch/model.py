@@ -214,6 +214,10 @@ class Reply(Struct, frozen=True, forbid_unknown_fields=True):
         return self.questions or (QuestionReply(self.options, self.text),)
 
 
+# `asked` includes `blocked`. `unknown`: its conversation is empty, or has not been read.
+Stop = Literal["interrupted", "asked", "complete", "unknown"]
+
+
 class Agent(Struct, frozen=True, kw_only=True):
     """All that is known of one agent. It is the same object from one snapshot to the next unless something changed."""
 
@@ -229,6 +233,7 @@ class Agent(Struct, frozen=True, kw_only=True):
     # What it is doing, or would be said to be doing if it were not `stuck`.
     underlying_state: State | None = None
     underlying_reason: str | None = None
+    stop: Stop | None = None  # why it must not be told to go on, while it is idle or has an error
     need: Need | None = None
     request: Request | None = None  # while its need is a dialog
     decisions: int = 0  # how many answers to earlier dialogs were drawn when its dialog was last seen

@@ -256,6 +256,7 @@ class ConversationRecord(_Record, frozen=True):
     answered_at: float = 0.0
     previous_answer: str = ""
     earlier_answers: list[str] = []
+    earlier_ending: str = ""
     error: ApiErrorRecord | None = None
     retry_at: float | None = None
     model: str = ""
