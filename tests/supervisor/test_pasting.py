@@ -131,7 +131,7 @@ def test_an_exporter_that_is_killed_in_a_paste_leaves_the_buffers_as_they_were(t
                 armed.touch()
                 if name == "midway":
                     since = exporter.json(f"/api/agents/{name}")["since"]
-                    with pytest.raises(OSError, match="closed|reset"):
+                    with pytest.raises(OSError, match=r"closed|reset"):
                         exporter.reply(name, "a person's answer " * 50, since)
                 else:
                     exporter.run("send", "--wait=0", name, "an agent's message")

@@ -10,15 +10,19 @@ from msgspec.structs import replace
 from panewatch.core import entries
 from panewatch.core.entries import MOST_AT_ONCE
 from panewatch.core.loops import Loops
+from panewatch.core.turn_ending import turn_ending
 from panewatch.core.turn_work import TurnWork
-from panewatch.model import LONGEST_TASK, MOST_TASKS, Action, ToolCall
+from panewatch.model import LONGEST_TASK, MOST_TASKS, Action, State, ToolCall
 from panewatch.text.checkboxes import has_checkbox
 from panewatch.text.letters import last_letters
+from panewatch.text.message_tags import is_from_person
 
 # A call or a result whose other half has not come by the first prompt after this long never will.
 _UNPAIRED_SECONDS = 60.0
 _LONGEST_TITLE = 100
 _LATE_SECONDS = 10.0
+# Prompts that were queued are written one after another within this time.
+_TOGETHER_SECONDS = 1.0
 _MOST_DOCUMENTS = 8
 _MOST_CHANGED_FILES = 100
 _MOST_SCHEDULES = 100
@@ -34,6 +38,9 @@ class Turn(StrEnum):
     ENDED = "ended"
     INTERRUPTED = "interrupted"
     FAILED = "failed"
+
+
+_CLOSED = (Turn.ENDED, Turn.INTERRUPTED)
 
 
 class Unanswered(Struct):
@@ -66,6 +73,10 @@ class Conversation(Struct):
     answered_at: float = 0.0
     previous_answer: str = ""  # the last one, while `answer` is empty because the work has gone on
     earlier_answers: list[str] = []  # the `last_letters` of those that ended the turns before
+    # How a turn ended that others have followed with no word from the person, such as one for a task's notice:
+    # `interrupted`, which only the person lifts, or else `asked`, `complete` or `complete_unless_tasks`, which also
+    # end when the agent changes a file.
+    earlier_ending: str = ""
     error: entries.ApiError | None = None
     retry_at: float | None = None
     model: str = ""
@@ -91,6 +102,11 @@ class Conversation(Struct):
     continued_in: str = ""  # the session id under which it goes on in the background
     loops: Loops = field(default_factory=Loops)
     work: TurnWork = field(default_factory=TurnWork)
+
+    @property
+    def awaits_first_reply(self) -> bool:
+        """Nothing has followed its prompt. An interrupt at that point leaves no record."""
+        return self.turn is Turn.OPEN and self.last_at == self.work.began_at
 
     def own_pending(self) -> list[ToolCall]:
         """Its own calls that still run or wait."""
@@ -153,6 +169,7 @@ class Conversation(Struct):
             case entries.Interrupted():
                 self._close(Turn.INTERRUPTED, entry.at)
             case entries.ApiError():
+                self._keep_ending()
                 self._close(Turn.FAILED, entry.at)
                 self.error, self.goes_on_after_limit = entry, False
             case entries.Retrying():
@@ -187,16 +204,44 @@ class Conversation(Struct):
                     _trim(self.schedules, _MOST_SCHEDULES)
             case entries.LimitWait():
                 self.goes_on_after_limit = entry.goes_on
+            case entries.ShellCommand() if self.awaits_first_reply:
+                self.earlier_ending = "interrupted"
             case entries.TeammateStarted():
                 self.teammate = entry
             case entries.MovedToBackground():
                 self.continued_in = entry.session_id
 
+    def _keep_ending(self) -> None:
+        """Notes how the last turn ended, before something other than the person begins the next."""
+        if self.turn is Turn.INTERRUPTED:
+            self.earlier_ending = "interrupted"
+        elif self.answer and self.earlier_ending in ("", "complete_unless_tasks"):
+            finished_tasks = self.finished_tasks_in_turn == self.turn_number
+            # Whether a spec has open tasks is not in the log.
+            with_tasks, without = (turn_ending(self.answer, self.work, finished_tasks, each) for each in (True, False))
+            if with_tasks.state is State.COMPLETE:
+                self.earlier_ending = "complete"
+            elif with_tasks.reason:
+                self.earlier_ending = "asked"
+            elif without.state is State.COMPLETE:
+                self.earlier_ending = "complete_unless_tasks"
+
     def _go_on(self) -> None:
+        if self.turn in _CLOSED:
+            self._keep_ending()
+        self._open()
+
+    def _open(self) -> None:
         self.previous_answer = self.answer or self.previous_answer
         self.turn, self.answer, self.error, self.retry_at = Turn.OPEN, "", None, None
 
     def _prompted(self, prompt: entries.Prompt) -> None:
+        if prompt.typed and is_from_person(prompt.text):
+            self.earlier_ending = ""
+        elif self.awaits_first_reply and prompt.at - self.last_at > _TOGETHER_SECONDS:
+            self.earlier_ending = "interrupted"
+        elif self.turn is not Turn.OPEN:
+            self._keep_ending()
         if prompt.typed:
             self.turn_number, self.continued_in = self.turn_number + 1, ""
             if self.answer:
@@ -208,7 +253,7 @@ class Conversation(Struct):
         if not 0 < self.last_at - prompt.at < _LATE_SECONDS:
             if prompt.typed or self.turn is not Turn.OPEN:
                 self.work.begin(prompt)
-            self._go_on()
+            self._open()
             if prompt.typed:
                 self._abandon_calls()
 
@@ -252,6 +297,8 @@ class Conversation(Struct):
         changed_a_file = result.outcome == "ok" and call.action in (Action.WRITE, Action.EDIT)
         if changed_a_file:
             self.loops.forget()
+            if not waiting.side and self.earlier_ending != "interrupted":
+                self.earlier_ending = ""
         elif result.outcome != "rejected" and not waiting.side:
             self.loops.note(call, result.text if result.outcome == "failed" else None)
         self.actions += changed_a_file or (call.action is Action.COMMAND and result.outcome != "rejected")

@@ -6,7 +6,7 @@ from panewatch.core.conversation import Turn
 from panewatch.core.observation import Observation
 from panewatch.core.state import AgentState
 from panewatch.core.verdict import Evidence, background_tasks
-from panewatch.model import REASONS, Agent, Progress, State, Task
+from panewatch.model import REASONS, Agent, Progress, State, Stop, Task
 
 # A usage limit may come with a menu.
 _WITH_REQUEST = (*REASONS[State.WAITING], "limit")
@@ -19,6 +19,7 @@ def described(
     progress: Progress | None,
     tasks: tuple[Task, ...],
     files_in_progress: Mapping[str, str],
+    stop: Stop | None,
 ) -> Agent:
     timeline, session, conversation = state.timeline, seen.session, seen.conversation
     are_ready, held = state.samples.counters_are_ready, timeline.held
@@ -34,6 +35,7 @@ def described(
         since=timeline.since,
         underlying_state=held.state if held else None,
         underlying_reason=held.reason if held else None,
+        stop=stop,
         need=state.need,
         request=seen.request if state.need and state.need.kind in _WITH_REQUEST else None,
         decisions=state.episode.decisions if state.episode and state.need else 0,

@@ -103,6 +103,10 @@ class Interrupted(Entry, frozen=True):
     pass
 
 
+class ShellCommand(Entry, frozen=True):
+    """The person ran one from the prompt, so no turn was under way."""
+
+
 class Compacted(Entry, frozen=True):
     context_tokens: int | None = None
 

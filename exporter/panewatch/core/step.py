@@ -18,6 +18,7 @@ from panewatch.core.needs import Cause, NeedEvent
 from panewatch.core.observation import Moment, Observation
 from panewatch.core.progress import estimated, finished_spec, from_todo, todo_list, todo_tasks
 from panewatch.core.state import AgentState, ClientState, Samples, time_spent_until
+from panewatch.core.stops import stop_of
 from panewatch.core.team import answers_to_lead, team_of, with_teammates_work
 from panewatch.core.timeline import NEVER, StuckCriteria, Timeline
 from panewatch.core.verdict import Evidence, Verdict, background_tasks, ending, finished_its_work, judge, was_at_work
@@ -71,7 +72,8 @@ def step(before: AgentState, seen: Observation, now: Moment, settings: StepSetti
     tasks = seen.project.spec_tasks if seen.project and spec else todo_tasks(seen.tasks, seen.conversation, todo)
     files = files_in_progress(seen, state.client.history_until, now)
     state = replace(state, due=files.due) if files.due < state.due else state
-    return Step(state, described(state, seen, evidence, progress, tasks, files.by_real_path), events)
+    stop = stop_of(state.timeline.held, seen, evidence, now.wall)
+    return Step(state, described(state, seen, evidence, progress, tasks, files.by_real_path, stop), events)
 
 
 def _with_clock_corrected(state: AgentState, now: Moment) -> AgentState:

@@ -145,7 +145,12 @@ def ending(evidence: Evidence, last: State, cut_off: bool, had_session_file: boo
 
 def finished_its_work(evidence: Evidence, now: float) -> bool:
     """Whether the conversation's last turn was a completion, whatever became of the client afterwards."""
-    return _at_prompt(Screen(), evidence, now, ()).state is State.COMPLETE
+    return recorded_ending(evidence, now).state is State.COMPLETE
+
+
+def recorded_ending(evidence: Evidence, now: float) -> Verdict:
+    """How the conversation's last turn ended, by its transcript alone."""
+    return _at_prompt(Screen(), evidence, now, ())
 
 
 def _at_dialog(screen: Screen, session: Session | None, conversation: Conversation | None, now: float) -> Verdict:

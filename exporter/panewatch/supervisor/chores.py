@@ -18,7 +18,7 @@ def configured(config: Supervision) -> dict[ChoreKind, Chore]:
 
 def wanted_since(kind: str, agent: Agent, now: float) -> float | None:
     """Since when the agent's own state has called for this chore. No alert can overrule None."""
-    if agent.wakes_at:
+    if agent.wakes_at or agent.stop:
         return None
     if kind == "continue":
         limited = agent.state is State.ERROR and agent.reason == "rate_limit"

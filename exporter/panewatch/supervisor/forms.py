@@ -7,6 +7,7 @@ from msgspec import Struct, structs
 
 from panewatch.config.supervision import NAME
 from panewatch.printable import printable
+from panewatch.text.message_tags import tags_in as tags_in
 
 _BOLD = r"(?:\*\*)?"
 _TOPIC = r"\[([^\W\d_][\w ./-]{0,39})\](?!\()"
@@ -23,7 +24,6 @@ _FENCE = re.compile(r"\s*(?:(?:[-*+]|\d{1,3}[.)]) +)?(`{3,}(?=[^`]*$)|~{3,})(.*)
 _LIST_ITEM = re.compile(r"( *)(?:[-*+•]|\d{1,3}[.)]) ")
 _PRIORITIES = {"↑↑": 2, "!!": 2, "↑": 1, "!": 1, "↓": -1, "↓↓": -1, "-": -1}
 _MARKS = {2: "↑↑", 1: "↑", -1: "↓"}
-_TAG = re.compile(r"\[pw:([0-9a-f]{8})\]")
 # Its lead-in stays within a line. One that ran on would cross a run of blank lines once for each of them.
 _IDENTITY = re.compile(r"^(?:[^\S\n]|[*`])*+@(.{1,100}?)[*`]{0,8}+ IDENTITY CONFIRMED", re.MULTILINE)
 
@@ -58,7 +58,7 @@ def signed_notes(answer: str) -> Iterator[tuple[int, Note]]:
             topic, priority, first = late[1], priority or late[2] or late[4], first[late.end() :]
         item_indent = len(head["item"]) - len(head["item"].lstrip()) if head["item"].strip() else None
         body = _body(first, lines[start + 1 : end], fenced[start + 1 : end], item_indent)
-        if body and not _TAG.search(body):  # With a tag, it is a delivered message that the agent quotes.
+        if body and not tags_in(body):  # With a tag, it is a delivered message that the agent quotes.
             recipients = tuple({name.casefold(): name for name in re.findall(NAME, names)}.values())
             yield start, Note(head["sender"], recipients, body, topic or "", _PRIORITIES.get(priority, 0))
 
@@ -73,10 +73,6 @@ def wording(sender: str, recipient: str, body: str, topic: str = "", priority: i
 def tagged(text: str, tag: str) -> str:
     """The tag finds it in the transcript. It also ends it, since after `@x` or `\\` Enter would not submit."""
     return f"{text} [pw:{tag}]"
-
-
-def tags_in(text: str) -> list[str]:
-    return _TAG.findall(text)
 
 
 def confirms_identity(answer: str, name: str) -> bool:

@@ -24,6 +24,7 @@ from panewatch.core.entries import (
     MovedToBackground,
     Prompt,
     Retrying,
+    ShellCommand,
     Thought,
     Titled,
     TurnEnded,
@@ -160,7 +161,7 @@ def _user(record: Record, message: Message, uuid: str, at: float, side: bool, me
     if text.startswith(_NOTIFICATIONS):
         return [*_ended_in_background(text, at), Prompt(uuid, text, False, at=at, side=side)]
     if text.startswith(_NOT_FOR_THE_MODEL):
-        return []
+        return [ShellCommand(at=at, side=side)] if text.startswith("<bash-input>") else []
     typed = origin == "human" if isinstance(record.origin, dict) else not _FROM_TEAMMATE.match(text)
     return [Prompt(uuid, text, typed, at=at, side=side)]
 

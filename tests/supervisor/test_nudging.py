@@ -1,0 +1,28 @@
+"""Nudges, through a real exporter and a real tmux. tests/core/test_stops.py has each case."""
+
+import json
+
+from tests.support.exporter import fetch
+
+
+def test_an_alert_nudges_no_agent_that_a_person_had_stopped_before_a_restart(puppets, supervise):
+    names = ["stopped", "asking", "idle"]
+    stopped, asking, idle = puppets.start_many(names)
+    for each in (stopped, asking, idle):
+        each.prompt()
+    stopped.interrupt()
+    asking.answer("Which one should I keep?")
+    idle.answer()
+    exporter = supervise('[supervision]\nnudge = {prompt = "go on", alerts = ["AgentStuck"]}', "act", "--stuck-after=1")
+    idle.answer("@IDLE → @ALL: The schema has changed.")
+    for each in (stopped, asking):
+        exporter.until_audited(each.name, "message", "delivered")
+        each.answer("Noted.")
+    exporter.crash_and_restart()
+    exporter.until(lambda scrape: scrape.states == dict.fromkeys(names, ("stuck", "idle")))
+
+    token = {"Authorization": "Bearer " + (exporter.state_dir / "webhook-token").read_text().strip()}
+    alerts = [{"status": "firing", "labels": {"alertname": "AgentStuck", "agent": name}} for name in names]
+    assert fetch(f"{exporter.url}/api/alerts", json.dumps({"alerts": alerts}).encode(), token)[0] == 200
+    exporter.until_audited("idle", "message", "delivered")
+    assert [name for name in names if exporter.audited(name, "chore")] == ["idle"]
