@@ -23,7 +23,7 @@ class Outcome(NamedTuple):
     written_while_down: int
     kills: int
     delivered: int  # once, to the right agent
-    escalated: Counter  # of the rest, by the reason and the message's status
+    escalated: Counter  # of the rest, by what became of it, and the reason given
     lost: list
     doubled: list
     misdelivered: list
@@ -124,7 +124,7 @@ def _judged(meant, puppets, exporter, while_down, kills):
     escalated, lost = Counter(), []
     for number, name in (each for each in meant if not entered[each]):
         if told[number]:
-            escalated[told[number].pop()] += 1
+            escalated[f"{'pasted' if pastes[number, name] else 'never pasted'}; {told[number].pop()}"] += 1
         else:
             lost.append((number, name))
     return Outcome(

@@ -86,6 +86,11 @@ def test_what_is_over_the_limit_of_one_answer_is_audited_each_time(say, home):
     assert [row.why for row in store.read_audit(home, 500) if row.action == "ignored"] == 2 * ["there are too many"]
 
 
+def test_many_quoted_lines_are_no_storm_and_push_out_no_message(say, messages, book):
+    say("@A\n" + 60 * "@C → @B: quoted\n" + "@A → @B: its own")
+    assert ([each.text for each in messages.open()], reasons(book)) == (["@A → @B: its own"], [])
+
+
 def test_a_message_that_is_read_too_late_is_escalated(say, messages, book):
     say("@A → @B: written before a long suspension", at=time.time() - 1801)
     say("@A → @B: and this just after", at=time.time() - 1790)

@@ -171,7 +171,7 @@ class Directory:
             if not any(_is_member(agent, member) for agent in shown.get(member.name.casefold(), ())):
                 place = Place("", member.session, member.name, "")
                 agents.append(Agent(name=member.name, kind=member.kind, place=place, state=State.EXITED, since=0.0))
-        by_alias = {agent.alias: [self.snapshot.find(agent.alias) or agent] for agent in agents if agent.alias}
+        by_alias = {agent.alias: [agent] for agent in sorted(agents, key=_runs) if agent.alias}
         return _indexed(agents, names_of) | by_alias | _indexed(agents, _given_names)
 
 

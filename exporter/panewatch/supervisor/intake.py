@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Iterator
-from itertools import islice
 from typing import NamedTuple
 
 from panewatch.config.supervision import ADMIN, EVERYONE, Supervision
@@ -35,25 +34,31 @@ class Intake:
     def hear(self, said: Said, directory: Directory, now: float) -> None:
         """All of an answer is taken or none, and only once, however often it is offered."""
         sender = directory.by_id(said.agent.id) or said.agent
-        lines = sort_lines(said.text, sender, own_names(sender, said.agent), directory)
-        if not (found := [*islice(lines, _MAX_NOTES + 1)]):
+        if not (lines := [*sort_lines(said.text, sender, own_names(sender, said.agent), directory)]):
             return
         at = min(said.at or now, now)
-        too_late, is_old = self._why_too_late(said, now - at), now - at > self.config.expire_after
+        too_late = self._why_too_late(said, now - at)
+        notes, unsent = (
+            [each for each in lines if isinstance(each, Note)],
+            [each for each in lines if isinstance(each, Unsent)],
+        )
+        if said.is_history:
+            unsent = [each._replace(is_meant=False) for each in unsent]
+            if now - at > self.config.expire_after:
+                notes, unsent = [], [*unsent, *(Unsent(each.body, too_late) for each in notes)]
         with self._store.transaction():
             if not self._store.run("INSERT OR IGNORE INTO taken VALUES (NULL, ?)", said.id).rowcount:
                 return
-            for number, each in enumerate(found[:_MAX_NOTES]):
+            for number, note in enumerate(notes[:_MAX_NOTES]):
                 origin = f"{self._store.mode} {said.id} {number} "
-                if isinstance(each, Unsent):
-                    self._ignore(sender, each._replace(is_meant=each.is_meant and not said.is_history))
-                elif said.is_history and is_old:
-                    self._ignore(sender, Unsent(each.body, too_late))
-                elif not self._messages.where("origin >= ? AND origin < ?", origin, origin + "\U0010ffff"):
-                    self._take(each, _Source(sender, origin, at, too_late), directory)
-            if len(found) > _MAX_NOTES:
+                if not self._messages.where("origin >= ? AND origin < ?", origin, origin + "\U0010ffff"):
+                    self._take(note, _Source(sender, origin, at, too_late), directory)
+            for each in unsent[:_MAX_NOTES]:
+                self._ignore(sender, each)
+            if rest := len(notes[_MAX_NOTES:]) + len(unsent[_MAX_NOTES:]):
+                self._ignore(sender, Unsent(f"{rest} more lines of one answer", "there are too many"))
+            if len(notes) > _MAX_NOTES:
                 text = f"One answer of {sender.name} held over {_MAX_NOTES} messages. The rest were dropped."
-                self._ignore(sender, Unsent(text, "there are too many"))
                 escalate(self._store, Concern("storm", sender.name.casefold(), [sender.name], text))
 
     def from_person(self, note: Note, directory: Directory, now: float) -> list[tuple[Message, str]]:
