@@ -76,8 +76,8 @@ def fleet(size, parts, seconds):
                     now, peak = memory(exporter.process.pid)
                     figures.append(Figure("Resident memory", now, "{:.0f} MB", targets.get("memory")))
                     figures.append(Figure("Resident memory, peak", peak, "{:.0f} MB"))
-                    own = sum(helper.memory_full_info().uss for helper in helpers(exporter.process.pid)) / MB
-                    figures.append(Figure("The file helper's own memory, besides", own, "{:.0f} MB"))
+                    own = max(helper.memory_full_info().uss for helper in helpers(exporter.process.pid)) / MB
+                    figures.append(Figure("Each file helper's own memory, besides", own, "{:.0f} MB"))
                 if "line" in parts:
                     figures += line_figures(exporter)
             if "cpu" in parts:
