@@ -4,7 +4,7 @@ import pytest
 
 from panewatch.demo.cast import CAST
 from panewatch.demo.director import MAX_TRANSCRIPT_BYTES, Director
-from panewatch.supervisor.forms import notes_in
+from panewatch.supervisor.forms import signed_notes
 from tests.support.puppet import Puppets
 from tests.support.waiting import until
 
@@ -37,7 +37,8 @@ def test_its_messages_are_in_a_form_that_the_supervisor_takes(puppets, name):
         director.step(step * 1000)
         if said := [line for line in agent.transcript.path.read_text().splitlines() if "→" in line]:
             break
-    assert list(notes_in(json.loads(said[0])["message"]["content"][0]["text"], name))
+    answer = json.loads(said[0])["message"]["content"][0]["text"]
+    assert name.casefold() in [note.sender.casefold() for _, note in signed_notes(answer)]
 
 
 def test_a_typed_prompt_is_answered_and_then_the_script_goes_on(puppets, tmux):

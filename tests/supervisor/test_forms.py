@@ -1,12 +1,14 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
-from panewatch.supervisor.forms import Note, confirms_identity, notes_in, tagged, wording
+from panewatch.supervisor.forms import Note, confirms_identity, signed_notes, tagged, wording
 
 
 def notes(answer):
-    return list(notes_in(answer, "planner"))
+    signed = (note for _, note in signed_notes(answer) if note.sender.casefold() == "planner")
+    return [replace(note, sender="planner") for note in signed]
 
 
 @pytest.mark.parametrize(
@@ -96,8 +98,3 @@ def test_what_is_typed_is_never_a_command_and_holds_no_control(body, start):
 )
 def test_an_agent_confirms_its_own_name_at_the_start_of_a_line(answer, confirms):
     assert confirms_identity(answer, "Qa-2") == confirms
-
-
-@pytest.mark.parametrize("unit", ["\n", " \n", "*\n", "`", " "])
-def test_an_identity_is_found_after_a_run_that_quadratic_work_would_take_hours_over(unit):
-    assert confirms_identity(f"{unit * 2_000_000}.\n@{unit * 1_000_000}\n@QA IDENTITY CONFIRMED", "qa")

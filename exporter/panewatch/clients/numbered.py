@@ -25,7 +25,7 @@ _LONGEST_UNFOLDED = 40  # characters that fit in the input box of a very small p
 # A client takes an Enter that comes hard upon a paste for a line break within it.
 _PAUSE_BEFORE_ENTER = 0.2
 _PASTE_NUMBER = re.compile(r"#\d+(?=\]?$)")  # tells a stand-in from an earlier one of the same size
-_ONLY_PATHS = re.compile(r"""(?i)(?:["']?(?:~|\.\.?)/\S+\s*)+|(?:["']/|file:).*|\S+\.(?:png|jpe?g|gif|webp)["']?""")
+_ONLY_PATHS = re.compile(r"""(?i)(?:["']?(?:~|\.\.?)/\S++\s*+)++|(?:["']/|file:).*|\S+\.(?:png|jpe?g|gif|webp)["']?""")
 
 
 class Menu(Struct, frozen=True, kw_only=True):

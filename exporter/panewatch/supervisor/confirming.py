@@ -1,14 +1,13 @@
 """Decides whether a client's records show the answer that was typed, and the right one. It does no I/O."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from panewatch.core.entries import Called, Entry, Interrupted, Prompt, Result
 from panewatch.core.facts import Session
 from panewatch.model import Action, Reply, Request, ToolCall
-from panewatch.text.letters import letters
+from panewatch.text.letters import composed, letters
 
 Meaning = Literal["yes", "no", "questions", "other", "prompt"]
 
@@ -114,7 +113,7 @@ def _answers_finding(reply: Reply, request: Request, result: Result) -> Finding:
 
 def _parts(answer: str) -> list[str]:
     """A client joins labels with commas, and may quote them. Other signs count, since they tell C++ from C#."""
-    return sorted(filter(None, re.sub(r'[\s"\\]', "", unicodedata.normalize("NFC", answer)).split(",")))
+    return sorted(filter(None, re.sub(r'[\s"\\]', "", composed(answer)).split(",")))
 
 
 def _holds(recorded: str, typed: str) -> bool:
@@ -122,4 +121,4 @@ def _holds(recorded: str, typed: str) -> bool:
 
 
 def _comparable(text: str) -> str:
-    return letters(unicodedata.normalize("NFC", text))
+    return letters(composed(text))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from panewatch.config.supervision import NAME
 from panewatch.printable import printable
@@ -36,11 +36,6 @@ class Note(Struct, frozen=True):
     body: str
     topic: str = ""
     priority: int = 0
-
-
-def notes_in(answer: str, author: str) -> Iterator[Note]:
-    own = (note for _, note in signed_notes(answer) if note.sender.casefold() == author.casefold())
-    return (structs.replace(note, sender=author) for note in own)
 
 
 def signed_notes(answer: str) -> Iterator[tuple[int, Note]]:

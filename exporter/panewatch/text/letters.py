@@ -1,8 +1,16 @@
 """Compares text by its letters and digits alone, since a screen wraps it and renders its Markdown."""
 
 import re
+import unicodedata
 
 _OTHER = re.compile(r"[\W_]+")
+# Combining marks are among these.
+_RUN_OF_SIGNS = re.compile(r"([^\w\x00-\x7f]{64})")
+
+
+def composed(text: str) -> str:
+    """In Unicode's form NFC. That sorts a run of combining marks in quadratic time, so a long run goes in pieces."""
+    return "".join(unicodedata.normalize("NFC", piece) for piece in _RUN_OF_SIGNS.split(text))
 
 
 def letters(text: str) -> str:

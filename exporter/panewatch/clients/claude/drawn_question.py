@@ -12,7 +12,7 @@ from panewatch.clients.rules import dialog_text
 from panewatch.model import Option, Question, Request
 
 _LONE_TAB = re.compile(r" *(?:Ask ·|[☐☒]) (?P<header>.*)")
-_SEVERAL_TABS = re.compile(r" *(?:Ask|←) {2}(?P<tabs>.+?) {2,}(?:Submit|✔ Submit +→)")
+_SEVERAL_TABS = re.compile(r" *(?:Ask|←) {2}(?P<tabs>.+?)(?<! ) {2,}+(?:Submit|✔ Submit +→)")
 _ANSWERED = re.compile(r"^☒|✔$")
 
 

@@ -10,7 +10,7 @@ from panewatch.clients.claude.input import columns
 _CURSOR = re.compile(r"( *)❯ +\S")
 # An arrow in place of the cursor says that more choices are out of sight.
 _NUMBERED = re.compile(r"( *)(?:([❯↑↓]) | {2})(\d{1,2})\.(?: +|$)(?:\[(.)\](?: |$))?")
-_BUTTON = re.compile(r" *(❯)? +(Next|Submit)")
+_BUTTON = re.compile(r"(?: *+(❯))? ++(Next|Submit)")
 _EDGE = re.compile(r" {0,2}[─▔╌]{3}")
 MORE_OPTIONS = re.compile(r" +(?:[↑↓] \d+ more$|(?:[↑↓] \d+ more lines? · )?\+\d+ more option)")
 _RIGHT_MARGIN = 4

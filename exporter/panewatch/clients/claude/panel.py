@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-_FIRST_OPTION = re.compile(r" +(?:❯ )? *1\. ")
+_FIRST_OPTION = re.compile(r" ++(?:❯ ++)?1\. ")
 _QUESTION = re.compile(r" +(?:Do you want to|Would you like to)")
 _QUESTION_ROWS = 4
 # The client indents whatever a model wrote, so a rule at the left edge is its own.

@@ -159,7 +159,7 @@ def _draws_other(panel: Panel, call: ToolCall) -> bool:
         wrapped = "\n?".join(map(re.escape, url))
         return panel.title.startswith("Fetch") and bool(re.search(f'(?m)^(?:url:)?"?{wrapped}(?:"|$)', drawn))
     *server, name = call.tool.removeprefix("mcp__").split("__", 1)
-    words = r"[\s_-]*".join(map(re.escape, re.split("[_-]", name)))
+    words = r"[\s_-]*".join(map(re.escape, re.split("[_-]+", name)))
     if not re.search(rf"(?im)(?:^|[—-] )\s*{words}\s*(?:Tool\b|\(|$)", "\n".join(panel.rows)):
         return False
     values = [*server, *(str(each) for each in call.arguments.values() if isinstance(each, str) or type(each) is int)]

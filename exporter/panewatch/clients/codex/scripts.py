@@ -9,7 +9,10 @@ from panewatch.model import ToolCall
 
 _STRING = r""""(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|`(?:\\.|[^`\\])*+`"""
 _COMMAND = re.compile(rf"""\bcmd["']?\s*:\s*({_STRING})\s*[,}}]""", re.DOTALL)
-_PATCH = re.compile(rf"""(String\.raw)?(?=["'`]\s*\*\*\* Begin Patch)({_STRING})\s*(?:[,;)]|$)""", re.DOTALL | re.M)
+# An escaped quote opens no string, and to try each would take quadratic time.
+_PATCH = re.compile(
+    rf"""(String\.raw)?(?<!\\)(?=["'`]\s*\*\*\* Begin Patch)({_STRING})\s*(?:[,;)]|$)""", re.DOTALL | re.M
+)
 _ESCAPE_OR_QUOTE = re.compile(r'\\.|"', re.DOTALL)
 _AS_JSON = {'"': '\\"', "\\'": "'", "\\`": "`", "\\$": "$", "\\\n": ""}
 

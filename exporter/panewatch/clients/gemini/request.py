@@ -14,7 +14,7 @@ from panewatch.clients.rules import Patterns
 from panewatch.core.requests import hunk, unified_diff
 from panewatch.model import Action, Request, ToolCall
 
-_BATCH = re.compile(r" +\d+ of \d+$")
+_BATCH = re.compile(r"(?<! ) ++\d++ of \d++$")
 _EDIT_HEADING = re.compile(r"\? +(?:Edit *(?:Create (?P<new>.+)|(?P<old>.+?):)|WriteFile *Writing to (?P<written>.+))")
 _DIFF_ROW = re.compile(r" *\d+(?: (.*))?")
 _QUESTION_ROWS = 4
