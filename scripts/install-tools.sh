@@ -26,6 +26,7 @@ need faketime faketime libfaketime
 need bwrap bubblewrap
 need socat socat
 need vim vim vim
+need zsh zsh zsh
 need script bsdutils
 need curl curl curl
 

@@ -170,6 +170,14 @@ def test_what_else_a_dialog_might_be_about(name, call, might):
     assert KEYBOARD.may_show(KEYBOARD.read(screen(name)), call) == might
 
 
+def test_an_old_client_draws_a_here_document_as_a_quoted_message():
+    drawn = screen("2.0.77-two-lines").replace("make a", 'git commit -m "Title', 2).replace("make b", 'More"&& ls', 2)
+    dialog = KEYBOARD.read(drawn)
+    call, other = (bash(f"git commit -m \"$(cat <<'EOF'\nTitle\n\n{text}\nEOF\n)\" && ls") for text in ("More", "Less"))
+    assert KEYBOARD.shows(dialog, call, PROJECT) and KEYBOARD.may_show(dialog, call)
+    assert not KEYBOARD.shows(dialog, other, PROJECT)
+
+
 def test_an_unknown_argument_is_not_plain():
     assert KEYBOARD.is_plain(bash("ls", description="List", timeout=5, dangerouslyDisableSandbox=False))
     assert not KEYBOARD.is_plain(bash("ls", dangerouslyDisableSandbox=True))

@@ -31,6 +31,7 @@ _MODULES = {
     **dict.fromkeys(("scan", "send", "approve", "deny"), "supervise"),
     **dict.fromkeys(("start", "resume"), "launch"),
     **dict.fromkeys(("registry", "audit"), "audit"),
+    "try-rules": "try_rules",
     "completion": "shells",
 }
 
@@ -42,7 +43,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
-        command: click.Command = getattr(importlib.import_module(f"panewatch.cli.{_MODULES[cmd_name]}"), cmd_name)
+        module = importlib.import_module(f"panewatch.cli.{_MODULES[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
+from panewatch.config.patterns import name_patterns, path_patterns
 from panewatch.config.shell import simple_words
 
 ADMIN, EVERYONE = "ADMIN", "ALL"
@@ -13,6 +14,7 @@ NAME = r"\w(?:[\w.-]{0,62}\w)?"
 _Seconds = Annotated[float, Meta(gt=0, le=1e9)]
 _Count = Annotated[int, Meta(ge=1, le=10_000)]
 _Text = Annotated[str, Meta(min_length=1, max_length=2000)]
+_VariableName = Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z_0-9]*$")]
 
 
 def _check_name(name: str) -> None:
@@ -44,10 +46,10 @@ class Rule(_Table, frozen=True, kw_only=True):
             )
         if self.remember and self.write != "**":
             raise ValueError('`remember` lets the client write anywhere in its project, so it needs write = "**"')
-        if any(text and text != text.strip() for text in (self.write, self.read, self.agent)):
-            raise ValueError("a pattern starts or ends with a space, so it would match nothing")
-        if ".." in (self.write or self.read or "").split("/"):
-            raise ValueError("a path outside the project must be written in full, without `..`")
+        name_patterns(self.agent)
+        if pattern := self.write or self.read:
+            path_patterns(pattern)
+            path_patterns(pattern, is_generous=True)
 
     @property
     def words(self) -> list[str]:
@@ -68,6 +70,10 @@ class Route(_Table, frozen=True, kw_only=True):
     to: _Text = "*"
     action: Literal["deliver", "approve", "refuse"] = "approve"
 
+    def __post_init__(self) -> None:
+        name_patterns(self.sender)
+        name_patterns(self.to)
+
 
 class Chore(_Table, frozen=True, kw_only=True):
     """A prompt that the supervisor sends by itself."""
@@ -77,6 +83,9 @@ class Chore(_Table, frozen=True, kw_only=True):
     limit: _Count = 3  # for each agent, in 24 hours
     agent: _Text = "*"
     alerts: tuple[_Text, ...] = ()  # if any are named, they trigger it in place of `after`
+
+    def __post_init__(self) -> None:
+        name_patterns(self.agent)
 
 
 class Nudge(Chore, frozen=True, kw_only=True):
@@ -117,6 +126,8 @@ class Supervision(_Table, frozen=True, kw_only=True):
     blocked_after: _Seconds = 120.0
     bottleneck: Annotated[int, Meta(ge=2)] = 3
     routes: tuple[Route, ...] = ()
+    compound: bool = False  # whether allow rules cover a line of several commands, with redirections and variables
+    variables: tuple[_VariableName, ...] = ()  # further ones that such a line may set
     allow: tuple[Rule, ...] = ()
     deny: tuple[Rule, ...] = ()
     nudge: Nudge | None = None

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Sequence
 from typing import Literal
 
+from panewatch.config.patterns import names
 from panewatch.config.supervision import Chore, Supervision
 from panewatch.model import Agent, State
-from panewatch.supervisor.policy import names
 
 ChoreKind = Literal["nudge", "continue"]
 CAP_SECONDS = 86400

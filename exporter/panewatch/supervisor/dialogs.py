@@ -1,7 +1,6 @@
 """Answers permission dialogs: by the user's rules, or at a person's word."""
 
 import hashlib
-import os.path
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -16,13 +15,12 @@ from panewatch.model import Agent, Snapshot, State, ToolCall
 from panewatch.storage.supervisor_store import SupervisorStore
 from panewatch.supervisor.keys import Keys, TmuxRefused, occasion_of
 from panewatch.supervisor.pane import IGNORED_SECONDS, Held, Look, has_read_its_input, untypable
-from panewatch.supervisor.policy import Verdict, agreed, judge
+from panewatch.supervisor.policy.verdict import DECISIONS, Verdict, agreed, judge, unless_special
 from panewatch.supervisor.status import TYPING_MODES
 
 # The transcript trails the screen by up to half a second, and the snapshot trails the transcript.
 _SETTLE_SECONDS = 1.0
 _LOOK_AGAIN_SECONDS = 3.0
-_DECISIONS = {Choice.ONCE: "allow", Choice.REMEMBER: "allow", Choice.REFUSE: "deny", None: "ask"}
 
 
 @dataclass
@@ -45,8 +43,10 @@ class Dialogs:
         config: Supervision,
         decisions: Counter[str],
         latest: Callable[[], Snapshot],
+        config_file: str = "",
     ) -> None:
         self._store, self._keys, self.config, self._decisions, self._latest = store, keys, config, decisions, latest
+        self._config_file = config_file
         self._cases: dict[str, _Case] = {}
 
     def attend(self, agents: list[Agent], taken_at: float) -> bool:
@@ -98,7 +98,7 @@ class Dialogs:
 
         case.answered.add(calls[0].id)
         try:
-            self._keys.press(agent, dialog.keys[verdict.choice], check, verdict.why)
+            self._keys.press(agent, dialog.keys[verdict.choice], check, str(verdict))
         except Held:
             case.answered.discard(calls[0].id)
             raise
@@ -106,19 +106,26 @@ class Dialogs:
     def _weigh(self, agent: Agent, dialog: Dialog, look: Look) -> tuple[list[ToolCall], Verdict]:
         calls = [call for call in agent.pending if look.keyboard.shows(dialog, call, agent.cwd)]
         rivals = [call for call in agent.pending if calls and look.keyboard.may_show(dialog, call)]
-        verdict = agreed([judge(call, agent, self.config, resolve) for call in (*calls, *rivals)])
+        if agent.read_failure:
+            # Resolving a path on a mount that hangs would stop the supervisor for every agent.
+            return calls, Verdict(None, agent.read_failure)
+        verdict = agreed(
+            [
+                judge(call, agent.cwd, agent.names, self.config, self._config_file, agent.plain_name)
+                for call in (*calls, *rivals)
+            ]
+        )
         if verdict.choice is Choice.REMEMBER and Choice.REMEMBER not in dialog.keys:
-            verdict = Verdict(Choice.ONCE, verdict.why)
-        if verdict.choice not in (None, Choice.REFUSE) and not all(map(look.keyboard.is_plain, (*calls, *rivals))):
-            verdict = Verdict(None, "the call has an argument that no rule covers")
+            verdict = verdict._replace(choice=Choice.ONCE)
+        verdict = unless_special(verdict, all(map(look.keyboard.is_plain, (*calls, *rivals))))
         if verdict.choice and verdict.choice not in dialog.keys:
             verdict = Verdict(None, "the dialog does not offer that answer")
         return calls, verdict
 
     def _record(self, agent: Agent, case: _Case, call: ToolCall, verdict: Verdict, *, shown: bool = True) -> None:
         if (key := (call.id, *map(str, verdict))) not in case.recorded:
-            decision = _DECISIONS[verdict.choice]
-            self._store.record(agent.name, "dialog", decision, subject_of(call) if shown else "", verdict.why)
+            decision = verdict.decision
+            self._store.record(agent.name, "dialog", decision, subject_of(call) if shown else "", str(verdict))
             self._decisions[decision] += 1
             case.recorded.add(key)
 
@@ -145,8 +152,8 @@ class Dialogs:
                 raise Held("it has just been answered")
             calls = [call for call in agent.pending if look.keyboard.shows(dialog, call, agent.cwd)]
             subject = subject_of(calls[0]) if calls else " ".join(" ".join(dialog.rows).split())
-            self._store.record(agent.name, "dialog", _DECISIONS[choice], subject, "by hand")
-            self._decisions[_DECISIONS[choice]] += 1
+            self._store.record(agent.name, "dialog", DECISIONS[choice], subject, "by hand")
+            self._decisions[DECISIONS[choice]] += 1
             if self._store.mode in TYPING_MODES:
                 self._keys.press(agent, dialog.keys[choice], check, "by hand")
                 self._cases.setdefault(agent.name, _Case()).answered.update(call.id for call in calls[:1])
@@ -170,7 +177,3 @@ def _mark(agent: Agent, dialog: Dialog) -> str:
 
 def _go_there(agent: Agent, held: Held) -> UserError:
     return UserError(f"No key was sent to {agent.name}, as {held}. See it with: panewatch jump {agent.name}")
-
-
-def resolve(path: str) -> str:
-    return os.path.realpath(os.path.expanduser(path))

@@ -61,7 +61,7 @@ class Components:
         self.known_agents = KnownAgents(self.store)
         self.intake = Intake(self.messages, config)
         self.courier = Courier(self.messages, keys, clients, config)
-        self.dialogs = Dialogs(self.store, keys, config, decisions, lambda: runtime.hub.snapshot)
+        self.dialogs = Dialogs(self.store, keys, config, decisions, lambda: runtime.hub.snapshot, runtime.config_file)
         self.launcher = Launcher(self.store, keys, clients, settings, config)
         self.recorder = Recorder(self.store)
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from panewatch.config.shell import simple_words
 from panewatch.storage.supervisor_store import opened
+from panewatch.supervisor.policy.rules import NO_RULE
 
 _SHOWN, _OFTEN = 10, 3
 
@@ -29,7 +30,9 @@ def read_patterns(state_dir: str) -> Patterns:
         dialogs = store.rows("SELECT action, subject, why FROM audit WHERE kind = 'dialog'")
     # What has been denied is no candidate, and what a rule has allowed has one already.
     settled = {subject for action, subject, why in dialogs if action == "deny" or why.startswith("allow ")}
-    asked = [subject for _, subject, why in dialogs if why == "no rule matches" and subject not in settled]
+    unmatched = ((subject, why) for _, subject, why in dialogs if why.startswith(NO_RULE) and subject not in settled)
+    # Of a compound line, it is the part that has no rule.
+    asked = [f"command {part}" if (part := why.partition(": ")[2]) else subject for subject, why in unmatched]
     return Patterns(
         _commonest([f"{sender} → {recipient}" for sender, recipient in routes], 1),
         _commonest([key.replace(" ", ": ", 1) for (key,) in blockages], 2),
@@ -38,7 +41,7 @@ def read_patterns(state_dir: str) -> Patterns:
 
 
 def _rule_for(subject: str) -> str | None:
-    """The narrowest rule that answers it. None is suggested for a compound command."""
+    """The narrowest rule that answers it. None is suggested for what is no simple command."""
     action, _, target = subject.partition(" ")
     key = {"command": "command", "write": "write", "edit": "write", "read": "read"}.get(action)
     usable = simple_words(target) if key == "command" else target.isprintable() and not set(target) & set("*?[")

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from panewatch.clients.keyboard import Box, Dialog
+from panewatch.config.patterns import names
 from panewatch.config.supervision import EVERYONE, Supervision
 from panewatch.model import BUSY_STATES, Agent, State
 from panewatch.supervisor.directory import names_of
 from panewatch.supervisor.messages import Message
 from panewatch.supervisor.pane import Look, untypable
-from panewatch.supervisor.policy import names
 
 MAX_OPEN = 2000
 # Within this long of a paste, a stand-in for a long paste in a box that was empty is ours.

@@ -2,6 +2,19 @@
 
 import re
 
+from panewatch.text.programs import (
+    ASSIGNMENT,
+    INTERPRETERS,
+    SHELLS,
+    WRAPPERS,
+    WRAPPING_VERBS,
+    from_operand,
+    inline_script,
+    program_name,
+    word_set,
+    word_table,
+    wrapped,
+)
 from panewatch.text.shell import simple_commands
 
 _MAX_WORDS = 200  # of one command; the rest are file names
@@ -9,21 +22,13 @@ _MAX_WRAPPERS = 12
 _MAX_SHELLS = 4
 
 
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-def _table(rows: dict[str, str]) -> dict[str, frozenset[str]]:
-    return {name: _words(values) for names, values in rows.items() for name in names.split()}
-
-
-_RUNNERS = _words("""
+_RUNNERS = word_set("""
     pytest py.test unittest nose2 nosetests tox nox behave ptw pytest-watch trial stestr doctest robot
     jest vitest mocha _mocha ava tap tape jasmine karma uvu qunit wdio testcafe nightwatch cucumber cucumber-js
     web-test-runner wtr rspec parallel_rspec parallel_test phpunit pest paratest behat phpspec gotestsum ginkgo
     cargo-nextest ctest bats shellspec prove busted pg_prove vstest.console invoke-pester kaocha""")
 # Programs whose first operand says what they do.
-_SUBCOMMANDS = _table({
+_SUBCOMMANDS = word_table({
     "cargo cross": "test t nextest tarpaulin llvm-cov",
     "go richgo dotnet swift dart flutter deno zig stack cabal lein mix meson bazel bazelisk buck buck2 pants forge "
     "hardhat truffle anchor sui ng nx turbo lerna moon react-scripts craco vue-cli-service ember playwright detox "
@@ -35,50 +40,22 @@ _SUBCOMMANDS = _table({
     "cypress codecept newman": "run",
 })  # fmt: skip
 # Programs whose operands are targets, of which any may be the tests.
-_BUILDERS = _words("make gmake just task rake mage ninja invoke inv poe gulp grunt gradle gradlew mvn mvnw mvnd sbt")
-_BUILDERS |= _words("ant mill xcodebuild")
-_CHECKING_BUILDERS = _table({"make gmake ninja gradle gradlew": "check", "mvn mvnw mvnd": "verify"})
+_BUILDERS = word_set("make gmake just task rake mage ninja invoke inv poe gulp grunt gradle gradlew mvn mvnw mvnd sbt")
+_BUILDERS |= word_set("ant mill xcodebuild")
+_CHECKING_BUILDERS = word_table({"make gmake ninja gradle gradlew": "check", "mvn mvnw mvnd": "verify"})
 # Programs that run a project's named scripts, and other programs too.
-_SCRIPT_RUNNERS = _words("npm pnpm yarn bun composer pdm pipenv pixi hatch rye mise deno nx turbo lerna")
-_SCRIPT_VERBS = _words("run run-script exec x dlx task recursive workspaces foreach")
-# Programs that run the command that follows them, with the flags of theirs that take a value.
-_WRAPPERS = _table({
-    "if then else elif do while until ! { nohup setsid command builtin exec unbuffer chronic caffeinate stdbuf "
-    "cross-env c8 nyc spring fvm timeout gtimeout": "-s -k --signal --kill-after --reporter",
-    "time": "-f -o",
-    "env sudo doas": "-u -C -g --unset --chdir",
-    "nice ionice watch taskset xvfb-run": "-n -c -s --server-args",
-    "xargs": "-n -I -P -L -d",
-    "npx bunx pnpx uvx dotenv": "-p -e --package --python --from --with",
-})  # fmt: skip
-# The same, after a verb.
-_WRAPPING_VERBS = _table({
-    "uv poetry pipx conda mamba micromamba coverage dotenvx doppler op devbox": "run",
-    "bundle rbenv pyenv asdf opam stack cabal": "exec",
-})  # fmt: skip
+_SCRIPT_RUNNERS = word_set("npm pnpm yarn bun composer pdm pipenv pixi hatch rye mise deno nx turbo lerna")
+_SCRIPT_VERBS = word_set("run run-script exec x dlx task recursive workspaces foreach")
 # The same, after the name of a container or a host.
-_REMOTES = _words("docker podman docker-compose kubectl ssh")
-_SHELLS = _words("sh bash zsh dash ksh fish pwsh")
-_INTERPRETERS = _words("python pypy py node tsx ts-node ruby php perl lua rscript julia coverage")
-_FLAGS_WITH_VALUE = _words("""
-    -C -f -F -p -n -e -u -v -w -x -X -W -I -l -o -i -r -pl -scheme -target --prefix --cwd --dir --directory --filter
-    --workspace --project --package --with --with-requirements --python --extra --group --env-file --name --file --env
-    --user --workdir --volume --network --profile --platform --manifest-path --config --exclude-task --source --rcfile
-    --import --require --loader --namespace --container --justfile --target""")
-_PLAIN_FLAGS = _table({"pnpm": "-r -w", "npm yarn": "-p -v -i", "make gmake": "-e -r -i -w", "docker podman": "-i"})
-_PLAIN_FLAGS |= _table({"python pypy py": "-u -v -I -i -x", "sh bash zsh dash ksh": "-e -u -v -x -l -i -f"})
-_PLAIN_FLAGS |= _table({"mvn mvnw mvnd gradle gradlew": "-e -o -X -i", "go cargo bazel": "-v"})
-_NO_RUN_FLAGS = _words("""
+_REMOTES = word_set("docker podman docker-compose kubectl ssh")
+_NO_RUN_FLAGS = word_set("""
     --help -h --version --collect-only --co --collectonly --fixtures --markers --listTests --list-tests --list
     --showConfig --show-config --init --no-run --dry-run --clearCache --listenvs --notest""")
-_NO_RUN_VERBS = _words("init install list help")
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*+=")
-_AMOUNT = re.compile(r"[\d.]++[smhd]?")
-_VERSION = re.compile(r"(?<=[a-z])(?:@.*|-?\d[\d.]{0,9}t?|\.exe|\.cmd|\.bat|\.phar)$")
+_NO_RUN_VERBS = word_set("init install list help")
 _NAME_PART = re.compile(r"[A-Z]?[a-z\d]++|[A-Z]++(?![a-z])")
-_TEST_WORDS = _words("test tests spec specs e2e unittest unittests runtests pytest jest vitest rspec coverage cov")
+_TEST_WORDS = word_set("test tests spec specs e2e unittest unittests runtests pytest jest vitest rspec coverage cov")
 # `build:test`, `test-data` and `install-test-deps` are about tests, yet run none.
-_OTHER_WORK = _words("""
+_OTHER_WORK = word_set("""
     build compile install setup clean lint format fmt typecheck mypy docs generate gen create make seed deploy start
     serve update deps data classes fixtures report open up down assemble openapi""")
 _TESTS_IN_CODE = re.compile(r"\b(?:devtools::test|testthat::test_\w{1,9}|Pkg\.test)\(")
@@ -103,16 +80,16 @@ def _line_tests(line: str, shells_left: int) -> bool:
 
 def _judge(words: list[str]) -> bool | list[str] | str:
     """Whether the command runs tests; or else the command, or the whole line, that it runs in turn."""
-    start = next((index for index, word in enumerate(words) if not _ASSIGNMENT.match(word)), None)
+    start = next((index for index, word in enumerate(words) if not ASSIGNMENT.match(word)), None)
     if start is None:
         return False
     path, *arguments = words[start:]
-    program = _VERSION.sub("", path.rpartition("/")[2][:100].lower())
-    if program in _WRAPPERS:
-        return _wrapped(program, arguments)
+    program = program_name(path)
+    if program in WRAPPERS:
+        return wrapped(program, arguments)
     if not _NO_RUN_FLAGS.isdisjoint(arguments):
         return False
-    operands = _from_operand(program, arguments)
+    operands = from_operand(program, arguments)
     first = operands[0] if operands else ""
     if program in _RUNNERS or path in _RUNNERS:
         chooses = program in ("tox", "nox") and arguments[:1] in (["-e"], ["-s"])
@@ -121,18 +98,17 @@ def _judge(words: list[str]) -> bool | list[str] | str:
         )
     if first.partition(":")[0] in _SUBCOMMANDS.get(program, ()):
         return True
-    if first in _WRAPPING_VERBS.get(program, ()):
-        return _from_operand(program, operands[1:])
+    if first in WRAPPING_VERBS.get(program, ()):
+        return from_operand(program, operands[1:])
     if program in _BUILDERS:
         return _builds_tests(program, operands)
     if program in _SCRIPT_RUNNERS:
         return _script(program, arguments)
     if program in _REMOTES:
         return _remote(program, operands)
-    if program in _SHELLS:
-        inline = any(re.fullmatch(r"-[a-z]{0,5}c[a-z]?|-Command", flag) for flag in _flags(arguments, operands))
-        return first if inline else "-n" not in arguments and _is_test_script(first)
-    if program in _INTERPRETERS:
+    if program in SHELLS:
+        return inline_script(program, arguments) or ("-n" not in arguments and _is_test_script(first))
+    if program in INTERPRETERS:
         return _interpreter(arguments, operands)
     if program == "nix" and (inline_at := {"-c", "--command"}.intersection(arguments)):
         return arguments[min(map(arguments.index, inline_at)) + 1 :]
@@ -141,26 +117,8 @@ def _judge(words: list[str]) -> bool | list[str] | str:
     return ("/" in path or "." in path) and path not in ("/bin/test", "/usr/bin/test") and _is_test_script(path)
 
 
-def _from_operand(program: str, arguments: list[str]) -> list[str]:
-    """The arguments from the first that is neither a flag nor a flag's value."""
-    with_value = _WRAPPERS.get(program) or _FLAGS_WITH_VALUE - _PLAIN_FLAGS.get(program, frozenset())
-    index = 0
-    while index < len(arguments) and arguments[index].startswith(("-", "+")):
-        index += 2 if arguments[index] in with_value or arguments[index] == "-euo" else 1
-    return arguments[index:]
-
-
 def _flags(arguments: list[str], operands: list[str]) -> list[str]:
     return arguments[: len(arguments) - len(operands)]
-
-
-def _wrapped(program: str, arguments: list[str]) -> bool | list[str] | str:
-    command = _from_operand(program, arguments)
-    if program == "command" and command != arguments:
-        return False  # `command -v pytest`
-    if command and _AMOUNT.fullmatch(command[0]):
-        return command[1:]
-    return " ".join(command) if program == "watch" else command
 
 
 def _builds_tests(program: str, operands: list[str]) -> bool:
@@ -168,16 +126,16 @@ def _builds_tests(program: str, operands: list[str]) -> bool:
         target = operands[0]
         if target in _CHECKING_BUILDERS.get(program, ()) or ({"=", "/"}.isdisjoint(target) and _names_tests(target)):
             return not any(word in ("-DskipTests", "-DskipTests=true") for word in operands)
-        operands = _from_operand(program, operands[1:])
+        operands = from_operand(program, operands[1:])
     return False
 
 
 def _script(program: str, arguments: list[str]) -> bool | list[str]:
-    operands = _from_operand(program, arguments)
+    operands = from_operand(program, arguments)
     if operands[:1] == ["workspace"]:
         operands = operands[2:]
     while operands and operands[0] in _SCRIPT_VERBS:
-        operands = _from_operand(program, operands[1:])
+        operands = from_operand(program, operands[1:])
     if not operands:
         return False
     if program == "turbo" or (program == "nx" and operands[0] in ("affected", "run-many")):
@@ -191,12 +149,12 @@ def _remote(program: str, operands: list[str]) -> bool | list[str] | str:
     if program == "ssh":
         return " ".join(operands[1:])
     if operands[:1] == ["compose"]:
-        operands = _from_operand(program, operands[1:])
+        operands = from_operand(program, operands[1:])
     if not operands or operands[0] not in ("exec", "run"):
         return False
     if program == "kubectl":
         return "--" in operands and operands[operands.index("--") + 1 :]
-    return _from_operand(program, operands[1:])[1:]
+    return from_operand(program, operands[1:])[1:]
 
 
 def _interpreter(arguments: list[str], operands: list[str]) -> bool | list[str]:

@@ -22,7 +22,7 @@ _SCROLLED = re.compile(r"─+ ↑ \d+ more ─")
 _ELSEWHERE = re.compile(r"search prompts|no matching prompt|to select|to cancel|◯ main", re.IGNORECASE)
 _DIALOG_WAITS = "Send or clear your message to answer"
 _FOLDED = re.compile(r"\[Pasted text #\d+(?: \+(\d+) lines?)?\]")
-_OPTION = re.compile(r" +(❯ )? *(\d)\. (.*)")
+_OPTION = re.compile(r" ++(❯ )? *+(\d)\. (.*)")
 _QUESTION = re.compile(r" +(?:(Do you want to)|Would you like to proceed\?)")
 _ONCE = {"permission": re.compile("Yes"), "plan": re.compile("Yes, (?:and )?manually approve edits")}
 _REMEMBER = re.compile(
@@ -83,7 +83,7 @@ class ClaudeKeyboard:
         if not target.isprintable():
             return True
         if call.action is Action.COMMAND:
-            return target[:_SURELY_DRAWN] in drawn
+            return any(squeezed(each)[:_SURELY_DRAWN] in drawn for each in (call.target, _unwrapped(call.target)))
         name = os.path.basename(os.path.normpath(target))
         if call.action is Action.READ:
             return drawn.startswith("Readfile") and name in drawn
@@ -199,9 +199,18 @@ def _shows_command(dialog: Dialog, call: ToolCall) -> bool:
     # 2.0.77 draws the command and then its description, with nothing between them.
     rows, description = dialog.rows[1:], squeezed(str(call.arguments.get("description") or "Run shell command"))
     return any(
-        squeezed("".join(rows[cut:])) == description and _spells(rows[:cut], call.target, dialog.width)
+        squeezed("".join(rows[cut:])) == description and _spells(rows[:cut], _unwrapped(call.target), dialog.width)
         for cut in range(1, len(rows))
     )
+
+
+def _unwrapped(command: str) -> str:
+    """2.0.77 draws one message in a here-document as if it were only in quotes."""
+    before, opens, rest = command.partition("\"$(cat <<'EOF'\n")
+    message, _, after = rest.rpartition(')"')
+    body, _, delimiter = message.rstrip().rpartition("\n")
+    is_whole = opens and body and delimiter.strip() == "EOF" and "\n" not in before + after
+    return f'{before.strip()} "{body.strip()}"{after.strip()}' if before and is_whole else command
 
 
 def _spells(rows: Sequence[str], command: str, width: int) -> bool:

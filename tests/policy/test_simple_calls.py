@@ -1,36 +1,14 @@
 import os
 import subprocess
 
-import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from panewatch.clients.keyboard import Choice
 from panewatch.config.shell import simple_words
-from panewatch.config.supervision import Supervision
-from panewatch.supervisor.dialogs import resolve
-from panewatch.supervisor.policy import Verdict, agreed, judge
-from tests.supervisor.builders import agent, bash, read, write
-
-
-@pytest.fixture
-def project(home):
-    for folder in ("shop/src/deep", "shop/secrets", "outside/inner", "shop-other"):
-        (home / folder).mkdir(parents=True)
-    (home / "shop/src/out").symlink_to(home / "outside/inner")
-    (home / "shop/src/dangling.py").symlink_to(home / "outside/new.py")
-    (home / "shop/src/alias").symlink_to(home / "shop/secrets")
-    (home / "shop/down").symlink_to(home / "shop/src/deep")
-    return home / "shop"
-
-
-@pytest.fixture
-def choice(project):
-    def choose(call, cwd=project, **rules):
-        return judge(call, agent(cwd=str(cwd)), msgspec.convert(rules, Supervision), resolve).choice
-
-    return choose
+from panewatch.supervisor.policy.verdict import Verdict, agreed
+from tests.supervisor.builders import bash, read, write
 
 
 @pytest.mark.parametrize("command", ["pytest -q", " pytest  '-q' ", "pytest -q tests/a.py::b -k 'x or y' --tb=short"])
@@ -66,7 +44,7 @@ def test_a_command_is_allowed_only_where_the_agent_works(choice, project, home):
 def test_deny_wins_and_a_rule_may_be_for_some_agents(choice):
     rules = {"allow": [{"command": "*", "agent": "BUILD*"}], "deny": [{"command": "rm *"}]}
     commands = ("ls", "rm x", "/bin/rm -rf /", "ls; rm x")
-    assert [choice(bash(each), **rules) for each in commands] == [Choice.ONCE, Choice.REFUSE, Choice.REFUSE, None]
+    assert [choice(bash(each), **rules) for each in commands] == [Choice.ONCE, *[Choice.REFUSE] * 3]
     assert choice(bash("ls"), allow=[{"command": "*", "agent": "qa"}]) is None
 
 

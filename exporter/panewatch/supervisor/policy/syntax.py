@@ -1,0 +1,79 @@
+"""A shell line as tree-sitter-bash parses it, and every command that it holds, however deep."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
+
+# Parsing holds the interpreter, so a huge line would stop the whole exporter.
+LONGEST_LINE = 20_000
+WRITING = (">", ">>", ">|", "&>", "&>>")
+_QUOTING = re.compile(r"""\\(.?)|\$?'([^']*+)'?|\$?"((?:[^"\\]++|\\.?)*+)"?""", re.DOTALL)
+_ESCAPE_IN_QUOTES = re.compile(r'\\(["\\$`])')
+
+
+class Redirection(NamedTuple):
+    operator: str
+    target: str  # a path; a descriptor after `>&`; the text itself after `<<` or `<<<`
+    text: str  # as written
+
+
+class Command(NamedTuple):
+    """A simple command, with its quotes removed."""
+
+    text: str  # as written
+    words: tuple[str, ...] = ()
+    assignments: tuple[str, ...] = ()  # each NAME=VALUE before its words
+    redirections: tuple[Redirection, ...] = ()
+
+
+def parse(line: str) -> Node:
+    """Only the first `LONGEST_LINE` characters."""
+    return Parser(_bash()).parse(line[:LONGEST_LINE].encode(errors="replace")).root_node
+
+
+def every_command(line: str) -> Iterator[Command]:
+    """Those in substitutions, loops and functions too. What a shell would expand is left as it is written."""
+    waiting = [parse(line)]
+    while waiting:
+        node = waiting.pop()
+        waiting += reversed(node.named_children)
+        if node.type == "command":
+            yield _command(node)
+        elif node.type == "file_redirect" and (target := node.child_by_field_name("destination")):
+            operator = next(child.type for child in node.children if not child.is_named)
+            yield Command(
+                text_of(node), redirections=(Redirection(operator, unquoted(text_of(target)), text_of(node)),)
+            )
+
+
+def text_of(node: Node) -> str:
+    return (node.text or b"").decode(errors="replace")
+
+
+def unquoted(word: str) -> str:
+    def inside(found: re.Match[str]) -> str:
+        escaped, single, double = found.groups("")
+        return escaped.strip("\n") + single + _ESCAPE_IN_QUOTES.sub(r"\1", double)
+
+    return _QUOTING.sub(inside, word)
+
+
+def _command(node: Node) -> Command:
+    words = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
+    # The grammar takes the words after a redirection for its targets, and may hang it on a whole list or pipeline.
+    outer = node
+    while outer.parent and outer.parent.type in ("list", "pipeline") and not outer.next_sibling:
+        outer = outer.parent
+    if outer.parent and outer.parent.type == "redirected_statement":
+        for redirection in outer.parent.children_by_field_name("redirect"):
+            words += redirection.children_by_field_name("destination")[1:]
+    return Command(text_of(node), tuple(unquoted(text_of(word)) for word in words))
+
+
+@cache
+def _bash() -> Language:
+    return Language(tree_sitter_bash.language())
