@@ -14,6 +14,7 @@ from typing import Literal
 from panewatch.clients.attributes import Run, styled_rows
 from panewatch.clients.keyboard import Box, Choice, Dialog, Keyboard
 from panewatch.model import Action, ToolCall
+from panewatch.text.letters import composed
 
 _RULE = re.compile(r"─{3,}(?: .* ─+)?")
 _DASHES = re.compile(r"╌{3,}")
@@ -260,7 +261,7 @@ def path_spellings(call: ToolCall, project: str) -> list[str]:
 
 def squeezed(text: str) -> str:
     """Without what wrapping adds or takes away, and what a terminal does not keep."""
-    return re.sub("[\\s\u200b-\u200f\ufe0e\ufe0f]+", "", unicodedata.normalize("NFC", text))
+    return re.sub("[\\s\u200b-\u200f\ufe0e\ufe0f]+", "", composed(text))
 
 
 def columns(text: str) -> int:

@@ -1,13 +1,13 @@
 """Where a path leads, and whether it matches a rule's pattern."""
 
 import os.path
-import unicodedata
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from panewatch.config.patterns import path_patterns
+from panewatch.text.letters import composed
 
 _Parts = Sequence[str]
 
@@ -125,7 +125,7 @@ def _parts(pattern: str) -> _Parts:
 
 
 def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text).casefold()
+    return composed(text).casefold()
 
 
 def _reached(pattern: _Parts, names: _Parts, *, hidden: bool = True) -> set[int]:
