@@ -127,7 +127,8 @@ def test_without_the_key_the_reason_is_given(verdict):
         ("git commit -F ../outside/a | tail", "outside the project", "../outside/a"),
         ("".join(f"cd {number}; " for number in range(9)) + "pytest", "too many folders", "cd 5"),
         ("cat " + "a/b," * 4000, "too many words", ""),
-        ("echo " + "a" * 20_000, "over 20000 characters", ""),
+        ("echo " + "a" * 20_000, "too long", ""),
+        ("cat|" * 1001 + "cat", "too long", ""),
     ],
     ids=lambda value: value[:40],
 )

@@ -120,7 +120,7 @@ class FileCheck:
     def _counted(self, part: str, paths: Iterable[str]) -> list[str]:
         found = {}
         for path in paths:
-            self._names_left -= 1 + path.count("/")
+            self._names_left -= 1 + path.count("/") + len(path) // 100
             if self._names_left < 0:
                 raise NotCovered(part, "it has too many words to check")
             found[path] = True

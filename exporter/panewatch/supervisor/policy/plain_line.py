@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from tree_sitter import Node
 
 from panewatch.supervisor.policy.rules import NotCovered
-from panewatch.supervisor.policy.syntax import LONGEST_LINE, WRITING, Command, Redirection, parse, text_of, unquoted
+from panewatch.supervisor.policy.syntax import WRITING, Command, Redirection, is_too_long, parse, text_of, unquoted
 from panewatch.text.programs import word_set
 
 Operator = Literal["&&", "||", "|", ";", "(", ")"]
@@ -61,8 +61,8 @@ class _Token(NamedTuple):
 
 def read_plain(line: str) -> list[Command | Operator]:
     """In the order written. A command with no words holds assignments, or the redirections of a subshell."""
-    if len(line) > LONGEST_LINE:
-        raise NotCovered(line, f"it has over {LONGEST_LINE} characters")
+    if is_too_long(line):
+        raise NotCovered(line, "it is too long to check")
     if odd := next((letter for letter in line if not letter.isprintable() and letter not in "\n\t"), None):
         raise NotCovered(f"U+{ord(odd):04X}", "it is a control character, or cannot be seen")
     if (root := parse(line)).has_error:

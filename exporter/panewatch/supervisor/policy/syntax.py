@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-# Parsing holds the interpreter, so a huge line would stop the whole exporter.
-LONGEST_LINE = 20_000
+# Parsing holds the interpreter, and its time can grow with the square of the number of operators.
+_LONGEST_LINE, _MOST_OPERATORS = 20_000, 1000
 WRITING = (">", ">>", ">|", "&>", "&>>")
 _QUOTING = re.compile(r"""\\(.?)|\$?'([^']*+)'?|\$?"((?:[^"\\]++|\\.?)*+)"?""", re.DOTALL)
 _ESCAPE_IN_QUOTES = re.compile(r'\\(["\\$`])')
@@ -30,9 +31,13 @@ class Command(NamedTuple):
     redirections: tuple[Redirection, ...] = ()
 
 
+def is_too_long(line: str) -> bool:
+    return _parsed_length(line) < len(line)
+
+
 def parse(line: str) -> Node:
-    """Only the first `LONGEST_LINE` characters."""
-    return Parser(_bash()).parse(line[:LONGEST_LINE].encode(errors="replace")).root_node
+    """Of a line that is too long, only the start."""
+    return Parser(_bash()).parse(line[: _parsed_length(line)].encode(errors="replace")).root_node
 
 
 def every_command(line: str) -> Iterator[Command]:
@@ -60,6 +65,11 @@ def unquoted(word: str) -> str:
         return escaped.strip("\n") + single + _ESCAPE_IN_QUOTES.sub(r"\1", double)
 
     return _QUOTING.sub(inside, word)
+
+
+def _parsed_length(line: str) -> int:
+    excess = next(islice(re.finditer("[|&(<~]", line[:_LONGEST_LINE]), _MOST_OPERATORS, None), None)
+    return excess.start() if excess else _LONGEST_LINE
 
 
 def _command(node: Node) -> Command:

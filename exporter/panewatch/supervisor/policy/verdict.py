@@ -17,7 +17,7 @@ from panewatch.supervisor.policy.files import FileCheck
 from panewatch.supervisor.policy.paths import Location, Match, resolve
 from panewatch.supervisor.policy.plain_line import read_plain
 from panewatch.supervisor.policy.rules import NO_RULE, Access, NotCovered, Rules, shortened
-from panewatch.supervisor.policy.syntax import LONGEST_LINE, WRITING, Command, every_command
+from panewatch.supervisor.policy.syntax import WRITING, Command, every_command, is_too_long
 
 DECISIONS = {Choice.ONCE: "allow", Choice.REMEMBER: "allow", Choice.REFUSE: "deny", None: "ask"}
 _NO_PATH = re.compile("[\0\ud800-\udfff]")
@@ -111,7 +111,7 @@ def _judge_line(line: str, rules: Rules, at: Location, compound: bool) -> Verdic
 
 def _commands_in(line: str) -> list[Command]:
     """For the deny rules. An allow rule must never see a command otherwise than they do."""
-    if len(line) <= LONGEST_LINE and (words := simple_words(line)):
+    if not is_too_long(line) and (words := simple_words(line)):
         return with_wrapped([Command(line, tuple(words))])
     with contextlib.suppress(NotCovered):
         return with_wrapped(step for step in read_plain(line) if isinstance(step, Command))
@@ -142,7 +142,7 @@ def _allowing(line: str, commands: Sequence[Command], rules: Rules, at: Location
         for command in commands:
             files.denied_paths(command, at)
         return [whole]
-    words = simple_words(line) if len(line) <= LONGEST_LINE else None
+    words = None if is_too_long(line) else simple_words(line)
     is_plain = compound or not words
     check = LineCheck(rules, at.project, compound=is_plain)
     # Without `compound` a line is still gone through, to say what else would keep it from matching.
