@@ -199,10 +199,11 @@ def _shows_command(dialog: Dialog, call: ToolCall) -> bool:
         return _spells([row.removeprefix(" │") for row in sections[1]], call.target, dialog.width)
     # 2.0.77 draws the command and then its description, with nothing between them.
     rows, description = dialog.rows[1:], squeezed(str(call.arguments.get("description") or "Run shell command"))
-    return any(
-        squeezed("".join(rows[cut:])) == description and _spells(rows[:cut], _unwrapped(call.target), dialog.width)
-        for cut in range(1, len(rows))
-    )
+    cut, length = len(rows), 0
+    while cut > 1 and length < len(description):
+        cut -= 1
+        length += len(squeezed(rows[cut]))
+    return squeezed("".join(rows[cut:])) == description and _spells(rows[:cut], _unwrapped(call.target), dialog.width)
 
 
 def _unwrapped(command: str) -> str:
