@@ -120,7 +120,7 @@ def test_an_exporter_that_is_killed_in_a_paste_leaves_the_buffers_as_they_were(t
     with Puppets(tmux, home) as puppets:
         puppets.listen()
         puppets.start_many(DEATHS)
-        tmux("set-buffer", "mine")
+        tmux("set-buffer", "mine", ";", "set-buffer", "-b", "panewatch-41", "what the last release left")
         exporter = Supervised(home / "exporter", tmux.socket, puppets.claude_dir)
         exporter.env["PATH"] = f"{killer.parent}{os.pathsep}{os.environ['PATH']}"
         for name, death in DEATHS.items():
@@ -128,6 +128,7 @@ def test_an_exporter_that_is_killed_in_a_paste_leaves_the_buffers_as_they_were(t
             killer.chmod(0o755)
             with exporter:
                 exporter.until_state(name, "idle")
+                until(lambda: buffers(tmux) == ["mine"])
                 armed.touch()
                 if name == "midway":
                     since = exporter.json(f"/api/agents/{name}")["since"]
