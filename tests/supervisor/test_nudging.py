@@ -1,8 +1,18 @@
-"""Nudges, through a real exporter and a real tmux. tests/core/test_stops.py has each case."""
+"""Who gets a nudge. tests/core/test_stops.py has each way in which an agent may have stopped."""
 
 import json
 
+from panewatch.config.supervision import Nudge
+from panewatch.supervisor.chores import is_due
+from tests.supervisor.builders import NOW, agent
 from tests.support.exporter import fetch
+
+
+def test_a_nudge_names_an_agent_as_its_team_does_or_in_full():
+    twin = agent("shop.builder", shared_name="builder")
+    patterns = ("builder", "shop.builder", "blog.builder", "qa")
+    due = [is_due(Nudge(prompt="go", agent=each), twin, NOW - 9000, (), (), NOW) for each in patterns]
+    assert due == [True, True, False, False]
 
 
 def test_an_alert_nudges_no_agent_that_a_person_had_stopped_before_a_restart(puppets, supervise):

@@ -35,7 +35,7 @@ def is_due(
     chore: Chore, agent: Agent, since: float, sent: Sequence[float], alerts: Collection[str], now: float
 ) -> bool:
     """`sent` holds the times of this chore for this agent within the cap's day; `alerts` have just fired for it."""
-    if not names(chore.agent, *agent.names) or len(sent) >= chore.limit:
+    if not names(chore.agent, *agent.names, agent.plain_name) or len(sent) >= chore.limit:
         return False
     if chore.alerts:
         return any(name in alerts for name in chore.alerts)
