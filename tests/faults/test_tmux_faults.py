@@ -53,7 +53,9 @@ def test_a_stopped_server_is_reported_as_stale_and_changes_no_verdict(each_tmux)
         with stopped(each_tmux.tmux):
             exporter.until(is_stale)
             assert after_runs(exporter, runs=5).states == {"api": ("waiting", "question")}
-            assert sum("tmux" in child.name() for child in psutil.Process(exporter.process.pid).children()) <= 1
+            calls = [each for each in psutil.Process(exporter.process.pid).children() if "tmux" in each.name()]
+            waiting = sum("wait-for" in each.cmdline() for each in calls)
+            assert waiting <= 1 and len(calls) - waiting <= 1
         exporter.until(lambda each: each.value("panewatch_tmux_up") and not each.value("panewatch_stale"))
         agent.approve()
         agent.answer()

@@ -161,7 +161,7 @@ def test_start_takes_odd_names_as_text_and_reports_each_failure(puppets, supervi
         '{name = "running", dir = "/"}',
         '{name = "homeless", dir = "/no/such"}',
         '{name = "lost", dir = "/", command = ["no-such-client"]}',
-        '{name = "other", dir = "/", kind = "codex"}',
+        '{name = "other", dir = "/", kind = "aider"}',
     ]
     exporter = supervise(f"[supervision]\nagents = [{', '.join(members)}]")
     started = exporter.run("start", "--json")

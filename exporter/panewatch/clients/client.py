@@ -1,8 +1,8 @@
 """The seam between panewatch and an agent client.
 
 A client that has only a rules file is this class as it stands. A package under `clients/` holds a `rules.toml`, and
-names its subclass `CLIENT`; the package's name is the client's kind. It has up to three parts: the screen, a log source
-and a keyboard.
+names its subclass `CLIENT`; the package's name is the client's kind. Its parts are the screen and, where it has them, a
+log source, a starter, a keyboard and an answerer.
 """
 
 import re
@@ -15,6 +15,7 @@ from panewatch.clients.file_log import Search
 from panewatch.clients.keyboard import Keyboard
 from panewatch.clients.log import LogSource
 from panewatch.clients.rules import Rules, screen_lines
+from panewatch.clients.starter import Starter
 from panewatch.core.facts import Launch, Row, Screen, Session, Team
 from panewatch.model import Action, Request, Task, ToolCall
 
@@ -30,6 +31,8 @@ class Client:
     sessions_folder: ClassVar[str | None] = None
     # If not, its commands may run under a process that other panes share, so a quiet one is never called stalled.
     runs_tools_itself: ClassVar[bool] = True
+    # None unless starting and resuming it have been tested.
+    starter: ClassVar[Starter | None] = None
 
     def __init__(self, kind: str, rules: Rules) -> None:
         self.kind, self.rules = kind, rules

@@ -3,7 +3,7 @@
 Nothing here sends a key: it only says what one would mean.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from enum import StrEnum
 from typing import Literal, Protocol
 
@@ -35,8 +35,6 @@ class Dialog(Struct, frozen=True):
 
 
 class Keyboard(Protocol):
-    program: str
-
     def read(self, capture: str) -> Box | Dialog | None:
         """What takes the keys, from a capture with attributes. None for anything that is not known for sure."""
 
@@ -60,8 +58,3 @@ class Keyboard(Protocol):
 
     def is_plain(self, call: ToolCall) -> bool:
         """Whether the call does only what its action and target say."""
-
-    def start_arguments(self, session_id: str) -> Sequence[str]: ...
-
-    def resume_arguments(self, session_id: str) -> Sequence[str] | None:
-        """None if this cannot be one of the client's session ids."""

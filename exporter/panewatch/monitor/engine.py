@@ -11,6 +11,7 @@ from panewatch.collect.discovery import ClientFinder
 from panewatch.collect.folders import FolderProbe
 from panewatch.collect.panes import PaneKey, TmuxServers
 from panewatch.collect.presence import PresenceCollector
+from panewatch.collect.server_fates import ServerFates
 from panewatch.collect.specs import SpecCache
 from panewatch.config.settings import Settings
 from panewatch.core.observation import Moment
@@ -24,6 +25,7 @@ from panewatch.monitor.factory import AgentFactory
 from panewatch.monitor.fleet import Fleet
 from panewatch.monitor.outbox import Outbox
 from panewatch.monitor.publisher import Publisher
+from panewatch.monitor.roster import Roster
 from panewatch.monitor.screens import ScreenPoller
 from panewatch.monitor.tracked import TrackedAgent
 from panewatch.prices import PriceTable
@@ -73,6 +75,8 @@ class Engine:
         factory = AgentFactory(settings, clients, store, self._reader, outbox, self._prices, *collectors)
         self._fleet = Fleet(self._servers, self._presence, factory, self._publisher.withdraw)
         self._screens = ScreenPoller(self._servers, self._presence, self._fleet.by_pane, settings)
+        fates = ServerFates(self._servers, may_wait=database is not None)
+        self._roster = Roster(store, clients, self._table.system, fates, self._probe)
         self._files_queue: deque[TrackedAgent] = deque()
         self._behind: dict[TrackedAgent, None] = {}
         self._dismissed: deque[str] = deque()
@@ -179,6 +183,7 @@ class Engine:
 
     def close(self) -> None:
         self._servers.close()
+        self._roster.close()
         self._helper.close()
         if self._has_begun:
             self._publisher.note_all()
@@ -275,6 +280,7 @@ class Engine:
         if self._store.was_replaced:
             self._store.was_replaced = False
             self._publisher.note_all()
+            self._roster.note_all()
             for agent in self._fleet.by_pane.values():
                 agent.conversations.note_all()
             for opened in self._reader:
@@ -289,5 +295,6 @@ class Engine:
             malformed_lines=self._reader.malformed_lines,
             parser_errors=self._reader.parser_errors,
             unpriced_tokens=self._reader.model_tokens.without_price(self._prices),
+            roster=self._roster.update(self._fleet.by_pane.values(), now.wall),
         )
         self._publisher.publish(snapshot, self._totals(now), now)

@@ -1,44 +1,54 @@
 """Opens a window for an agent, in a new conversation or in its old one, and finds out what really started there."""
 
-import contextlib
 import os
-import re
-import shutil
 import time
-import uuid
-from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct, structs
 
 from panewatch.clients.client import Client
-from panewatch.clients.keyboard import Keyboard
 from panewatch.clients.registry import Clients
 from panewatch.collect.discovery import client_folder
 from panewatch.collect.session import read_session, session_path
 from panewatch.config.settings import Settings
 from panewatch.config.supervision import Supervision
 from panewatch.errors import UserError
-from panewatch.model import Agent, Snapshot, State
+from panewatch.model import Agent, RosterEntry, Snapshot, State
 from panewatch.storage.supervisor_store import SupervisorStore
-from panewatch.supervisor import registry
-from panewatch.supervisor.keys import Keys, TmuxRefused, tmux
-from panewatch.supervisor.pane import Held
+from panewatch.supervisor import openings, registry, windows
+from panewatch.supervisor.keys import Keys
+from panewatch.supervisor.lost_agents import last_of, still_runs
+from panewatch.supervisor.openings import Opening
+from panewatch.supervisor.pane import Held, view_pane
 from panewatch.supervisor.status import TYPING_MODES
-from panewatch.system.tmux import as_stored, run_tmux, unescaped
+from panewatch.system.tmux import run_tmux
 
 START_SECONDS = 60.0
+UNCONFIRMED = "It has no session file to confirm its conversation by."
 
 
 class Launch(Struct, frozen=True, kw_only=True):
     agent: str
-    outcome: Literal["opening", "started", "running", "dry_run", "failed"] = "opening"
+    outcome: Literal["opening", "started", "running", "dry_run", "skipped", "failed"] = "opening"
     note: str = ""
+    kind: str = ""
     session_id: str = ""
     confirmed_by: Literal["session file", "answer"] | None = None
     cwd: str = ""
+    folder: str = ""  # the client's own, where that is known
+    command: str = ""
     socket: str = ""
+    session: str = ""
+    window: str = ""
     pane: str = ""
+
+
+class Choices(NamedTuple):
+    """What a person may add to `resume`."""
+
+    dry_run: bool = False
+    keep_permissions: bool = False
+    ask: bool = False
 
 
 class Launcher:
@@ -47,49 +57,74 @@ class Launcher:
     ) -> None:
         self._store, self._keys, self._clients, self._settings = store, keys, clients, settings
         self.config = config
-        self._opening: dict[str, float] = {}  # until when a name is taken by a client that has yet to show
+        # By socket and pane, the clients that have yet to show, and until when each is waited for.
+        self._opening: dict[tuple[str, str], tuple[Opening, float]] = {}
 
     def start(self, name: str, snapshot: Snapshot) -> Launch:
         if not (member := self.config.member(name)):
             raise UserError(f"{name} is not in the exporter's config. Add a [[supervision.agents]] table for it.")
         if running := self._running(member.name, snapshot):
             return running
-        keyboard, session_id = self._keyboard(member.kind), str(uuid.uuid4())
-        command = list(member.command or [keyboard.program])
-        client = self._clients[member.kind]
-        asked = client.launch(client.arguments(command) or ())
-        # An id of our choosing ties the pane to its transcript, even for a client with no session file.
-        if asked.resumes or asked.session_id:
-            session_id = asked.session_id or ""
-        else:
-            command += keyboard.start_arguments(session_id)
-        launch = Launch(agent=member.name, session_id=session_id, cwd=os.path.expanduser(member.dir))
-        return self._open(launch, command, "", member.session)
+        return self._open(openings.starting(member, self._clients.get(member.kind)), Launch(agent=member.name), False)
 
-    def resume(self, name: str, session_id: str | None, snapshot: Snapshot) -> Launch:
+    def resume(self, name: str, session_id: str | None, snapshot: Snapshot, choices: Choices) -> Launch:
         if running := self._running(name, snapshot):
             raise UserError(f"{running.agent} is running already. End it first, or see it with: panewatch jump {name}")
-        member, entries = self.config.member(name), registry.history(self._store, name)
-        if not (session_id := session_id or (entries[-1].session_id if entries else None)):
-            raise UserError(f"The registry has no conversation of {name}. Import one, or name it with --session.")
-        known = [each for each in entries if each.session_id == session_id and each.cwd]
-        entry = known[-1] if known else registry.Entry(0, entries[-1].agent if entries else name, session_id)
-        kind = entry.kind or (
-            member.kind if member else next((key for key, each in self._clients.items() if each.keyboard), "")
+        member, roster = self.config.member(name), snapshot.roster.values()
+        namesakes = [each for each in roster if each.name.casefold() == name.casefold() and each.pid]
+        entry = self._registered(name, session_id, last_of(each for each in namesakes if each.has_conversation))
+        same = last_of(each for each in roster if each.session_id == entry.session_id and each.pid)
+        kind = entry.kind or (same.kind if same else member.kind if member else self._kind_of(entry.session_id))
+        openings.starter_of(self._clients.get(kind), kind)
+        client = self._clients[kind]
+        if choices.ask and not client.keyboard:
+            raise UserError(f"No message can be typed into a {kind} client. Leave out --ask.")
+        name = member.name if member else entry.agent
+        if same and same in namesakes:
+            seat = openings.old_seat(same, snapshot.roster)
+        else:
+            seat = openings.own_window(name, entry.session or (member.session if member else "agents"), entry.socket)
+        opening = Opening(agent=name, kind=kind, seat=seat, cwd="", command=(), session_id=entry.session_id)
+        # A conversation that it had left is most likely in the folder of its latest one.
+        earlier = same or last_of(each for each in namesakes if each.kind == kind)
+        configured = member if member and member.kind == kind else None
+        opening = openings.resuming(opening, client, configured, earlier, choices.keep_permissions)
+        if other := self._holder(entry.session_id, snapshot):
+            raise UserError(f"{other.agent} has conversation {entry.session_id} open. End it first.")
+        folder = earlier.folder if earlier else client_folder(client, self._settings, os.environ)
+        if same and same.has_conversation:
+            openings.conversation_to_resume(same, client)
+        cwd = same.cwd if same else entry.cwd or _where_it_began(client, folder, entry.session_id)
+        if not (cwd := cwd or (os.path.expanduser(member.dir) if member else "")):
+            remedy = "Name another with --session."
+            raise UserError(f"There is no transcript of {entry.session_id} on this machine. {remedy}")
+        launch = Launch(agent=name, folder=earlier.folder if earlier else "")
+        return self._open(structs.replace(opening, cwd=cwd), launch, choices.dry_run)
+
+    def bring_back(self, entry: RosterEntry, snapshot: Snapshot, choices: Choices) -> Launch:
+        """It goes by the entry alone, since its name may now be another agent's."""
+        launch, client = described(entry), self._clients.get(entry.kind)
+        if not entry.pid:
+            return structs.replace(launch, outcome="skipped", note="It ran behind ssh or in a container.")
+        if not client or not client.starter:
+            return structs.replace(launch, outcome="skipped", note=f"Resuming {entry.kind} has not been tested.")
+        if holder := self._holder(entry.session_id, snapshot):
+            return structs.replace(launch, agent=holder.agent, outcome="running", pane=holder.pane)
+        if snapshot.roster.get(entry.id, entry).status in ("running", "closed"):
+            return structs.replace(launch, outcome="skipped", note="It has been resumed meanwhile.")
+        if still_runs(entry):
+            raise UserError(f"Its client still runs, as process {entry.pid}, though its pane has gone. End it first.")
+        session_id = openings.conversation_to_resume(entry, client)
+        notes = ["It had crashed."] * (entry.status == "crashed")
+        notes += ["No conversation of its is known, so it begins a new one."] * (not session_id)
+        seat = openings.old_seat(entry, snapshot.roster)
+        opening = Opening(
+            agent=entry.name, kind=entry.kind, seat=seat, cwd=entry.cwd, command=(), session_id=session_id, notes=notes
         )
-        keyboard = self._keyboard(kind)
-        if (arguments := keyboard.resume_arguments(session_id)) is None:
-            raise UserError(f"{session_id!r} is not a session id of {kind}. See them with: panewatch registry export")
-        for other in snapshot.agents.values():
-            if other.session_id == session_id and other.state is not State.EXITED:
-                raise UserError(f"{other.name} has conversation {session_id} open. End it first.")
-        if not (cwd := entry.cwd or self._where_it_began(self._clients[kind], session_id)):
-            cwd = os.path.expanduser(member.dir) if member else ""
-        if not cwd:
-            raise UserError(f"There is no transcript of {session_id} on this machine. Name another with --session.")
-        command = [*(member.command if member and member.command else [keyboard.program]), *arguments]
-        launch = Launch(agent=member.name if member else entry.agent, session_id=session_id, cwd=cwd)
-        return self._open(launch, command, entry.socket, entry.session or (member.session if member else "agents"))
+        member = self.config.member(entry.name_option) if entry.name_option else None
+        configured = member if member and (member.kind, member.session) == (entry.kind, seat.session) else None
+        opening = openings.resuming(opening, client, configured, entry, choices.keep_permissions)
+        return self._open(opening, launch, choices.dry_run)
 
     def follow(self, launch: Launch, snapshot: Snapshot) -> Launch:
         """The launch as it now stands. It stays `opening` until the client takes input."""
@@ -100,76 +135,114 @@ class Launcher:
                 return launch
             screen = run_tmux(launch.socket, ["capture-pane", "-pJ", "-S", "-20", "-t", launch.pane]).out
             return self.end(launch, "failed", f"It ended at once: {' '.join(screen.split())[-300:] or 'no output'}")
+        shown = launch
+        if agent.name != launch.agent:
+            shown = structs.replace(launch, agent=agent.name, note=f"{launch.note} It was called {launch.agent}.")
         if agent.state is State.WAITING:
-            return self.end(launch, "started", f"It waits at a dialog. See it with: panewatch jump {agent.name}")
+            return self.end(shown, "started", f"It waits at a dialog. See it with: panewatch jump {agent.name}")
         client = self._clients[agent.kind]
-        try:
-            if self._keys.look(agent).focus is None:
-                return launch
-        except Held:
+        if not self._takes_input(agent, client):
             return launch
-        own_file = session_path(client, client_folder(client, self._settings, os.environ), agent.pid or 0)
+        folder = launch.folder or client_folder(client, self._settings, os.environ)
+        own_file = agent.session_file or session_path(client, folder, agent.pid or 0)
         session = read_session(client, own_file) if own_file else None
         if session is None:
-            return self.end(launch, "started", "It has no session file to confirm its conversation by.")
+            return self.end(shown, "started", UNCONFIRMED)
         if launch.session_id not in ("", session.id):
-            return self.end(launch, "failed", f"It opened conversation {session.id}, not {launch.session_id}.")
-        return self.end(structs.replace(launch, session_id=session.id, confirmed_by="session file"), "started")
+            return self.end(shown, "failed", f"It opened conversation {session.id}, not {launch.session_id}.")
+        return self.end(structs.replace(shown, session_id=session.id, confirmed_by="session file"), "started")
 
     def end(self, launch: Launch, outcome: Literal["started", "failed"], note: str = "") -> Launch:
-        self._opening.pop(launch.agent.casefold(), None)
+        self._opening.pop((launch.socket, launch.pane), None)
         why = note or f"confirmed by its {launch.confirmed_by}"
         self._store.record(launch.agent, "launch", outcome, launch.session_id, why)
         if outcome == "started":
             run_tmux(launch.socket, ["set-option", "-p", "-u", "-t", launch.pane, "remain-on-exit"])
-        return structs.replace(launch, outcome=outcome, note=note)
+        return structs.replace(launch, outcome=outcome, note=f"{launch.note} {note}".strip())
+
+    def _takes_input(self, agent: Agent, client: Client) -> bool:
+        try:
+            if client.keyboard:
+                return self._keys.look(agent).focus is not None
+            return view_pane(agent, client).screen.state not in (None, State.WAITING)
+        except Held:
+            return False
 
     def _running(self, name: str, snapshot: Snapshot) -> Launch | None:
         if (agent := snapshot.find(name)) and agent.state is not State.EXITED:
             return Launch(agent=agent.name, outcome="running", session_id=agent.session_id, pane=agent.place.pane)
-        opening = self._opening.get(name.casefold(), 0) > time.monotonic()
-        return Launch(agent=name, outcome="running") if opening else None
+        is_opening = any(each.agent.casefold() == name.casefold() for each in self._awaited())
+        return Launch(agent=name, outcome="running") if is_opening else None
 
-    def _keyboard(self, kind: str) -> Keyboard:
-        if kind not in self._clients or not (keyboard := self._clients[kind].keyboard):
-            raise UserError(f"Starting a {kind} client has not been tested. Start it by hand.")
-        return keyboard
+    def _holder(self, session_id: str, snapshot: Snapshot) -> Launch | None:
+        """Whoever has that conversation open, or is opening it."""
+        for agent in snapshot.agents.values():
+            if agent.session_id == session_id != "" and agent.state is not State.EXITED:
+                return Launch(agent=agent.name, pane=agent.place.pane)
+        return next((Launch(agent=each.agent) for each in self._awaited() if each.session_id == session_id != ""), None)
 
-    def _where_it_began(self, client: Client, session_id: str) -> str:
-        if not (source := client.log):
-            return ""
-        location = source.find(client_folder(client, self._settings, os.environ), "", session_id, everywhere=True)
-        return log.header.cwd if location and (log := source.describe(location)) else ""
+    def _awaited(self) -> list[Opening]:
+        self._opening = {key: each for key, each in self._opening.items() if each[1] > time.monotonic()}
+        return [opening for opening, _ in self._opening.values()]
 
-    def _open(self, launch: Launch, command: Sequence[str], last_socket: str, session: str) -> Launch:
-        if not os.path.isdir(launch.cwd):
-            raise UserError(f"The directory of {launch.agent}, {launch.cwd}, does not exist. Create it, or mend `dir`.")
-        watched = self._settings.tmux_socket
-        may_return = last_socket in watched if watched else os.path.isdir(os.path.dirname(last_socket))
-        socket = last_socket if may_return else next(iter(watched), None)
-        path = _search_path(socket)
-        program = os.path.expanduser(command[0])
-        if not shutil.which(os.path.join(launch.cwd, program) if "/" in program else program, path=path):
-            raise UserError(f"{program} was not found on PATH. Give its full path as `command` in the config.")
-        self._store.record(launch.agent, "launch", "opening", " ".join(command), f"in {launch.cwd}")
-        if self._store.mode not in TYPING_MODES:
-            return structs.replace(launch, outcome="dry_run", note=f"It would run: {' '.join(command)}")
-        self._opening[launch.agent.casefold()] = time.monotonic() + START_SECONDS
-        window = ["-d", "-P", "-F", "#{pane_id}", "-n", _unformatted(launch.agent)]
-        # As separate words, which tmux runs with no shell.
-        window += ["-c", _unformatted(launch.cwd), "--", "env", *map(_word, (f"PATH={path}", program, *command[1:]))]
-        for stored in as_stored(session):
-            with contextlib.suppress(TmuxRefused):
-                said = tmux(socket, "new-window", "-t", f"={stored}:", *window)
-                break
-        else:
-            said = tmux(socket, "new-session", "-s", _unformatted(session), "-x", "160", "-y", "50", *window)
-        pane = said[0]
-        option = ("set-option", "-p", "-t", pane)
-        # The pane outlives a client that fails to start, so that its last words can be reported.
-        tmux(socket, *option, "remain-on-exit", "on", ";", *option, "@panewatch-name", _word(launch.agent))
-        socket = socket or _read(None, "display-message", "-p", "#{socket_path}")[0]
-        return structs.replace(launch, socket=socket, pane=pane)
+    def _registered(self, name: str, session_id: str | None, seen: RosterEntry | None) -> registry.Entry:
+        """The conversation to resume. `seen` is the roster's last, which is all there is after a time in `off`."""
+        entries = registry.history(self._store, name)
+        is_unknown = seen and all(each.session_id != seen.session_id for each in entries)
+        if seen and is_unknown and (not entries or entries[-1].at < seen.ended_at):
+            socket, session = seen.place.socket, seen.place.session
+            entries.append(registry.Entry(0, seen.name, seen.session_id, seen.kind, seen.cwd, socket, session))
+        if not (session_id := session_id or (entries[-1].session_id if entries else None)):
+            raise UserError(f"The registry has no conversation of {name}. Import one, or name it with --session.")
+        known = [each for each in entries if each.session_id == session_id and each.cwd]
+        return known[-1] if known else registry.Entry(0, entries[-1].agent if entries else name, session_id)
+
+    def _kind_of(self, session_id: str) -> str:
+        """That of the client whose folder has the conversation, or else of the first that can be started."""
+        starters = {kind: each.starter for kind, each in self._clients.items() if each.starter}
+        for kind, starter in starters.items():
+            folder = client_folder(self._clients[kind], self._settings, os.environ)
+            if starter.is_session_id(session_id) and _where_it_began(self._clients[kind], folder, session_id):
+                return kind
+        return next(iter(starters), "")
+
+    def _open(self, opening: Opening, launch: Launch, is_dry_run: bool) -> Launch:
+        opening = windows.located(opening, self._settings.tmux_socket, os.environ)
+        seat, line = opening.seat, opening.shell_line
+        launch = structs.replace(
+            launch,
+            kind=opening.kind,
+            session_id=opening.session_id,
+            cwd=opening.cwd,
+            command=line,
+            socket=seat.socket,
+            session=seat.session,
+            window=seat.window,
+        )
+        for pane in windows.resumed_panes(seat.socket) if seat.resumes else ():
+            if pane.resumes == seat.resumes and not pane.is_dead:
+                return structs.replace(launch, outcome="running", pane=pane.id)
+        if not is_dry_run:
+            self._store.record(launch.agent, "launch", "opening", line, f"in {launch.cwd}")
+        if is_dry_run or self._store.mode not in TYPING_MODES:
+            return structs.replace(launch, outcome="dry_run", note=" ".join([*opening.notes, f"It would run: {line}"]))
+        socket, pane_id = windows.open_pane(opening)
+        self._opening[socket, pane_id] = opening, time.monotonic() + START_SECONDS
+        return structs.replace(launch, socket=socket, pane=pane_id, note=" ".join(opening.notes))
+
+
+def described(entry: RosterEntry) -> Launch:
+    place = entry.place
+    return Launch(
+        agent=entry.name,
+        kind=entry.kind,
+        session_id=entry.session_id,
+        cwd=entry.cwd,
+        folder=entry.folder,
+        socket=place.socket,
+        session=place.session,
+        window=place.window,
+    )
 
 
 def agent_in(launch: Launch, snapshot: Snapshot) -> Agent | None:
@@ -178,26 +251,8 @@ def agent_in(launch: Launch, snapshot: Snapshot) -> Agent | None:
     return min(here, key=lambda agent: agent.state is State.EXITED, default=None)
 
 
-def _search_path(socket: str | None) -> str:
-    """The server's PATH and then ours. tmux would use ours alone, which under a service manager holds little."""
-    try:
-        servers = [line.removeprefix("PATH=") for line in _read(socket, "show-environment", "-g", "PATH")[:1]]
-    except TmuxRefused:
-        servers = []
-    return os.pathsep.join(dict.fromkeys(os.pathsep.join([*servers, *os.get_exec_path()]).split(os.pathsep)))
-
-
-def _read(socket: str | None, *command: str) -> list[str]:
-    """The lines that a command prints, with each `$` as it really is."""
-    sample, *lines = tmux(socket, "display-message", "-p", "$a", ";", *command)
-    return lines if sample == "$a" else [*map(unescaped, lines)]
-
-
-def _word(text: str) -> str:
-    """tmux ends a command at an argument that ends in `;`."""
-    return re.sub(r";\Z", r"\\;", text)
-
-
-def _unformatted(text: str) -> str:
-    """tmux expands `#{...}` here, and runs `#(...)`. It leaves a run of `#` before `[` alone."""
-    return _word(re.sub(r"#+(?![#\[])", lambda run: run[0] * 2, text))
+def _where_it_began(client: Client, folder: str, session_id: str) -> str:
+    source = client.log
+    location = source.find(folder, "", session_id, everywhere=True) if source else None
+    log = source.describe(location) if source and location else None
+    return log.header.cwd if log and os.path.isabs(log.header.cwd) else ""

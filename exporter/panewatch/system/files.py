@@ -56,6 +56,16 @@ def read_head(path: str, limit: int) -> bytes:
         return b""
 
 
+def read_end(path: str, limit: int) -> bytes:
+    """The end of a file; nothing if it cannot be read."""
+    try:
+        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as file:
+            file.seek(max(0, os.fstat(file.fileno()).st_size - limit))
+            return file.read(limit) or b""
+    except (OSError, ValueError):
+        return b""
+
+
 _listings: RecentCache[tuple[str, str], tuple[Stamp, tuple[str, ...]]] = RecentCache()
 
 

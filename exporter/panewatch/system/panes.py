@@ -25,10 +25,12 @@ _DETAIL_SECONDS_A_PANE = 0.006
 # A few changes, such as `send-keys -R`, do not count as activity. So every screen is read again this often.
 RECAPTURE_SECONDS = 60.0
 WATCHED_SECONDS = 120
+# On a pane that `resume` has opened: the id of the roster's entry that it takes up.
+RESUMES_OPTION = "@panewatch-resumes"
 _FLAGS = {"*": "active", "!": "bell", "-": "last", "~": "silence"}
 _DETAIL = (
     *("pane_id", "pane_pid", "pane_dead", "window_id", "window_raw_flags", "automatic-rename"),
-    *("session_name", "window_name", "@panewatch-name", "@panewatch-spec"),
+    *("session_name", "window_name", "@panewatch-name", "@panewatch-spec", RESUMES_OPTION, "window_index"),
 )
 _VISIBLE = "#{?window_zoomed_flag,#{pane_id},#{P:#{pane_id} }}"
 _COSTLY_DETAIL = ("pane_current_command", "pane_current_path")
@@ -42,6 +44,9 @@ class Pane(Struct, frozen=True, kw_only=True):
     window_is_named: bool  # by a person, and not after the program that runs in it
     name_option: str
     spec_option: str
+    resumes_option: str = ""
+    window_id: str = ""
+    window_index: int = 0
     # These two are fetched only where the panes' processes cannot be seen.
     command: str = ""
     path: str = ""
@@ -209,7 +214,7 @@ class Server:
             self._named_windows = {(row[3], row[7]): bool(call.part(row[3]).strip()) for row in rows}
 
     def _pane(self, row: Sequence[str]) -> Pane:
-        pane, pid, dead, window_id, flags, renamed, session, window, name, spec, *costly = row
+        pane, pid, dead, window_id, flags, renamed, session, window, name, spec, resumes, index, *costly = row
         return Pane(
             place=Place(self.socket, as_typed(session), as_typed(window), pane),
             pid=int(pid),
@@ -218,6 +223,9 @@ class Server:
             window_is_named=renamed == "0" and self._named_windows.get((window_id, window), True),
             name_option=name,
             spec_option=spec,
+            resumes_option=resumes,
+            window_id=window_id,
+            window_index=int(index),
             command=costly[0] if costly else "",
             path=costly[1] if costly else "",
         )

@@ -112,6 +112,15 @@ def this_system() -> System:
     return Psutil()
 
 
+def booted_at(system: System) -> float:
+    """When the first process began. In a container, that is the container's own."""
+    if first := system.read(1):
+        return system.started_at(first)
+    import psutil
+
+    return psutil.boot_time()
+
+
 class ProcessTable:
     def __init__(self, system: System) -> None:
         self.system = system

@@ -107,14 +107,24 @@ def run_tmux(socket: str, args: Sequence[str], *, stdin: str | None = None, time
 
 def user_sockets(environ: Mapping[str, str]) -> list[str]:
     """The sockets in tmux's folder for this user, and that of the tmux we run in. Some may be left by dead servers."""
-    folder = Path(environ.get("TMUX_TMPDIR") or "/tmp") / f"tmux-{os.getuid()}"
     try:
-        paths = sorted(map(str, folder.iterdir()))
+        paths = sorted(map(str, _socket_folder(environ).iterdir()))
     except OSError:
         paths = []
     if inside := environ.get("TMUX"):
         paths.append(inside.rsplit(",", 2)[0])
     return [path for path in dict.fromkeys(map(os.path.realpath, paths)) if _is_own_socket(path)]
+
+
+def is_found_unaided(socket: str, environ: Mapping[str, str]) -> bool:
+    """Whether `user_sockets` would list a server there."""
+    real, inside = os.path.realpath(socket), environ.get("TMUX", "").rsplit(",", 2)[0]
+    is_in_folder = os.path.dirname(real) == os.path.realpath(_socket_folder(environ))
+    return is_in_folder or (bool(inside) and real == os.path.realpath(inside))
+
+
+def _socket_folder(environ: Mapping[str, str]) -> Path:
+    return Path(environ.get("TMUX_TMPDIR") or "/tmp") / f"tmux-{os.getuid()}"
 
 
 def _is_own_socket(path: str) -> bool:

@@ -1,6 +1,5 @@
 """Claude Code's command line and screen, and the other parts that it has."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,15 +11,16 @@ from panewatch.clients.claude.log import ClaudeLog
 from panewatch.clients.claude.request import read_request
 from panewatch.clients.claude.rows import settled_rows
 from panewatch.clients.claude.screen import read_screen
+from panewatch.clients.claude.starter import ClaudeStarter
 from panewatch.clients.client import Client, split_flags
 from panewatch.clients.file_log import Search
 from panewatch.clients.keyboard import Keyboard
 from panewatch.clients.log import LogSource
 from panewatch.clients.rules import screen_lines
+from panewatch.clients.starter import UUID
 from panewatch.core.facts import Launch, Row, Screen, Session, Team
 from panewatch.model import Request, Task, ToolCall
 
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _SUBCOMMANDS = frozenset(
     (
         *("auth", "config", "daemon", "doctor", "gateway", "install", "mcp", "migrate-installer", "plugin", "plugins"),
@@ -37,6 +37,7 @@ class Claude(Client):
     folder_variable = "CLAUDE_CONFIG_DIR"
     folder_in_home = ".claude"
     sessions_folder = "sessions"
+    starter = ClaudeStarter()
 
     def launch(self, arguments: Sequence[str]) -> Launch:
         words, following = split_flags(arguments)
@@ -44,7 +45,7 @@ class Claude(Client):
         named = following.get("--session-id") or resumed or ""
         return Launch(
             is_agent=not (_SUBCOMMANDS.intersection(words[:1]) or _EXITS_AT_ONCE.intersection(words)),
-            session_id=named if _UUID.fullmatch(named) else None,
+            session_id=named if UUID.fullmatch(named) else None,
             resumes=not {"--resume", "-r", "--continue", "-c"}.isdisjoint(words),
             headless=not {"--print", "-p"}.isdisjoint(words),
             given_name=following.get("--name") or following.get("-n") or following.get("--agent-name") or "",

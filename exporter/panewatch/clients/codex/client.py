@@ -8,12 +8,13 @@ from panewatch.clients.codex.answerer import CodexAnswerer
 from panewatch.clients.codex.log import CodexLog
 from panewatch.clients.codex.request import read_request
 from panewatch.clients.codex.screen import read_screen
+from panewatch.clients.codex.starter import CodexStarter
 from panewatch.clients.log import LogSource
 from panewatch.clients.rules import screen_lines
+from panewatch.clients.starter import UUID
 from panewatch.core.facts import Launch, Screen
 from panewatch.model import Request, ToolCall
 
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _TAKES_A_VALUE = re.compile(
     r"-[Cacimops]|--(?:add-dir|ask-for-approval|cd|color|config|disable|enable|env|image|local-provider|model"
     r"|output-last-message|output-schema|profile|remote|remote-auth-token-env|sandbox)"
@@ -29,6 +30,7 @@ class Codex(Client):
     folder_variable = "CODEX_HOME"
     folder_in_home = ".codex"
     runs_tools_itself = False
+    starter = CodexStarter()
 
     def launch(self, arguments: Sequence[str]) -> Launch:
         pairs = zip(["", *arguments], arguments, strict=False)
@@ -38,7 +40,7 @@ class Codex(Client):
         action, named = [*words[headless:], "", ""][:2]
         return Launch(
             is_agent=not _NO_AGENT.fullmatch(command) and _EXITS_AT_ONCE.isdisjoint(arguments),
-            session_id=named if action == "resume" and _UUID.fullmatch(named) else None,
+            session_id=named if action == "resume" and UUID.fullmatch(named) else None,
             resumes=action in ("resume", "agents"),
             headless=headless,
         )

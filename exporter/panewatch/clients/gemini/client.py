@@ -8,12 +8,13 @@ from panewatch.clients.gemini.answerer import GeminiAnswerer
 from panewatch.clients.gemini.log import GeminiLog
 from panewatch.clients.gemini.request import read_request
 from panewatch.clients.gemini.screen import read_screen
+from panewatch.clients.gemini.starter import GeminiStarter
 from panewatch.clients.log import LogSource
 from panewatch.clients.rules import screen_lines
+from panewatch.clients.starter import UUID
 from panewatch.core.facts import Launch, Screen
 from panewatch.model import Request, ToolCall
 
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _SUBCOMMAND = re.compile(r"mcp|extensions?|skills?|hooks?|gemma|models")
 _NO_AGENT = re.compile(r"-[hlv]|--(?:help|version|acp|experimental-acp|delete-session|list-[a-z]+)")
 
@@ -24,6 +25,7 @@ class Gemini(Client):
     folder_variable = "GEMINI_CLI_HOME"
     folder_in_variable = ".gemini"
     folder_in_home = ".gemini"
+    starter = GeminiStarter()
 
     def arguments(self, argv: Sequence[str]) -> Sequence[str] | None:
         """Under its macOS sandbox it starts itself again through a shell. That copy is no second client."""
@@ -35,7 +37,7 @@ class Gemini(Client):
         named = following.get("--session-id") or following.get("--resume") or following.get("-r") or ""
         return Launch(
             is_agent=not any(map(_SUBCOMMAND.fullmatch, words[:1])) and not any(map(_NO_AGENT.fullmatch, words)),
-            session_id=named if _UUID.fullmatch(named) else None,
+            session_id=named if UUID.fullmatch(named) else None,
             resumes=not {"--resume", "-r"}.isdisjoint(words),
             headless=not {"--prompt", "-p"}.isdisjoint(words),
         )
