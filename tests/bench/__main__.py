@@ -13,11 +13,12 @@ from tests.bench.catch_up import catch_up
 from tests.bench.churn import churn
 from tests.bench.fleet import PARTS, fleet
 from tests.bench.history_size import history_size
+from tests.bench.long_runs import long_runs
 from tests.bench.messages import messages
 from tests.bench.page import page
 from tests.bench.table import markdown
 
-USUAL_PARTS = (*PARTS, "page", "catch-up", "churn")
+USUAL_PARTS = (*PARTS, "page", "catch-up", "churn", "long-runs")
 EVERY_PART = (*USUAL_PARTS, "history", "messages")
 
 
@@ -74,6 +75,8 @@ def main():
             print(markdown({f"A {given.megabytes} MB transcript": catch_up(given.megabytes)}), flush=True)
         if "churn" in given.parts:
             print(markdown(churn(given.churn, given.haste)), flush=True)
+        if "long-runs" in given.parts:
+            print(markdown(long_runs()), flush=True)
         if "history" in given.parts:
             print(history_size(Path(home), given.minutes), flush=True)
         if "messages" in given.parts:

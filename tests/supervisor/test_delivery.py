@@ -101,6 +101,19 @@ def test_what_happens_between_the_paste_and_its_enter(puppets, supervise):
     assert submitted(puppets, "dialog") == ["@ADMIN → @DIALOG: hello"]
 
 
+def test_a_paste_gets_its_enter_after_a_stop_that_outlasts_confirm_within(puppets, supervise):
+    builder = puppets.start("builder")
+    exporter = supervise()
+    on_paste(builder, exporter.process.kill)
+    exporter.send("builder", "hello")
+    exporter.process.wait(30)
+    database = sqlite3.connect(exporter.state_dir / "supervisor.db", isolation_level=None)
+    database.execute("UPDATE messages SET status_at = status_at - 300")
+    database.close()
+    exporter.start().until_audited("builder", "message", "delivered")
+    assert (submitted(puppets, "builder"), exporter.escalated("undelivered")) == (["@ADMIN → @BUILDER: hello"], [])
+
+
 @pytest.mark.parametrize(("mode", "how"), [("act", "seen"), ("manual", "found")])
 def test_a_message_that_arrived_while_the_exporter_was_down_is_confirmed_and_not_repeated(
     puppets, supervise, mode, how

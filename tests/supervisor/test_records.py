@@ -99,6 +99,13 @@ def test_a_message_that_is_read_too_late_is_escalated(say, messages, book):
     assert timely.created_at < time.time() - 1789
 
 
+def test_what_was_read_in_another_mode_is_escalated_and_not_queued(messages, book):
+    book.mode = "manual"
+    said = Said(agent("a"), "answer", "@A → @B: hello", time.time(), "1", "act")
+    Intake(messages, Supervision()).hear(said, DIRECTORY, time.time())
+    assert ([each.status for each in messages.where("1")], reasons(book)) == (["expired"], ["undelivered"])
+
+
 def test_messages_that_have_gathered_during_a_stop_are_no_storm(say, messages):
     for minutes in range(28, 0, -2):
         say("@A → @B: news", at=time.time() - 60 * minutes)

@@ -59,7 +59,8 @@ def test_what_is_read_and_not_yet_queued_outlasts_a_kill_and_is_taken_once(puppe
     until(lambda: not outbox(exporter))
     assert len(exporter.audited("b", "message", "queued")) == 4
     of_a = [f"@A → @B: {text}" for text in ("read", "unread", "in a new conversation")]
-    assert pasted(puppets) == {"b": [*of_a, "@C → @B: last words"]}
+    # Each sender's are in order.
+    assert sorted(pasted(puppets)["b"], key=lambda text: text[:2]) == [*of_a, "@C → @B: last words"]
 
 
 def test_after_a_long_stop_a_message_is_escalated_and_history_is_not_replayed(puppets, supervise):

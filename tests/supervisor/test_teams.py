@@ -183,6 +183,9 @@ def test_a_message_waits_for_the_teams_own_member(office, started):
         ({"to": "blog.builder"}, [False, True]),
         ({"from": "shop.*"}, [True, False]),
         ({"from": "shop*"}, [False, False]),
+        ({"from": "shop*, blog.planner"}, [False, True]),
+        ({"to": "builder-1"}, [False, True]),
+        ({"to": "builder-*"}, [True, False]),
     ],
 )
 def test_routes(office, route, held):

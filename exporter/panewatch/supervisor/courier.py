@@ -12,12 +12,13 @@ from panewatch.model import Agent, Said, State
 from panewatch.supervisor import escalations
 from panewatch.supervisor.directory import Directory
 from panewatch.supervisor.escalations import Concern
-from panewatch.supervisor.forms import tagged, tags_in
+from panewatch.supervisor.forms import tagged
 from panewatch.supervisor.keys import Keys, TmuxRefused
 from panewatch.supervisor.messages import Message, Messages
 from panewatch.supervisor.pane import Held, Look, untypable
 from panewatch.supervisor.routing import hold_by_state, hold_enter, hold_paste, is_busy
 from panewatch.supervisor.status import TYPING_MODES
+from panewatch.text.message_tags import tags_in
 
 # An Enter that a client reads together with a paste becomes part of the paste.
 _ENTER_APART_SECONDS = 0.3

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from panewatch.config.supervision import NAME
 from panewatch.printable import printable
-from panewatch.text.message_tags import tags_in as tags_in
+from panewatch.text.message_tags import tags_in
 
 _BOLD = r"(?:\*\*)?"
 _TOPIC = r"\[([^\W\d_][\w ./-]{0,39})\](?!\()"

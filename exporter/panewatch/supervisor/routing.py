@@ -1,10 +1,11 @@
 """Whether a message may join the queue, and whether its recipient's pane is free for it."""
 
+import fnmatch
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from panewatch.clients.keyboard import Box, Dialog
-from panewatch.config.patterns import names
+from panewatch.config.patterns import name_patterns, names
 from panewatch.config.supervision import EVERYONE, Supervision
 from panewatch.model import BUSY_STATES, Agent, State
 from panewatch.supervisor.directory import names_of
@@ -73,8 +74,9 @@ def admit(sender: Agent | None, to: Recipient, body: str, traffic: Traffic, conf
 
 def _is_named(pattern: str, agent: Agent) -> bool:
     """`deploy` is every team's, and `shop.deploy` is one's. `shop*` is about names, and does not take in a session."""
-    return names(pattern, *(names_of(agent) if "." in pattern else (*agent.names, agent.plain_name))) or (
-        pattern.removeprefix("@").casefold() in names_of(agent)
+    forms = names_of(agent)
+    return names(pattern, *agent.names, agent.plain_name) or any(
+        fnmatch.filter(forms, each) if "." in each else each in forms for each in name_patterns(pattern)
     )
 
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from panewatch.config.supervision import ADMIN, EVERYONE, NAME
 from panewatch.model import Agent
 from panewatch.supervisor.directory import Directory, names_of
-from panewatch.supervisor.forms import Note, signed_notes, tags_in
+from panewatch.supervisor.forms import Note, signed_notes
+from panewatch.text.message_tags import tags_in
 
 # What stands for a name where an agent describes the form.
 PLACEHOLDERS = ("from", "to", "me", "you", "agent", "name", "sender", "recipient", "target")
