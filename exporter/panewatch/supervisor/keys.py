@@ -1,5 +1,6 @@
 """All the typing. Each key is recorded, then the pane is looked at again, and only then is the key sent."""
 
+import importlib
 import re
 import threading
 from collections.abc import Callable, Container
@@ -78,6 +79,8 @@ class Keys:
     def _press(self, agent: Agent, key: str, last_look: _LastLook, why: str) -> None:
         if not re.fullmatch(r"\w[\w-]*", key, re.ASCII):
             raise ValueError("only a key's name may go into a tmux command")
+        # Loading it after the last look would use up the time in which the first key may be sent.
+        importlib.import_module("libtmux")
         self._record(agent, key, why)
         self._send(agent, send_if_unchanged, f"send-keys -t {agent.place.pane} {key}", last_look)
 
