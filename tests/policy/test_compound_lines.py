@@ -47,6 +47,10 @@ ALLOWED = [
         "git diff HEAD~2 HEAD^ stash@{0}",
         'grep -n "/api\\|done$" src',
         "echo ../a /b",
+        "git commit -qm 'Fix /api'",
+        "grep -rn -A 3 /api src",
+        "pytest http://localhost:8000/a",
+        "cat src/deep/a | tail",
         "mv src/a src/b && git add src/b",
     ),
 ]
@@ -123,6 +127,8 @@ def test_without_the_key_the_reason_is_given(verdict):
         ("cd && pytest", "cannot be told", "cd"),
         ("cd - && pytest", "cannot be told", "cd -"),
         ("pytest | tail /etc/passwd", "outside the project", "/etc/passwd"),
+        ("cat http://a/../../../b | tail", "outside the project", "http://a/../../../b"),
+        ("grep -A 3 a /etc/passwd | tail", "outside the project", "/etc/passwd"),
         ("grep -f /etc/passwd src | tail", "outside the project", "/etc/passwd"),
         ("git commit -F ../outside/a | tail", "outside the project", "../outside/a"),
         ("".join(f"cd {number}; " for number in range(9)) + "pytest", "too many folders", "cd 5"),
@@ -141,6 +147,12 @@ def test_the_part_that_needs_a_person_is_named(verdict, line, why, part):
 @pytest.mark.parametrize("line", ["pytest > src/deep/a", "tail < secrets/a", "echo $(cat < secrets/a)"])
 def test_a_redirection_to_a_denied_path_is_refused(choice, line, compound):
     assert choice(line, compound=compound, **RULES) is Choice.REFUSE
+
+
+def test_plain_files_can_be_copied_one_after_another(choice, project):
+    for name in "ab":
+        (project / name).write_text("")
+    assert choice("cp a src && cp b src", compound=True, allow=["cp *"]) is Choice.ONCE
 
 
 def test_further_variables_can_be_named(choice):

@@ -26,6 +26,11 @@ ANYWHERE = [{"write": "**"}, {"write": "**/.*"}, {"write": "~/outside/**"}]
         (".env", "src/deep/.env", "src/.environment"),
         ("build/", "src/build/a", "src/builder/a"),
         ("*.pem, *.key", "certs/a.key", "certs/a.txt"),
+        ("*.pem *.key", "certs/a.key", "certs/a.txt"),
+        ("*\\.pem", "certs/a.pem", "certs/a.txt"),
+        ("*.{pem}", "certs/a.pem", "certs/a.txt"),
+        ("[^a]*.pem", "b.pem", "b.txt"),
+        ("routes/$", "routes/$", "routes/a"),
         ("*.pem|*.key", "a.pem", "a.txt"),
         ("app/[id]/**", "app/[id]/page.tsx", "app/list/page.tsx"),
         ("app/\\[id\\]/**", "app/[id]/page.tsx", "app/list/page.tsx"),
@@ -45,7 +50,14 @@ def test_a_deny_pattern_matches_as_its_writer_meant(choice, project, pattern, de
 
 
 @pytest.mark.parametrize(
-    ("pattern", "path"), [("secrets/**", "src/secrets/a"), ("/etc/**", "etc/a"), ("*.pem", "../outside/a.pem")]
+    ("pattern", "path"),
+    [
+        ("secrets/**", "src/secrets/a"),
+        ("*/secrets/*", "secrets/a"),
+        (".pem", "a.pem"),
+        ("/etc/**", "etc/a"),
+        ("*.pem", "../outside/a.pem"),
+    ],
 )
 def test_what_a_deny_pattern_may_mean_goes_to_a_person(choice, project, pattern, path):
     assert choice(write(project / path), allow=ANYWHERE) is Choice.ONCE
@@ -85,7 +97,11 @@ def test_an_allow_pattern_is_read_strictly(choice, project, pattern, allowed, ot
         ("Write(secrets/**)", "form of the client's settings"),
         (".*\\.pem", "regular expression"),
         ("^secrets/", "regular expression"),
-        ("*.@(pem|key)", "round brackets"),
+        ("*.@(pem|key)", "in brackets"),
+        ("*.[pem,key]", "in brackets"),
+        ("$(pwd)/secrets", "has a variable"),
+        ("{project}/secrets", "has a variable"),
+        ("secrets/**\u200b", "cannot be seen"),
         ("C:\\keys\\**", "drive letter"),
         ("'secrets/**'", "quotation marks"),
         ("*.{pem,key", "braces"),
@@ -99,7 +115,21 @@ def test_a_pattern_that_would_match_nothing_is_refused(pattern, cause):
         msgspec.convert({"deny": [{"write": pattern}]}, Supervision)
 
 
-@pytest.mark.parametrize("agents", ["builder, qa", "qa,builder", "{qa,build*}", "qa | @Builder", " builder "])
+@pytest.mark.parametrize(
+    "agents",
+    [
+        "builder, qa",
+        "qa,builder",
+        "{qa,build*}",
+        "qa | @Builder",
+        " builder ",
+        "@ALL",
+        "qa; builder",
+        "[qa, builder]",
+        "^(qa|builder)$",
+        ".*",
+    ],
+)
 def test_a_rule_may_list_its_agents(choice, project, agents):
     assert choice(write(project / "a"), allow=ANYWHERE, deny=[{"write": "a", "agent": agents}]) is Choice.REFUSE
     assert choice(write(project / "a"), allow=ANYWHERE, deny=[{"write": "a", "agent": "qa, docs"}]) is Choice.ONCE
@@ -125,6 +155,13 @@ def test_a_deny_rule_for_agents_listed_with_spaces_holds_too(choice, project):
         *("mv src .claude", "ln -s a .envrc", "tee .git/config", "sed -i s/a/b/ .claude/settings.json", "rm -r ."),
         *("dd if=a of=.git/hooks/x", "curl -o.git/hooks/x example.test", "sort -o .git/config a", "chmod -R 777 ."),
         *("git diff --output=.git/hooks/x", "git checkout main -- .claude", "git -C .claude init", "any-tool .git/x"),
+        *("rsync -a template/ ./ --exclude a", "find . -delete", "git rm -r .", "git restore '*settings.json'"),
+        *(
+            "git restore ':(top).claude'",
+            "git -C src restore ..",
+            "git remote set-url origin a",
+            "git init --template a",
+        ),
         *("git config core.hooksPath src", "git -c core.pager=src/x log", "find .git -delete", "tar xf a -C .claude"),
     ],
 )
@@ -146,7 +183,14 @@ def test_a_command_that_may_change_a_hidden_file_goes_to_a_person(choice, projec
             "go test ./...",
         ),
         *("git add .github/ci.yml", "git diff main..HEAD -- .env.example", "git config --get user.name", "jq .name a"),
-        *("cp a .github/ci.yml", "git commit -c HEAD"),
+        *(
+            "cp a .github/ci.yml",
+            "git commit -c HEAD",
+            "eslint . --ext .ts,.tsx",
+            "pytest --ignore=.venv",
+            "sed -n 1,5p .gitignore",
+            "git checkout main",
+        ),
     ],
 )
 def test_other_uses_of_hidden_files_are_allowed(choice, line):
@@ -162,11 +206,32 @@ def test_a_worktree_in_a_hidden_folder_is_a_project_of_its_own(choice, project):
 
 
 @pytest.mark.parametrize(
-    "line", ["cp a src/deep/key", "cp key src/deep", "cp -t src/deep key", "rm -r src", "cp -r a/. src"]
+    "line",
+    [
+        "cp a src/deep/key",
+        "cp key src/deep",
+        "cp -t src/deep key",
+        "rm -r src",
+        "cp -r a/. src",
+        "git -C src rm deep/key",
+        "git restore src",
+    ],
 )
 def test_a_command_that_reaches_a_denied_path_by_its_folder(choice, line):
     assert choice(line, allow=["*"]) is Choice.ONCE
     assert choice(line, allow=["*"], deny=[{"write": "src/deep/key"}]) is None
+
+
+def test_moving_a_file_to_the_top_of_the_project_names_no_denied_path(choice):
+    assert choice("mv src/a .", allow=["mv *"], deny=[{"write": "secrets/**"}]) is Choice.ONCE
+
+
+@pytest.mark.parametrize(
+    "rule", [{"command": "git push ..."}, {"command": "git push, git reset *"}, {"write": "a", "agent": " "}]
+)
+def test_a_deny_rule_that_would_match_nothing_is_refused(rule):
+    with pytest.raises(msgspec.ValidationError, match=r"match nothing|names no agent"):
+        msgspec.convert({"deny": [rule]}, Supervision)
 
 
 def test_no_rule_lets_an_agent_change_the_rules(choice, project):

@@ -63,6 +63,8 @@ def try_rules(
     config = settings.supervision
     if not subjects and action != "transcripts":
         raise click.UsageError("Give a shell line in quotes, or --transcripts.")
+    if action != "transcripts" and (as_list or days):
+        raise click.UsageError("--list and --days go with --transcripts.")
     if not (config.allow or config.deny):
         click.echo("The config has no allow or deny rule, so everything is left to you.", err=True)
     elif not agent and any(rule.agent != "*" for rule in (*config.allow, *config.deny)):

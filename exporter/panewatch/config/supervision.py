@@ -41,8 +41,8 @@ class Rule(_Table, frozen=True, kw_only=True):
             raise ValueError("a rule needs exactly one of `command`, `exactly`, `write` and `read`")
         if self.command is not None and not self.words:
             raise ValueError(
-                f"`command` is {self.command!r}, but must be one simple command, with `*` only as its last word"
-                " (`exactly` takes any command line)"
+                f"`command` is {self.command!r}, but must be one simple command with no `~` or `$`, and with `*` only as"
+                " its last word, after a space, as in `git push *` (`exactly` takes any command line)"
             )
         if self.remember and self.write != "**":
             raise ValueError('`remember` lets the client write anywhere in its project, so it needs write = "**"')
@@ -136,6 +136,9 @@ class Supervision(_Table, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         _check_name(self.name)
+        for rule in self.deny:
+            if rule.words[-1:] == ["..."] or any(word.endswith(",") for word in rule.words):
+                raise ValueError(f"deny {rule} would match nothing: give each command its own rule, ending in ` *`")
         if any(rule.remember for rule in self.deny):
             raise ValueError("`remember` belongs in an allow rule, not a deny rule")
         names = [name.casefold() for name in (self.name, *(member.name for member in self.agents))]

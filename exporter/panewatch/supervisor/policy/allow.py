@@ -5,7 +5,8 @@ import shlex
 from collections.abc import Iterable
 
 from panewatch.config.supervision import Rule
-from panewatch.supervisor.policy.arguments import Words, configures_git, inner_command
+from panewatch.supervisor.policy import git
+from panewatch.supervisor.policy.arguments import Words, inner_command
 from panewatch.supervisor.policy.files import FileCheck
 from panewatch.supervisor.policy.folders import Folders
 from panewatch.supervisor.policy.paths import Location
@@ -105,7 +106,7 @@ class LineCheck:
 
     def _free_words(self, command: Command, first: int, at: Location, depth: int) -> None:
         words = command.words
-        if configures_git(words) and not (first and configures_git(words[:first])):
+        if program_name(words[0]) == "git" and git.changes_settings(words) and not git.changes_settings(words[:first]):
             raise NotCovered(command.text, "it changes git's settings, which say what git runs")
         # bash runs what is in a subscript of a variable's name, even in quotes.
         if words[0] in ("printf", "test", "[") and any(word.startswith(("-v", "-R")) for word in words):

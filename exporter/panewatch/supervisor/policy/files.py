@@ -1,19 +1,22 @@
 """Whether a line's commands and redirections keep to the files that they may touch."""
 
 import os.path
+import re
 from collections.abc import Iterable
 from itertools import chain
 
 from panewatch.config.supervision import Rule
-from panewatch.supervisor.policy import arguments
+from panewatch.supervisor.policy import arguments, git, writers
 from panewatch.supervisor.policy.paths import Location, below
 from panewatch.supervisor.policy.rules import Access, NotCovered, Rules
 from panewatch.supervisor.policy.syntax import WRITING, Command, Redirection
-from panewatch.text.programs import program_name
+from panewatch.text.programs import program_name, word_set
 
 _DEVICES = ("/dev/null", "/dev/stdout", "/dev/stderr")
 # Each costs a system call, and the supervisor has one thread.
 _MOST_PATH_NAMES = 20_000
+_SETTINGS = word_set(".git .githooks .husky .claude .claude.json .mcp.json .codex .gemini .vscode .envrc .config")
+_HIDDEN = "it may change a hidden file, such as the client's or git's settings"
 _OUTSIDE = "it may lead outside the project"
 
 
@@ -30,28 +33,28 @@ class FileCheck:
         words, program = command.words, program_name(command.words[0])
         if first == 0 and not at.is_inside(words[0]):
             raise NotCovered(words[0], _OUTSIDE)
+        may_write, is_writer = not arguments.only_reads(words), writers.is_writer(words)
         for path in self._named_by(command, max(first, 1)):
             if not at.is_inside(path) and not (self._compound and path in _DEVICES):
                 raise NotCovered(path, _OUTSIDE)
-            if not arguments.only_reads(words):
-                is_whole = program in arguments.CHANGES_FOLDERS and (program, path) != ("mv", words[-1])
-                self._check_unprotected(path, at, is_whole=is_whole)
-            if program in arguments.WRITERS:
+            if may_write:
+                self._check_unprotected(path, at, is_written=is_writer)
+            if is_writer and program in writers.FILE_COMMANDS:
                 self._check_unmoved(path, at)
-        if (folder := arguments.merged_into(words)) is not None:
-            self._check_unprotected(folder, at, is_whole=True)
+        for folder in writers.changed_folders(words):
+            # git has wildcards of its own.
+            if at.project in at.readings(folder) or (program == "git" and re.search(r"[*?]|(?:^|/):", folder)):
+                raise NotCovered(folder, _HIDDEN)
 
     def denied_paths(self, command: Command, at: Location) -> None:
         """No word may be a path that a deny rule names, whether or not an allow rule spells it out."""
         if not (denials := [*self._rules.denied_patterns()]) or not command.words:
             return
-        paths = self._named_by(command, 1)
-        folders = paths if program_name(command.words[0]) in arguments.CHANGES_FOLDERS else []
-        if (folder := arguments.merged_into(command.words)) is not None:
-            folders = [*folders, folder]
+        paths, folders = self._named_by(command, 1), writers.changed_folders(command.words)
         for rule, pattern in denials:
-            is_named = any(at.is_denied_by(pattern, path) for path in paths)
-            if is_named or any(path and at.holds_denied(pattern, path) for path in folders):
+            if rule.write and self._compound and arguments.only_reads(command.words):
+                continue
+            if at.is_denied_by(pattern, *paths) or any(at.holds_denied(pattern, folder) for folder in folders):
                 raise NotCovered(command.text, f"it names a path of deny {rule}")
 
     def value(self, assignment: str, at: Location) -> None:
@@ -85,7 +88,7 @@ class FileCheck:
             raise NotCovered(command.text, "where it leads cannot be told")
         if not at.is_inside(path):
             raise NotCovered(command.text, "it leads outside the project")
-        if at.is_hidden(path):
+        if at.hidden_names(path):
             raise NotCovered(command.text, "it leads into a hidden folder")
         self._check_unmoved(path, at)
         self.denied_paths(command, at)
@@ -94,28 +97,51 @@ class FileCheck:
 
     def note_moves(self, command: Command, at: Location) -> None:
         program = program_name(command.words[0])
-        if program in arguments.MAKES_LINKS:
+        if program in writers.MAKES_LINKS:
             self._moved.add("/")
-        elif program in arguments.COPIERS:
-            self._moved.update(*(at.readings(path) for path in self._named_by(command, 1) if path))
+        elif program in writers.COPIERS:
+            named = [os.path.join(at.cwd, word) for word in command.words[1:-1] if not word.startswith("-")]
+            if (
+                not named
+                or any(os.path.islink(path) or not os.path.isfile(path) for path in named)
+                or "-s" in command.words
+            ):
+                self._moved.update(*(at.readings(path) for path in self._named_by(command, 1) if path))
 
-    def _check_unprotected(self, path: str, at: Location, *, is_whole: bool = False) -> None:
-        """As for a write, a hidden file needs a rule that spells it out. The whole project holds such files."""
+    def _check_unprotected(self, path: str, at: Location, *, is_written: bool = True) -> None:
+        """As for a write, a hidden file needs a rule that spells it out.
+
+        A program that is not known to write is kept only from those that say what runs, since it may take `.ts` or
+        `.venv` for something else.
+        """
         if self._rules.is_config_file(path, at):
             raise NotCovered(path, "it may change panewatch's own settings")
-        is_hidden = at.is_hidden(path) and not self._rules.allowing("write", path, at)
-        if is_hidden or (is_whole and path and at.project in at.readings(path)):
-            raise NotCovered(path, "it may change a hidden file, such as the client's or git's settings")
+        hidden = at.hidden_names(path)
+        if (hidden if is_written else hidden & _SETTINGS) and not self._rules.allowing("write", path, at):
+            raise NotCovered(path, _HIDDEN)
 
     def _check_unmoved(self, path: str, at: Location) -> None:
         if any(below(moved, reading) is not None for moved in self._moved for reading in at.readings(path)):
             raise NotCovered(path, "an earlier command of the line may change where it leads")
 
     def _named_by(self, command: Command, first: int) -> list[str]:
-        texts = arguments.text_positions(command.words) if self._compound else set()
-        words = (word for index, word in enumerate(command.words) if index >= first and index not in texts)
-        named = (path for word in words for path in arguments.possible_paths(word))
-        return self._counted(command.text, chain(named, arguments.copies(command.words)))
+        words = command.words
+        texts = arguments.text_positions(words) if self._compound else set()
+        texts |= {index for index, word in enumerate(words) if self._compound and arguments.is_web_address(word)}
+        named = (
+            (index, path)
+            for index in range(first, len(words))
+            if index not in texts
+            for path in arguments.possible_paths(words[index])
+        )
+        folder = git.folder(words) if program_name(words[0]) == "git" else ""
+        start = git.subcommand_position(words)
+        placed = (
+            place
+            for index, path in named
+            for place in dict.fromkeys([path, os.path.join(folder, path) if index > start else path])
+        )
+        return self._counted(command.text, chain(placed, writers.copies(words)))
 
     def _counted(self, part: str, paths: Iterable[str]) -> list[str]:
         found = {}

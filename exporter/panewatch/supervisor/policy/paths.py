@@ -1,10 +1,11 @@
 """Where a path leads, and whether it matches a rule's pattern."""
 
 import os.path
+import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from enum import IntEnum
 from fnmatch import fnmatchcase
-from typing import NamedTuple
 
 from panewatch.config.patterns import path_patterns
 from panewatch.text.letters import composed
@@ -25,32 +26,38 @@ def resolve(path: str) -> str:
     return os.path.realpath(os.path.expanduser(path))
 
 
-class Location(NamedTuple):
-    """Where an agent stands."""
+@dataclass(frozen=True)
+class Location:
+    """Where an agent stands. It remembers where paths led, so it serves one decision only."""
 
     project: str  # resolved
     cwd: str
+    _readings: dict[str, set[str]] = field(default_factory=dict, compare=False)
 
     def readings(self, path: str) -> set[str]:
         """A client may drop `link/..` before the system sees it, so a path can lead to two places."""
-        whole = path if path.startswith("~") else os.path.join(self.cwd, path)
-        return {resolve(each) for each in {whole, os.path.normpath(whole)}}
+        if path not in self._readings:
+            whole = path if path.startswith("~") else os.path.join(self.cwd, path)
+            self._readings[path] = {resolve(each) for each in {whole, os.path.normpath(whole)}}
+        return self._readings[path]
 
     def is_inside(self, path: str) -> bool:
         return all(below(self.project, reading) is not None for reading in self.readings(path))
 
-    def is_hidden(self, path: str) -> bool:
-        """Whether it is, or is in, a file of the project whose name starts with a dot. Go's `./...` is none."""
+    def hidden_names(self, path: str) -> set[str]:
+        """The names on its way from the project that start with a dot, in small letters. Go's `./...` is none."""
+        found: set[str] = set()
         for spelling in self._spellings(path):
-            folder, is_hidden = self.project, False
+            folder, hidden = self.project, set()
             for name in below(self.project, spelling) or ():
                 folder += f"/{name}"
-                is_hidden |= name.startswith(".") and bool(name.strip("."))
+                if name.startswith(".") and name.strip("."):
+                    hidden.add(name.lower())
                 # A git worktree is a project of its own, even in a folder such as `.worktrees`.
-                is_hidden = is_hidden and not os.path.isfile(f"{folder}/.git")
-            if is_hidden:
-                return True
-        return False
+                if hidden and os.path.isfile(f"{folder}/.git"):
+                    hidden.clear()
+            found |= hidden
+        return found
 
     def is_allowed_by(self, pattern: str, path: str) -> bool:
         return all(
@@ -61,9 +68,9 @@ class Location(NamedTuple):
             for reading in self.readings(path)
         )
 
-    def is_denied_by(self, pattern: str, path: str) -> Match:
+    def is_denied_by(self, pattern: str, *paths: str) -> Match:
         """What is inside a folder that matches is denied too. Case is ignored, as macOS ignores it."""
-        spellings = [_folded(each) for each in self._spellings(path)]
+        spellings = {_folded(each) for path in paths for each in self._spellings(path)}
         matches = (
             match
             for alternative in path_patterns(pattern, is_generous=True)
@@ -81,7 +88,7 @@ class Location(NamedTuple):
         return any(below(_folded(reading), _folded(root)) for root in roots for reading in self.readings(path))
 
     def _spellings(self, path: str) -> set[str]:
-        return {os.path.normpath(os.path.join(resolve(self.cwd), path)), *self.readings(path)}
+        return {*(os.path.normpath(os.path.join(cwd, path)) for cwd in self.readings(".")), *self.readings(path)}
 
     def _meanings(self, pattern: str) -> Iterator[tuple[Match, str, _Parts]]:
         """What the writer of a deny pattern may have meant: each a folder, and the parts below it."""
@@ -101,6 +108,10 @@ class Location(NamedTuple):
                 is_name = "/" not in pattern.rstrip("/")
                 yield Match.SURELY if is_name else Match.MAYBE, self.project, ("**", *parts)
                 yield Match.MAYBE, "", ("**", *parts)
+                if parts[0] == "*":
+                    yield Match.MAYBE, self.project, ("**", *parts[1:])
+                if re.fullmatch(r"\.\w+", pattern):  # It may be an extension.
+                    yield Match.MAYBE, self.project, ("**", f"*{pattern}")
 
     def _absolute(self, pattern: str) -> str:
         return pattern if pattern[0] in "/~" else f"{self.project}/{pattern}"

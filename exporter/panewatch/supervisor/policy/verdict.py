@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from panewatch.clients.keyboard import Choice
-from panewatch.config.patterns import names
+from panewatch.config.patterns import may_name, names
 from panewatch.config.shell import simple_words
 from panewatch.config.supervision import Rule, Supervision
 from panewatch.model import Action, ToolCall
@@ -47,15 +47,10 @@ def judge(
     plain_name: str = "",
 ) -> Verdict:
     """No rule allows a change to `config_file`. Only a deny rule takes `plain_name`, which teams may share."""
-    if not os.path.isabs(project) or _NO_PATH.search(call.target + call.cwd):
+    if not (call.target and os.path.isabs(project)) or _NO_PATH.search(call.target + call.cwd):
         return Verdict(None, "its paths cannot be resolved")
     allow = [rule for rule in config.allow if names(rule.agent, *agent_names)]
-    # A name may have a space in it, and a list may have only spaces.
-    deny = [
-        rule
-        for rule in config.deny
-        if any(names(each, *agent_names, *filter(None, [plain_name])) for each in (rule.agent, *rule.agent.split()))
-    ]
+    deny = [rule for rule in config.deny if may_name(rule.agent, *agent_names, *filter(None, [plain_name]))]
     rules, at = Rules(allow, deny, config.variables, config_file), Location(resolve(project), call.cwd or project)
     if call.action is not Action.COMMAND:
         return _judge_file(call, rules, at)
