@@ -153,6 +153,7 @@ def test_plain_files_can_be_copied_one_after_another(choice, project):
     for name in "ab":
         (project / name).write_text("")
     assert choice("cp a src && cp b src", compound=True, allow=["cp *"]) is Choice.ONCE
+    assert choice("cp -fs a c && cp b c", compound=True, allow=["cp *"]) is None
 
 
 def test_further_variables_can_be_named(choice):

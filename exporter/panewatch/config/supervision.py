@@ -41,8 +41,8 @@ class Rule(_Table, frozen=True, kw_only=True):
             raise ValueError("a rule needs exactly one of `command`, `exactly`, `write` and `read`")
         if self.command is not None and not self.words:
             raise ValueError(
-                f"`command` is {self.command!r}, but must be one simple command with no `~` or `$`, and with `*` only as"
-                " its last word, after a space, as in `git push *` (`exactly` takes any command line)"
+                f"`command` is {self.command!r}, but must be one simple command with no `~` or `$`, and with `*`"
+                " only as its last word, as in `git push *` (`exactly` takes any command line)"
             )
         if self.remember and self.write != "**":
             raise ValueError('`remember` lets the client write anywhere in its project, so it needs write = "**"')

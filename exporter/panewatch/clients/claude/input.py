@@ -36,7 +36,6 @@ _FILE_QUESTION = re.compile(r"Doyouwantto(?:create|overwrite|makethiseditto)(.+)
 _NUMBERED = re.compile(r" *\d+ ([+-]?)(.*)")
 # `@path` attaches that file to the prompt, from anywhere and with no dialog. A bare name is left as it is.
 _MENTION = re.compile(r"(?<![!-~])@(?!\s|$|(?!agent-)\w[\w-]*[,:;.!?)↑↓]*(?:\s|$))")
-_SESSION_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _PLAIN_ARGUMENTS = {
     "Bash": {"command", "description", "timeout", "run_in_background"},
     "Read": {"file_path", "offset", "limit", "pages"},
@@ -49,8 +48,6 @@ _SURELY_DRAWN = 30  # letters of a command, however it is cut short
 
 
 class ClaudeKeyboard:
-    program = "claude"
-
     def read(self, capture: str) -> Box | Dialog | None:
         styled = list(styled_rows(capture))
         rows = ["".join(run.text for run in row).rstrip(" ") for row in styled]
@@ -94,13 +91,6 @@ class ClaudeKeyboard:
     def is_plain(self, call: ToolCall) -> bool:
         given = {name for name, value in call.arguments.items() if value is not False}
         return call.tool in _PLAIN_ARGUMENTS and given <= _PLAIN_ARGUMENTS[call.tool]
-
-    def start_arguments(self, session_id: str) -> Sequence[str]:
-        return ("--session-id", session_id)
-
-    def resume_arguments(self, session_id: str) -> Sequence[str] | None:
-        # It takes anything else as words to search for.
-        return ("--resume", session_id) if _SESSION_ID.fullmatch(session_id) else None
 
 
 KEYBOARD: Keyboard = ClaudeKeyboard()

@@ -2,7 +2,7 @@
 
 import os.path
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from panewatch.config.supervision import Rule
@@ -96,16 +96,11 @@ class FileCheck:
         return {os.path.normpath(os.path.join(at.cwd, path)), *at.readings(path)}
 
     def note_moves(self, command: Command, at: Location) -> None:
-        program = program_name(command.words[0])
-        if program in writers.MAKES_LINKS:
+        if writers.makes_links(command.words):
             self._moved.add("/")
-        elif program in writers.COPIERS:
-            named = [os.path.join(at.cwd, word) for word in command.words[1:-1] if not word.startswith("-")]
-            if (
-                not named
-                or any(os.path.islink(path) or not os.path.isfile(path) for path in named)
-                or "-s" in command.words
-            ):
+        elif program_name(command.words[0]) in writers.COPIERS:
+            sources = [os.path.join(at.cwd, word) for word in command.words[1:-1] if not word.startswith("-")]
+            if not sources or any(os.path.islink(path) or not os.path.isfile(path) for path in sources):
                 self._moved.update(*(at.readings(path) for path in self._named_by(command, 1) if path))
 
     def _check_unprotected(self, path: str, at: Location, *, is_written: bool = True) -> None:
@@ -125,23 +120,18 @@ class FileCheck:
             raise NotCovered(path, "an earlier command of the line may change where it leads")
 
     def _named_by(self, command: Command, first: int) -> list[str]:
-        words = command.words
-        texts = arguments.text_positions(words) if self._compound else set()
-        texts |= {index for index, word in enumerate(words) if self._compound and arguments.is_web_address(word)}
-        named = (
-            (index, path)
-            for index in range(first, len(words))
-            if index not in texts
-            for path in arguments.possible_paths(words[index])
-        )
-        folder = git.folder(words) if program_name(words[0]) == "git" else ""
-        start = git.subcommand_position(words)
-        placed = (
-            place
-            for index, path in named
-            for place in dict.fromkeys([path, os.path.join(folder, path) if index > start else path])
-        )
-        return self._counted(command.text, chain(placed, writers.copies(words)))
+        return self._counted(command.text, chain(self._paths_in(command.words, first), writers.copies(command.words)))
+
+    def _paths_in(self, words: arguments.Words, first: int) -> Iterator[str]:
+        texts = arguments.text_positions(words)
+        folder, start = git.folder(words) if program_name(words[0]) == "git" else "", git.subcommand_position(words)
+        for index, word in enumerate(words[first:], first):
+            if self._compound and (index in texts or arguments.is_web_address(word)):
+                continue
+            for path in arguments.possible_paths(word):
+                yield path
+                if folder and index > start:
+                    yield os.path.join(folder, path)
 
     def _counted(self, part: str, paths: Iterable[str]) -> list[str]:
         found = {}

@@ -9,16 +9,21 @@ from panewatch.supervisor.policy.arguments import Words, only_reads
 from panewatch.text.programs import program_name, word_set
 
 COPIERS = word_set("cp mv ln install rsync scp")
-# After these, any path may lead where it did not before.
-MAKES_LINKS = word_set("ln tar unzip")
 _CHANGES_FOLDERS = word_set("rm mv chmod chown chgrp find")
-FILE_COMMANDS = COPIERS | MAKES_LINKS | _CHANGES_FOLDERS | word_set("tee sed touch dd truncate mkdir rmdir unlink")
+FILE_COMMANDS = COPIERS | _CHANGES_FOLDERS | word_set("tar unzip tee sed touch dd truncate mkdir rmdir unlink")
 _OTHER_WRITERS = word_set("git curl wget patch sort uniq perl ed")
 
 
 def is_writer(words: Words) -> bool:
     """Whether it is known to write to the paths that it names. Of most programs, that is not known."""
     return program_name(words[0]) in FILE_COMMANDS | _OTHER_WRITERS and not only_reads(words)
+
+
+def makes_links(words: Words) -> bool:
+    """After it, any path may lead where it did not before."""
+    program = program_name(words[0])
+    by_option = program == "cp" and any(re.match(r"-[A-Za-z]*[sl]|--(?:sy|l)", word) for word in words[1:])
+    return by_option or program in ("ln", "tar", "unzip")
 
 
 def changed_folders(words: Words) -> list[str]:
