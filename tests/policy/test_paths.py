@@ -182,7 +182,13 @@ def test_a_command_that_may_change_a_hidden_file_goes_to_a_person(choice, projec
             "ls -a .claude",
             "go test ./...",
         ),
-        *("git add .github/ci.yml", "git diff main..HEAD -- .env.example", "git config --get user.name", "jq .name a"),
+        *(
+            "git add .github/ci.yml",
+            "git diff main..HEAD -- .env.example",
+            "git config --get user.name",
+            "git config --global user.name",
+            "jq .name a",
+        ),
         *(
             "cp a .github/ci.yml",
             "git commit -c HEAD",

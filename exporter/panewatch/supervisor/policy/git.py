@@ -56,5 +56,5 @@ def changes_settings(words: Sequence[str]) -> bool:
         return any(word.startswith(("-c", "--conf", "--temp")) for word in rest)
     if name == "remote":
         return "set-url" in rest
-    verb = rest[1:2] if rest[:1] and rest[0] in ("--global", "--local") else rest[:1]
-    return name == "config" and not (_READS_CONFIG.intersection(verb) or (len(rest) == 1 and "." in rest[0]))
+    rest = rest[1:] if rest and rest[0] in ("--global", "--local") else rest
+    return name == "config" and not (_READS_CONFIG.intersection(rest[:1]) or (len(rest) == 1 and "." in rest[0]))
