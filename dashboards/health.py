@@ -51,12 +51,13 @@ def reading() -> table.Panel:
     return tables.table(
         "Agents read",
         "Unreadable agents are those that the exporter could not read in its last poll, and lost ones crashed with "
-        "their tmux server. Malformed lines are those that it has skipped in transcripts since it started, and parser "
-        "errors are faults of its own.",
+        "their tmux server. `panewatch resume --all` brings back those to resume. Malformed lines are those that it has "
+        "skipped in transcripts since it started, and parser errors are faults of its own.",
         {
             "agents": agents,
             "failed": q.by_host("panewatch_agents_failed"),
             "lost": f"count by ({q.HOST}) ({q.agent('server_lost')}) or 0 * {agents}",
+            "resumable": q.by_host("panewatch_agents_resumable"),
             "malformed": q.by_host("panewatch_transcript_malformed_lines_total"),
             "parser": q.by_host("panewatch_transcript_parser_errors_total"),
         },
@@ -64,6 +65,7 @@ def reading() -> table.Panel:
             tables.HOST,
             tables.count("agents", "Agents"),
             *(Column("failed", "Unreadable", "short", width=100), tables.count("lost", "Lost")),
+            tables.count("resumable", "To resume"),
             *(tables.count("malformed", "Malformed lines"), tables.count("parser", "Parser errors")),
         ],
         order=["-failed", "instance"],

@@ -136,6 +136,7 @@ def exporters(history):
         history.host("exporters", instance, scrapes(20), stale=is_stale)
         labels = {"job": "exporters", "instance": instance, "job_name": "poll"}
         history.add("panewatch_job_errors_total", labels, scrapes(20), lambda at: 4 + (at >= minutes_ago(10)))
+        history.add("panewatch_agents_resumable", {"job": "exporters", "instance": instance}, scrapes(1), 3 * is_stale)
         config = {"last_reload_successful": is_stale, "keys_awaiting_restart": 2 * is_stale}
         for name, value in (config | {"last_reload_success_timestamp_seconds": NOW - 38}).items():
             history.add(f"panewatch_config_{name}", {"job": "exporters", "instance": instance}, scrapes(1), value)
@@ -314,3 +315,8 @@ def test_other_jobs_in_the_same_prometheus_stay_out(page):
     assert "node" not in efficiency.choices("job")
     assert ("node",) not in efficiency.table("Exporters", "Job")
     assert list(efficiency.series("Memory")) == ["well"]
+
+
+def test_agents_to_resume_are_counted_for_each_host(page):
+    rows = page.open("efficiency", job="exporters").table("Agents read", "Host", "To resume")
+    assert sorted(rows) == [("stale", "3"), ("well", "0")]

@@ -96,6 +96,7 @@ def test_no_way_of_quitting_is_undone_and_a_crash_is(machine):
     machine.kill_server()
     plan = machine.resume("--all", "--dry-run")
     assert [each["agent"] for each in plan] == ["stays", "crashes"]
+    machine.exporter.until(lambda scrape: scrape.value("panewatch_agents_resumable") == 2)
 
 
 @pytest.mark.parametrize("how", ["kill-session", "kill-pane", "C-d"])

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from panewatch import __version__
+from panewatch.core.roster import to_resume
 from panewatch.hub import JobRecord
 from panewatch.model import WINDOW_FLAGS, Agent, Snapshot, State
 from panewatch.server.metrics.family import Family, Reading
@@ -203,6 +204,11 @@ EXPORTER_METRICS: tuple[Family[Exporter], ...] = (
         "agents_failed",
         "Agents that could not be read in the last poll.",
         lambda snapshot: sum(agent.read_failure is not None for agent in snapshot.agents.values()),
+    ),
+    _seen(
+        "agents_resumable",
+        "Agents that crashed, or were lost with tmux or the machine, and that `resume --all` would bring back.",
+        lambda snapshot: len(to_resume(snapshot.roster.values())),
     ),
     _seen("store_up", "0 while the database cannot be written.", lambda snapshot: snapshot.store_up),
     _seen(
