@@ -51,8 +51,8 @@ def reading() -> table.Panel:
     return tables.table(
         "Agents read",
         "Unreadable agents are those that the exporter could not read in its last poll, and lost ones crashed with "
-        "their tmux server. `panewatch resume --all` brings back those to resume. Malformed lines are those that it has "
-        "skipped in transcripts since it started, and parser errors are faults of its own.",
+        "their tmux server. `panewatch resume --all` brings back those to resume. Malformed lines are those that it "
+        "has skipped in transcripts since it started, and parser errors are faults of its own.",
         {
             "agents": agents,
             "failed": q.by_host("panewatch_agents_failed"),
