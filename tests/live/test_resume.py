@@ -123,5 +123,6 @@ def test_codex_and_gemini_are_started_and_resumed_by_name(rigs, home):
             exporter.until_state(rig.kind, "exited", "quit")
             assert "Leave out --ask" in exporter.run("resume", rig.kind, "--ask").stderr
             agent.pane = launched(exporter, "resume", rig.kind)[rig.kind]["pane"]
+            assert "Which FIRST TASK" in agent.screen()
             request = converse(exporter, rig.kind, agent, "NEXT STEP")
             assert "FIRST TASK" in request and "NEXT STEP" in request

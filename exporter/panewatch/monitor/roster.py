@@ -227,6 +227,8 @@ def _is_clients_own(agent: TrackedAgent) -> bool:
 def _has_started(state: AgentState) -> bool:
     """Until then it may yet refuse the conversation, which must not count as having been resumed and quit."""
     timeline = state.timeline
+    if state.client.process.launch.resumes and state.samples.is_cleared:
+        return False
     return timeline.state is not State.UNKNOWN and (
         timeline.state is not State.WAITING or timeline.reason in TURN_DIALOGS
     )

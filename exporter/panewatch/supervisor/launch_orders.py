@@ -117,7 +117,9 @@ class LaunchOrders:
         def follow(it: Supervisor) -> Launch:
             if time.monotonic() < deadline:
                 return it.components.launcher.follow(launch, self._runtime.hub.snapshot)
-            return it.components.launcher.end(launch, "failed", f"No client showed in pane {launch.pane}. Look at it.")
+            return it.components.launcher.end(
+                launch, "failed", f"No client got ready in pane {launch.pane}. Look at it."
+            )
 
         while launch.outcome == "opening":
             await asyncio.sleep(0.5)

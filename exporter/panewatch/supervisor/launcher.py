@@ -2,6 +2,7 @@
 
 import os
 import time
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from msgspec import Struct, structs
@@ -24,6 +25,8 @@ from panewatch.supervisor.status import TYPING_MODES
 from panewatch.system.tmux import run_tmux
 
 START_SECONDS = 60.0
+# A resumed client that shows no old answer has loaded its conversation if its screen has looked so for this long.
+_LOADING_SECONDS = 5.0
 UNCONFIRMED = "It has no session file to confirm its conversation by."
 
 
@@ -51,14 +54,22 @@ class Choices(NamedTuple):
     ask: bool = False
 
 
+@dataclass
+class _Awaited:
+    """A client that has yet to show."""
+
+    opening: Opening
+    until: float
+    ready_since: float | None = None
+
+
 class Launcher:
     def __init__(
         self, store: SupervisorStore, keys: Keys, clients: Clients, settings: Settings, config: Supervision
     ) -> None:
         self._store, self._keys, self._clients, self._settings = store, keys, clients, settings
         self.config = config
-        # By socket and pane, the clients that have yet to show, and until when each is waited for.
-        self._opening: dict[tuple[str, str], tuple[Opening, float]] = {}
+        self._opening: dict[tuple[str, str], _Awaited] = {}  # by socket and pane
 
     def start(self, name: str, snapshot: Snapshot) -> Launch:
         if not (member := self.config.member(name)):
@@ -116,7 +127,7 @@ class Launcher:
             raise UserError(f"Its client still runs, as process {entry.pid}, though its pane has gone. End it first.")
         session_id = openings.conversation_to_resume(entry, client)
         notes = ["It had crashed."] * (entry.status == "crashed")
-        notes += ["No conversation of its is known, so it begins a new one."] * (not session_id)
+        notes += ["It begins a new conversation, since it had none that is known."] * (not session_id)
         seat = openings.old_seat(entry, snapshot.roster)
         opening = Opening(
             agent=entry.name, kind=entry.kind, seat=seat, cwd=entry.cwd, command=(), session_id=session_id, notes=notes
@@ -141,7 +152,7 @@ class Launcher:
         if agent.state is State.WAITING:
             return self.end(shown, "started", f"It waits at a dialog. See it with: panewatch jump {agent.name}")
         client = self._clients[agent.kind]
-        if not self._takes_input(agent, client):
+        if not self._takes_input(agent, client, self._opening.get((launch.socket, launch.pane))):
             return launch
         folder = launch.folder or client_folder(client, self._settings, os.environ)
         own_file = agent.session_file or session_path(client, folder, agent.pid or 0)
@@ -160,13 +171,20 @@ class Launcher:
             run_tmux(launch.socket, ["set-option", "-p", "-u", "-t", launch.pane, "remain-on-exit"])
         return structs.replace(launch, outcome=outcome, note=f"{launch.note} {note}".strip())
 
-    def _takes_input(self, agent: Agent, client: Client) -> bool:
+    def _takes_input(self, agent: Agent, client: Client, awaited: _Awaited | None) -> bool:
         try:
             if client.keyboard:
                 return self._keys.look(agent).focus is not None
-            return view_pane(agent, client).screen.state not in (None, State.WAITING)
+            screen = view_pane(agent, client).screen
         except Held:
             return False
+        is_ready = screen.state not in (None, State.WAITING)
+        if not awaited or not awaited.opening.has_history:
+            return is_ready
+        # A client may draw its prompt before it has loaded the conversation, and would send a message without it.
+        now, is_ready = time.monotonic(), is_ready and screen.shows_conversation is not False
+        awaited.ready_since = (awaited.ready_since or now) if is_ready else None
+        return is_ready and (bool(screen.answer) or now - (awaited.ready_since or now) > _LOADING_SECONDS)
 
     def _running(self, name: str, snapshot: Snapshot) -> Launch | None:
         if (agent := snapshot.find(name)) and agent.state is not State.EXITED:
@@ -182,8 +200,8 @@ class Launcher:
         return next((Launch(agent=each.agent) for each in self._awaited() if each.session_id == session_id != ""), None)
 
     def _awaited(self) -> list[Opening]:
-        self._opening = {key: each for key, each in self._opening.items() if each[1] > time.monotonic()}
-        return [opening for opening, _ in self._opening.values()]
+        self._opening = {key: each for key, each in self._opening.items() if each.until > time.monotonic()}
+        return [each.opening for each in self._opening.values()]
 
     def _registered(self, name: str, session_id: str | None, seen: RosterEntry | None) -> registry.Entry:
         """The conversation to resume. `seen` is the roster's last, which is all there is after a time in `off`."""
@@ -227,7 +245,7 @@ class Launcher:
         if is_dry_run or self._store.mode not in TYPING_MODES:
             return structs.replace(launch, outcome="dry_run", note=" ".join([*opening.notes, f"It would run: {line}"]))
         socket, pane_id = windows.open_pane(opening)
-        self._opening[socket, pane_id] = opening, time.monotonic() + START_SECONDS
+        self._opening[socket, pane_id] = _Awaited(opening, time.monotonic() + START_SECONDS)
         return structs.replace(launch, socket=socket, pane=pane_id, note=" ".join(opening.notes))
 
 

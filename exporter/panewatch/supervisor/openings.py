@@ -40,6 +40,7 @@ class Opening(Struct, frozen=True, kw_only=True):
     cwd: str
     command: Sequence[str]
     session_id: str = ""  # empty if the client is to pick one
+    has_history: bool = False  # the conversation is an old one
     preferred_program: str = ""  # a path that stands for the command's first word, as long as it is there
     search_path: str = ""  # what its PATH begins with
     variables: Mapping[str, str] = {}  # an empty one is to be unset
@@ -123,7 +124,8 @@ def resuming(
         opening = _with_variables(opening, client, earlier.invocation.variables)
     if not opening.session_id:
         return _with_new_conversation(replace(opening, command=[*program, *flags], notes=notes), starter)
-    return replace(opening, command=[*program, *starter.resume_arguments(opening.session_id), *flags], notes=notes)
+    command = [*program, *starter.resume_arguments(opening.session_id), *flags]
+    return replace(opening, command=command, has_history=True, notes=notes)
 
 
 def conversation_to_resume(entry: RosterEntry, client: Client) -> str:
