@@ -145,7 +145,7 @@ class Sandbox:
         self.shell, self.root, self.calls = shutil.which(shell), home / "root", home / "calls"
         assert self.shell, f"{shell} is not installed"
         self.project, self.programs = self.root / "shop", home / "programs"
-        for folder in ("shop/api/deep", "shop/out/deep", "elsewhere", "../programs"):
+        for folder in ("shop/api/deep", "shop/out/deep", "elsewhere", "out", "../programs"):
             (self.root / folder).mkdir(parents=True)
         for link, target in (("link", "../elsewhere"), ("out/link", "../../elsewhere"), ("down", "api/deep")):
             (self.project / link).symlink_to(target)

@@ -103,15 +103,9 @@ def _tokens(root: Node, source: bytes) -> list[_Token]:
     position, open_document = 0, None
     for node in _leaves(root):
         text, start, end = text_of(node), node.start_byte, node.end_byte
-        space = source[position:start].decode(errors="replace")
+        space, ends_line = source[position:start].decode(errors="replace"), source[end : end + 1] in (b"", b"\n")
         if node.type == "heredoc_end" and open_document is not None:
-            before, _, body = space.partition("\n")
-            delimiter = tokens[open_document]
-            if before.strip(" \t") or not (body == "" or body.endswith("\n")) or not space.endswith("\n"):
-                raise NotCovered(delimiter.text, "its here-document does not end on a line of its own")
-            if text != unquoted(delimiter.text) or source[end : end + 1] not in (b"", b"\n"):
-                raise NotCovered(delimiter.text, "its here-document does not end on a line of its own")
-            tokens[open_document] = delimiter._replace(value=_document(delimiter.text, body))
+            tokens[open_document] = _closed(tokens[open_document], space, text if ends_line else None)
             position, open_document = end, None
             continue
         if node.type == "<<" and re.fullmatch(" +- +", space) and tokens:
@@ -127,35 +121,52 @@ def _tokens(root: Node, source: bytes) -> list[_Token]:
                 raise NotCovered(text, "it comes before the end of a here-document")
             tokens.append(_Token("operator", "\n", ";", position, start))
         touches = tokens[-1] if tokens and tokens[-1].end == start and tokens[-1].text != "\n" else None
+        if touches and not _may_touch(tokens, node):
+            raise NotCovered(touches.text + text, _AMBIGUOUS)
         position = end
         if node.type in _OPERATORS:
-            # `((` is arithmetic, `<(` a substitution, and `;;` or `&&&` no operator that was meant.
-            if touches and touches.kind != "word" and ")" not in (text, touches.text):
-                raise NotCovered(touches.text + text, _AMBIGUOUS)
             tokens.append(_Token("operator", text, text, start, end))
         elif node.type in _REDIRECTIONS:
-            if touches and (touches.kind != "word" or (len(tokens) > 1 and tokens[-2].kind == "redirection")):
-                raise NotCovered(touches.text + text, _AMBIGUOUS)
             if touches and touches.text.isdigit():
                 text, start = tokens.pop().text + text, touches.start
             if text not in _REDIRECTIONS:
                 raise NotCovered(text, "no rule covers this kind of redirection")
             tokens.append(_Token("redirection", text, text.lstrip("12"), start, end))
-        elif touches and touches.kind == "word":
-            raise NotCovered(touches.text + text, _AMBIGUOUS)
         elif node.type == "heredoc_start" and open_document is None:
             open_document = len(tokens)
             tokens.append(_Token("word", text, "", start, end))
         elif node.type in _WORDS:
             tokens.append(_Token("word", text, _literal(text), start, end))
-        elif node.type != "comment" or "\n" in text or source[end : end + 1] not in (b"", b"\n"):
-            raise NotCovered(text, "it runs in the background" if text == "&" else _why_not_plain(node))
+        elif node.type != "comment" or "\n" in text or not ends_line:
+            raise NotCovered(text, _why_not_plain(node))
     if open_document is not None or source[position:].strip(b" \t\n"):
         raise NotCovered(source[position:].decode(errors="replace"), "it cannot be parsed")
     return tokens
 
 
+def _may_touch(tokens: list[_Token], node: Node) -> bool:
+    """Whether a shell too sees two tokens where the node follows the last with no space."""
+    last = tokens[-1]
+    if node.type in _OPERATORS:
+        # `((` is arithmetic, and `<(` a substitution.
+        return last.kind == "word" or ")" in (node.type, last.text)
+    if node.type in _REDIRECTIONS:
+        # To zsh, `<1-5>` is a wildcard.
+        return last.kind == "word" and not (len(tokens) > 1 and tokens[-2].kind == "redirection")
+    return last.kind != "word" or node.type == "&"
+
+
+def _closed(delimiter: _Token, between: str, last_line: str | None) -> _Token:
+    """The delimiter of a here-document, with the document as its value."""
+    before, _, body = between.partition("\n")
+    if before.strip(" \t") or not between.endswith("\n") or last_line != unquoted(delimiter.text):
+        raise NotCovered(delimiter.text, "its here-document does not end on a line of its own")
+    return delimiter._replace(value=_document(delimiter.text, body))
+
+
 def _why_not_plain(node: Node) -> str:
+    if node.type == "&":
+        return "it runs in the background"
     if node.type.endswith(("_statement", "_definition", "_command")):
         return "no rule covers a loop, a condition, a function or a group"
     return _why_not_literal(text_of(node))
