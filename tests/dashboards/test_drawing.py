@@ -60,12 +60,15 @@ def crowded_hosts(history):
         def add(suffix, value, host=host, **labels):
             history.add(f"panewatch_{suffix}", host | labels, TIMES, value)
 
-        for flag in ("tmux_up", "store_up", "supervisor_suspended"):
+        for flag in ("tmux_up", "store_up", "supervisor_suspended", "config_last_reload_successful"):
             add(flag, is_up)
         for link in ("samples", "rules", "alertmanager", "webhook"):
             add("alert_path_up", is_up, link=link)
         for count in ("agents", "transcript_malformed_lines_total", "transcript_parser_errors_total"):
             add(count, 48_765)
+        add("agents_resumable", 987)
+        add("config_keys_awaiting_restart", 12)
+        add("config_last_reload_success_timestamp_seconds", NOW - AGES[-1])
         add("disk_free_bytes", 987 * 2**30)
         add("alert_heartbeat_timestamp_seconds", NOW - AGES[-1])
         add("unpriced_tokens_total", 987_654_321, model="gemini-3-flash-preview-09-2026")
