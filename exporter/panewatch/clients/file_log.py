@@ -14,7 +14,7 @@ from msgspec import Struct
 from panewatch.clients.log import Batch, Cursor, Header, LogInfo, LogReader, LogSource
 from panewatch.core.entries import Entry, Malformed
 from panewatch.system.cache import RecentCache
-from panewatch.system.files import Stamp, glob, names_in, read_head, stamp
+from panewatch.system.files import Stamp, glob, names_in, read_end, read_head, stamp
 from panewatch.system.tail import MAX_LINE_BYTES, Position, Tail, near_end
 
 _HEAD_BYTES = 256 * 1024
@@ -108,13 +108,8 @@ class FileLog(LogSource):
         return {} if self.is_rewritten(Path(location)) else near_end(location, _NEAR_END_BYTES)._asdict()
 
     def latest_mentions(self, location: str, word: str) -> Iterable[Entry]:
-        try:
-            with open(os.open(location, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-                file.seek(max(0, os.fstat(file.fileno()).st_size - _LATEST_BYTES))
-                lines = [line for line in file if word.encode() in line]
-        except OSError:
-            return
-        for line in lines:
+        lines = read_end(location, _LATEST_BYTES).split(b"\n")
+        for line in (each for each in lines if word.encode() in each):
             with suppress(Malformed):
                 yield from self.read_record(line, {})
 

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 from panewatch.clients.flags import Flags
 
+EXIT_COMMANDS = ("/exit", "/quit")
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
 

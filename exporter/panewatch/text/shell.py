@@ -23,7 +23,7 @@ def simple_commands(line: str) -> Iterator[list[str]]:
     redirected = False
     for token in _TOKEN.finditer("\n".join(_outside_documents(line))):
         if token["word"] and not redirected:
-            words.append(_QUOTING.sub(_unquoted, token["word"]))
+            words.append(_QUOTING.sub(inside_quotes, token["word"]))
         elif token["end"] and words:
             yield words
             words = []
@@ -33,7 +33,8 @@ def simple_commands(line: str) -> Iterator[list[str]]:
         yield words
 
 
-def _unquoted(found: re.Match[str]) -> str:
+def inside_quotes(found: re.Match[str]) -> str:
+    """The value of a match whose three groups are an escaped character, single-quoted text and double-quoted text."""
     escaped, single, double = found.groups("")
     return escaped.strip("\n") + single + _ESCAPE_IN_QUOTES.sub(r"\1", double)
 

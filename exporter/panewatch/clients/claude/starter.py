@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 from panewatch.clients.flags import Flag, flag_table, permission_unless, private_unless_path
-from panewatch.clients.starter import Starter, parsed
+from panewatch.clients.starter import EXIT_COMMANDS, Starter, parsed
 from panewatch.system.files import read_end
 
 _HISTORY_BYTES = 256 * 1024
-_EXIT_COMMANDS = ("/exit", "/quit")
 
 
 class ClaudeStarter(Starter):
@@ -41,6 +40,6 @@ class ClaudeStarter(Starter):
         for line in reversed(read_end(f"{folder}/history.jsonl", _HISTORY_BYTES).split(b"\n")):
             typed = parsed(line) if session_id.encode() in line else None
             if isinstance(typed, dict) and typed.get("sessionId") == session_id:
-                at, is_exit = typed.get("timestamp"), str(typed.get("display")).strip() in _EXIT_COMMANDS
+                at, is_exit = typed.get("timestamp"), str(typed.get("display")).strip() in EXIT_COMMANDS
                 return at / 1000 if is_exit and isinstance(at, int) and 0 < at < 1e15 else None
         return None

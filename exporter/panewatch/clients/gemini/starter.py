@@ -6,11 +6,10 @@ from pathlib import PurePath
 
 from panewatch.clients.flags import Flag, flag_table, permission_unless
 from panewatch.clients.gemini.log import GeminiLog
-from panewatch.clients.starter import Starter, parsed
+from panewatch.clients.starter import EXIT_COMMANDS, Starter, parsed
 from panewatch.system.files import read_head
 
 _HISTORY_BYTES = 4 * 1024 * 1024
-_EXIT_COMMANDS = ("/exit", "/quit")
 
 
 class GeminiStarter(Starter):
@@ -44,5 +43,5 @@ class GeminiStarter(Starter):
                     at = datetime.fromisoformat(str(typed.get("timestamp"))).timestamp()
                 except (ValueError, OverflowError):
                     return None
-                return at if str(typed.get("message")).strip() in _EXIT_COMMANDS else None
+                return at if str(typed.get("message")).strip() in EXIT_COMMANDS else None
         return None

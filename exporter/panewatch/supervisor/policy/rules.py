@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from panewatch.config.supervision import Rule
+from panewatch.printable import cut
 from panewatch.supervisor.policy.paths import Location, Match, resolve
 
 Access = Literal["read", "write"]
@@ -20,8 +21,7 @@ class NotCovered(Exception):
 
 def shortened(part: str) -> str:
     """On one line, for the audit trail."""
-    part = " ".join(part[: 10 * _LONGEST_PART].split())
-    return part if len(part) <= _LONGEST_PART else part[: _LONGEST_PART - 1] + "…"
+    return cut(" ".join(part[: 10 * _LONGEST_PART].split()), _LONGEST_PART)
 
 
 class Rules(NamedTuple):

@@ -9,11 +9,12 @@ from typing import NamedTuple
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
+from panewatch.text.shell import inside_quotes
+
 # Parsing holds the interpreter, and its time can grow with the square of the number of operators.
 _LONGEST_LINE, _MOST_OPERATORS = 20_000, 1000
 WRITING = (">", ">>", ">|", "&>", "&>>")
 _QUOTING = re.compile(r"""\\(.?)|\$?'([^']*+)'?|\$?"((?:[^"\\]++|\\.?)*+)"?""", re.DOTALL)
-_ESCAPE_IN_QUOTES = re.compile(r'\\(["\\$`])')
 
 
 class Redirection(NamedTuple):
@@ -60,11 +61,7 @@ def text_of(node: Node) -> str:
 
 
 def unquoted(word: str) -> str:
-    def inside(found: re.Match[str]) -> str:
-        escaped, single, double = found.groups("")
-        return escaped.strip("\n") + single + _ESCAPE_IN_QUOTES.sub(r"\1", double)
-
-    return _QUOTING.sub(inside, word)
+    return _QUOTING.sub(inside_quotes, word)
 
 
 def _parsed_length(line: str) -> int:
