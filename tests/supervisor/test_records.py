@@ -261,3 +261,14 @@ def test_export_and_import(home):
     refused = panewatch("registry", "import", home / "bad.txt")
     assert refused.returncode == 1 and "bad.txt, line 2: '--dangerous' is not a session id" in refused.stderr
     assert panewatch("registry", "export").stdout == text
+
+
+def test_a_row_about_no_agent_has_no_stray_colon(book, home):
+    book.record("", "config", "reloaded", "config.toml", "no change")
+    assert panewatch("audit", "--state-dir", home).stdout.split()[3:] == [
+        "config",
+        "reloaded",
+        "config.toml",
+        "(no",
+        "change)",
+    ]
