@@ -92,10 +92,12 @@ class Launcher:
             raise UserError(f"No message can be typed into a {kind} client. Leave out --ask.")
         name = member.name if member else entry.agent
         if same and same in namesakes:
-            seat = openings.old_seat(same, snapshot.roster)
+            placement = openings.old_placement(same, snapshot.roster)
         else:
-            seat = openings.own_window(name, entry.session or (member.session if member else "agents"), entry.socket)
-        opening = Opening(agent=name, kind=kind, seat=seat, cwd="", command=(), session_id=entry.session_id)
+            placement = openings.own_window(
+                name, entry.session or (member.session if member else "agents"), entry.socket
+            )
+        opening = Opening(agent=name, kind=kind, placement=placement, cwd="", command=(), session_id=entry.session_id)
         # A conversation that it had left is most likely in the folder of its latest one.
         earlier = same or last_of(each for each in namesakes if each.kind == kind)
         configured = member if member and member.kind == kind else None
@@ -128,12 +130,18 @@ class Launcher:
         session_id = openings.conversation_to_resume(entry, client)
         notes = ["It had crashed."] * (entry.status == "crashed")
         notes += ["It begins a new conversation, since it had none that is known."] * (not session_id)
-        seat = openings.old_seat(entry, snapshot.roster)
+        placement = openings.old_placement(entry, snapshot.roster)
         opening = Opening(
-            agent=entry.name, kind=entry.kind, seat=seat, cwd=entry.cwd, command=(), session_id=session_id, notes=notes
+            agent=entry.name,
+            kind=entry.kind,
+            placement=placement,
+            cwd=entry.cwd,
+            command=(),
+            session_id=session_id,
+            notes=notes,
         )
         member = self.config.member(entry.name_option) if entry.name_option else None
-        configured = member if member and (member.kind, member.session) == (entry.kind, seat.session) else None
+        configured = member if member and (member.kind, member.session) == (entry.kind, placement.session) else None
         opening = openings.resuming(opening, client, configured, entry, choices.keep_permissions)
         return self._open(opening, launch, choices.dry_run)
 
@@ -226,19 +234,19 @@ class Launcher:
 
     def _open(self, opening: Opening, launch: Launch, is_dry_run: bool) -> Launch:
         opening = windows.located(opening, self._settings.tmux_socket, os.environ)
-        seat, line = opening.seat, opening.shell_line
+        placement, line = opening.placement, opening.shell_line
         launch = structs.replace(
             launch,
             kind=opening.kind,
             session_id=opening.session_id,
             cwd=opening.cwd,
             command=line,
-            socket=seat.socket,
-            session=seat.session,
-            window=seat.window,
+            socket=placement.socket,
+            session=placement.session,
+            window=placement.window,
         )
-        for pane in windows.resumed_panes(seat.socket) if seat.resumes else ():
-            if pane.resumes == seat.resumes and not pane.is_dead:
+        for pane in windows.resumed_panes(placement.socket) if placement.resumes else ():
+            if pane.resumes == placement.resumes and not pane.is_dead:
                 return structs.replace(launch, outcome="running", pane=pane.id)
         if not is_dry_run:
             self._store.record(launch.agent, "launch", "opening", line, f"in {launch.cwd}")

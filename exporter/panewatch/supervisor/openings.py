@@ -20,7 +20,7 @@ from panewatch.model import RosterEntry
 _FIRST_BATCHES = 8
 
 
-class Seat(Struct, frozen=True, kw_only=True):
+class Placement(Struct, frozen=True, kw_only=True):
     """Where in tmux an agent is to run."""
 
     socket: str = ""  # empty for no server in particular
@@ -36,7 +36,7 @@ class Seat(Struct, frozen=True, kw_only=True):
 class Opening(Struct, frozen=True, kw_only=True):
     agent: str
     kind: str
-    seat: Seat
+    placement: Placement
     cwd: str
     command: Sequence[str]
     session_id: str = ""  # empty if the client is to pick one
@@ -59,17 +59,17 @@ def starter_of(client: Client | None, kind: str) -> Starter:
     return client.starter
 
 
-def own_window(name: str, session: str, socket: str = "") -> Seat:
-    return Seat(socket=socket, session=session, window=name, name_option=name)
+def own_window(name: str, session: str, socket: str = "") -> Placement:
+    return Placement(socket=socket, session=session, window=name, name_option=name)
 
 
-def old_seat(entry: RosterEntry, roster: Mapping[str, RosterEntry]) -> Seat:
+def old_placement(entry: RosterEntry, roster: Mapping[str, RosterEntry]) -> Placement:
     """Its name is not pinned: it comes from the same window, session or option as before."""
 
     def window(each: RosterEntry) -> tuple[str, str, str]:
         return each.place.socket, each.server, each.window_id
 
-    return Seat(
+    return Placement(
         socket=entry.place.socket,
         session=entry.place.session,
         window=entry.place.window if entry.window_is_named else "",
@@ -89,7 +89,7 @@ def starting(member: Member, client: Client | None) -> Opening:
     opening = Opening(
         agent=member.name,
         kind=member.kind,
-        seat=own_window(member.name, member.session),
+        placement=own_window(member.name, member.session),
         cwd=os.path.expanduser(member.dir),
         command=command,
         session_id=asked.session_id or "",

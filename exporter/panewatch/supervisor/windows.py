@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from panewatch.errors import UserError
 from panewatch.supervisor.keys import TmuxRefused, tmux
-from panewatch.supervisor.openings import Opening, Seat
+from panewatch.supervisor.openings import Opening, Placement
 from panewatch.system.panes import RESUMES_OPTION
 from panewatch.system.tmux import as_stored, is_found_unaided, run_tmux, unescaped
 
@@ -25,9 +25,9 @@ class ResumedPane(NamedTuple):
 def located(opening: Opening, watched: Sequence[str], environ: Mapping[str, str]) -> Opening:
     """With the socket, PATH and program that it will really have. Raises if it cannot run."""
     if not os.path.isdir(opening.cwd):
-        remedy = "Create it, or mend `dir`." if not opening.seat.resumes else "Put it back, and try again."
+        remedy = "Create it, or mend `dir`." if not opening.placement.resumes else "Put it back, and try again."
         raise UserError(f"The directory of {opening.agent}, {opening.cwd}, does not exist. {remedy}")
-    socket = _in_sight(opening.seat.socket, watched, environ)
+    socket = _in_sight(opening.placement.socket, watched, environ)
     path = _search_path(opening.search_path, socket)
     program = os.path.expanduser(opening.command[0])
     if opening.preferred_program and shutil.which(opening.preferred_program):
@@ -35,8 +35,8 @@ def located(opening: Opening, watched: Sequence[str], environ: Mapping[str, str]
         program = program if is_usual else opening.preferred_program
     if not shutil.which(os.path.join(opening.cwd, program) if "/" in program else program, path=path):
         raise UserError(f"{program} was not found on PATH. Give its full path as `command` in the config.")
-    seat = replace(opening.seat, socket=socket)
-    return replace(opening, seat=seat, search_path=path, command=[program, *opening.command[1:]])
+    placement = replace(opening.placement, socket=socket)
+    return replace(opening, placement=placement, search_path=path, command=[program, *opening.command[1:]])
 
 
 def resumed_panes(socket: str) -> list[ResumedPane]:
@@ -50,8 +50,8 @@ def resumed_panes(socket: str) -> list[ResumedPane]:
 
 def open_pane(opening: Opening) -> tuple[str, str]:
     """Returns the socket and the pane's id. `opening` has been `located`."""
-    seat, socket = opening.seat, opening.seat.socket or None
-    _make_folder(seat.socket)
+    placement, socket = opening.placement, opening.placement.socket or None
+    _make_folder(placement.socket)
     unset = [word for name, value in opening.variables.items() if not value for word in ("-u", name)]
     settings = [
         f"{name}={value}" for name, value in {**opening.variables, "PATH": opening.search_path}.items() if value
@@ -59,13 +59,13 @@ def open_pane(opening: Opening) -> tuple[str, str]:
     # As separate words, which tmux runs with no shell.
     run = ["-d", "-P", "-F", "#{pane_id} #{session_id}", "-c", _unformatted(opening.cwd)]
     run += ["--", "env", *map(_word, (*unset, *settings, *opening.command))]
-    earlier = resumed_panes(seat.socket) if seat.resumes else []
-    neighbours = [each.id for each in earlier if each.resumes in seat.beside]
+    earlier = resumed_panes(placement.socket) if placement.resumes else []
+    neighbours = [each.id for each in earlier if each.resumes in placement.beside]
     in_old_window = _split(socket, neighbours[-1], run) if neighbours else None
-    pane, session = (in_old_window or _new_window(socket, seat, run))[0].split()
+    pane, session = (in_old_window or _new_window(socket, placement, run))[0].split()
     # The pane outlives a client that fails to start, so that its last words can be reported.
-    options = {"remain-on-exit": "on", RESUMES_OPTION: seat.resumes}
-    options |= {"@panewatch-name": seat.name_option, "@panewatch-spec": seat.spec_option}
+    options = {"remain-on-exit": "on", RESUMES_OPTION: placement.resumes}
+    options |= {"@panewatch-name": placement.name_option, "@panewatch-spec": placement.spec_option}
     commands = [(";", "set-option", "-p", "-t", pane, name, _word(value)) for name, value in options.items() if value]
     try:
         tmux(socket, *[word for command in commands for word in command][1:])
@@ -73,12 +73,12 @@ def open_pane(opening: Opening) -> tuple[str, str]:
         raise UserError(f"{opening.command[0]} ended at once. Try this by hand: {opening.shell_line}") from None
     found = socket or _read(None, "display-message", "-p", "#{socket_path}")[0]
     # None of these is worth failing for.
-    for failed in (each for each in earlier if each.is_dead and each.resumes == seat.resumes):
+    for failed in (each for each in earlier if each.is_dead and each.resumes == placement.resumes):
         run_tmux(found, ["kill-pane", "-t", failed.id])
     if in_old_window:
         run_tmux(found, ["select-layout", "-t", pane, "tiled"])
-    elif seat.window_index is not None:
-        run_tmux(found, ["move-window", "-d", "-s", pane, "-t", f"{session}:{seat.window_index}"])
+    elif placement.window_index is not None:
+        run_tmux(found, ["move-window", "-d", "-s", pane, "-t", f"{session}:{placement.window_index}"])
     return found, pane
 
 
@@ -89,12 +89,12 @@ def _split(socket: str | None, neighbour: str, run: Sequence[str]) -> list[str] 
     return None
 
 
-def _new_window(socket: str | None, seat: Seat, run: Sequence[str]) -> list[str]:
-    named = ["-n", _unformatted(seat.window)] if seat.window else []
-    for stored in as_stored(seat.session):
+def _new_window(socket: str | None, placement: Placement, run: Sequence[str]) -> list[str]:
+    named = ["-n", _unformatted(placement.window)] if placement.window else []
+    for stored in as_stored(placement.session):
         with contextlib.suppress(TmuxRefused):
             return tmux(socket, "new-window", "-t", f"={stored}:", *named, *run)
-    return tmux(socket, "new-session", "-s", _unformatted(seat.session), "-x", "160", "-y", "50", *named, *run)
+    return tmux(socket, "new-session", "-s", _unformatted(placement.session), "-x", "160", "-y", "50", *named, *run)
 
 
 def _in_sight(socket: str, watched: Sequence[str], environ: Mapping[str, str]) -> str:

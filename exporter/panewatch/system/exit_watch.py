@@ -12,7 +12,7 @@ from panewatch.system.tmux import tmux_command
 # client finish, and one that is being killed sends it away before the pause is over.
 _COMMANDS = ("wait-for", "panewatch-exit", ";", "run-shell", "-d", "0.01", ";", "display-message", "-p", "emptied")
 # It ends the client when our pipe closes, so that a killed exporter leaves none behind.
-_LEASH = 'exec 3<&0; (read -r never <&3; kill 0) >/dev/null & exec "$@" </dev/null 3<&-'
+_END_WITH_EXPORTER = 'exec 3<&0; (read -r never <&3; kill 0) >/dev/null & exec "$@" </dev/null 3<&-'
 _RETRY_SECONDS = 2.0
 
 
@@ -32,7 +32,7 @@ class ExitWatch:
         self._retry_at, self._was_emptied = time.monotonic() + _RETRY_SECONDS, False
         with contextlib.suppress(OSError):
             self._process = subprocess.Popen(
-                ["/bin/sh", "-c", _LEASH, "sh", *tmux_command(self._socket, _COMMANDS)],
+                ["/bin/sh", "-c", _END_WITH_EXPORTER, "sh", *tmux_command(self._socket, _COMMANDS)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
