@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -26,6 +27,14 @@ def scratch_environment():
         patch.setenv("TMUX_TMPDIR", folder)
         patch.setenv("SHELL", "/bin/sh")
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def default_signals():
+    """Under `nohup` or `&`, what a test starts would inherit an ignored signal. It does not inherit a handler."""
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(autouse=True)
