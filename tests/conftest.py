@@ -30,7 +30,7 @@ def scratch_environment():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def default_signals():
+def no_inherited_ignored_signals():
     """Under `nohup` or `&`, what a test starts would inherit an ignored signal. It does not inherit a handler."""
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
         if signal.getsignal(number) == signal.SIG_IGN:

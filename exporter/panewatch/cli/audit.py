@@ -48,9 +48,8 @@ def audit(remote: Remote, agent: str | None, limit: int, patterns: bool, as_json
             rows = _rows(remote, limit, agent)
     for row in rows:
         at, why = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(row.at)), f"({row.why})" * bool(row.why)
-        line = " ".join(
-            filter(None, (at, f"{row.mode:<7}", row.agent and f"{row.agent}:", row.kind, row.action, row.subject, why))
-        )
+        who = f"{row.agent}:" if row.agent else ""
+        line = " ".join(filter(None, (at, f"{row.mode:<7}", who, row.kind, row.action, row.subject, why)))
         click.echo(json.dumps(msgspec.to_builtins(row)) if as_json else printable(line))
     if not rows and not as_json:
         where = f" for {agent}" * bool(agent) + (f" at {remote.url}" if remote.is_named else f" in {state_dir}")
