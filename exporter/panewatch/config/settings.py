@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, field
 
 from panewatch.config.addresses import network_address, plain_public_url
+from panewatch.config.history import History, UsageSettings
 from panewatch.config.notifications import Notifications
 from panewatch.config.supervision import Supervision
 
@@ -109,6 +110,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     stack: StackSettings = StackSettings()
     notifications: Notifications = Notifications()
     supervision: Supervision = Supervision()
+    history: History = History()
+    usage: UsageSettings = UsageSettings()
 
     def __post_init__(self) -> None:
         host, colon, port = self.listen.rpartition(":")

@@ -27,6 +27,8 @@ class About(Entry, frozen=True):
     version: str = ""
     model: str = ""
     context_window: int | None = None  # in tokens
+    cwd: str = ""
+    branch: str = ""  # in git
 
 
 class Titled(Entry, frozen=True):
@@ -93,6 +95,15 @@ class Result(Entry, frozen=True):
     outcome: Literal["ok", "failed", "rejected"]
     text: str = ""  # of a failure, to tell one from the next
     answers: tuple[str, ...] = ()  # the person's, one for each question that the call asked
+    lines_added: int = 0  # by a write or an edit that succeeded
+    lines_removed: int = 0
+    printed: str = ""  # what a command printed, if `text.deliveries.may_name_delivery` holds for it
+
+
+class PullRequest(Entry, frozen=True):
+    """The client has linked the conversation to one."""
+
+    url: str
 
 
 class TurnEnded(Entry, frozen=True):

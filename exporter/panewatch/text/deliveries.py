@@ -15,6 +15,12 @@ _SUBCOMMANDS = {
 _FLAGS_WITH_VALUE = ("-C", "-c", "-R", "--repo", "--git-dir", "--work-tree")
 _DOES_NOTHING = frozenset(("--dry-run", "--help", "-h", "--abort"))
 _BEFORE_PROGRAM = re.compile(r"[A-Za-z_]\w*+=|(?:if|then|else|do|time|env|command|timeout|\d++[sm]?)$")
+_NAMES_DELIVERY = re.compile(r" [0-9a-f]{7,64}\] |/(?:pull|merge_requests)/\d")
+
+
+def may_name_delivery(output: str) -> bool:
+    """Whether a command's output may give a new commit's id, or a pull request's address."""
+    return bool(_NAMES_DELIVERY.search(output))
 
 
 def is_delivery(line: str) -> bool:

@@ -69,7 +69,8 @@ def read_record(line: bytes, memo: dict[str, Any]) -> Sequence[Entry]:
 def _began(meta: Fields, at: float, memo: dict[str, Any]) -> Sequence[Entry]:
     if "id" not in memo:
         memo.update(id=meta.text("id"), cwd=meta.text("cwd"), is_subagent=_parent(meta) is not None)
-        return [entries.About(version=meta.text("cli_version"), at=at)]
+        version, branch = meta.text("cli_version"), meta["git"].text("branch")
+        return [entries.About(version=version, cwd=meta.text("cwd"), branch=branch, at=at)]
     if meta.text("id") != memo["id"]:
         memo["copied_at"] = at
     return ()

@@ -1,0 +1,1 @@
+"""The index of past conversations, and the reports that are made from it."""
