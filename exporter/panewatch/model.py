@@ -8,6 +8,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from panewatch.usage_limit import UsageLimit
+
 
 class State(StrEnum):
     THINKING = "thinking"
@@ -390,6 +392,7 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     malformed_lines: int = 0
     parser_errors: int = 0
     unpriced_tokens: Mapping[str, int] = {}  # by model, over all runs, departed agents' too
+    limits: tuple[UsageLimit, ...] = ()  # by client, account and length of window; stale ones too
     store_up: bool = True
     outbox: tuple[Said, ...] = ()  # what the supervisor has yet to take, in the order of reading; not public
     roster: Mapping[str, RosterEntry] = {}  # by id; not public

@@ -14,6 +14,7 @@ from tests.web.served import Listener, agent
 MEGABYTE = 1024 * 1024
 OPEN = ("/metrics", "/-/healthy", "/-/ready")
 PUBLIC = ("/", "/api/agents", "/api/agents/a", "/api/agents/a/transitions", "/api/transitions", "/api/health")
+PUBLIC += ("/api/limits",)
 
 
 async def unmarked(request):

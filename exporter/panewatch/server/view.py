@@ -15,6 +15,7 @@ from panewatch.model import TOKEN_TYPES, Agent, Changed, Counters, Event, Remove
 from panewatch.printable import printable
 from panewatch.server.need_view import need_view_of
 from panewatch.text.visible import visible
+from panewatch.usage_limit import LimitSource, UsageLimit
 
 # The page's stylesheet and the dashboards have the same.
 STATE_COLOURS = {
@@ -100,6 +101,22 @@ class AgentView(Struct, frozen=True, rename="camel"):
     @property
     def waiting_since(self) -> float:
         return self.need.since if self.need and self.needs_person else self.since
+
+
+class LimitView(Struct, frozen=True, rename="camel"):
+    """One window of one account. `ratio` and `forecast_at` are None unless the reading is fresh."""
+
+    kind: str
+    account: str
+    window: str
+    window_minutes: int
+    fresh: bool
+    ratio: float | None
+    last_ratio: float  # as of `read_at`
+    resets_at: float | None
+    read_at: float
+    source: LimitSource
+    forecast_at: float | None
 
 
 class Health(Struct, frozen=True, rename="camel"):
@@ -202,6 +219,10 @@ def views_of(snapshot: Snapshot) -> list[AgentView]:
     return [view_of(agent) for agent in snapshot.by_urgency()]
 
 
+def limit_views_of(snapshot: Snapshot, now: float) -> list[LimitView]:
+    return [_limit_view(limit, limit.is_fresh(now)) for limit in snapshot.limits]
+
+
 def health_of(snapshot: Snapshot, now: float, poll_interval: float) -> Health:
     servers: dict[str, str] = {printable(socket): status for socket, status in snapshot.servers.items()}
     return Health(now, snapshot.taken_at, snapshot.is_stale(now, poll_interval), servers, snapshot.store_up)
@@ -223,6 +244,22 @@ def change_messages(events: Iterable[Event]) -> Iterator[tuple[str, bytes]]:
             case Removed(agent):
                 name = printable(agent.name)
                 yield name, msgspec.json.encode({"type": "removed", "agent": name, "state": agent.state})
+
+
+def _limit_view(limit: UsageLimit, is_fresh: bool) -> LimitView:
+    return LimitView(
+        kind=limit.kind,
+        account=printable(limit.account),
+        window=limit.window,
+        window_minutes=limit.minutes,
+        fresh=is_fresh,
+        ratio=limit.ratio if is_fresh else None,
+        last_ratio=limit.ratio,
+        resets_at=limit.resets_at,
+        read_at=limit.read_at,
+        source=limit.source,
+        forecast_at=limit.forecast_at if is_fresh else None,
+    )
 
 
 def _indicators(counters: Counters | None, spec_file: str | None) -> Indicators:

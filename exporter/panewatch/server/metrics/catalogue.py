@@ -9,6 +9,7 @@ from panewatch.core.roster import to_resume
 from panewatch.hub import JobRecord
 from panewatch.model import WINDOW_FLAGS, Agent, Snapshot, State
 from panewatch.server.metrics.family import Family, Reading
+from panewatch.usage_limit import UsageLimit
 
 
 def _agent(name: str, help: str, read: Callable[[Agent], Reading], *labels: str) -> Family[Agent]:
@@ -139,6 +140,11 @@ AGENT_METRICS: tuple[Family[Agent], ...] = (
     _agent(
         "context_tokens", "Input tokens of the latest request, cached ones too.", lambda agent: agent.context_tokens
     ),
+    _agent(
+        "context_ratio",
+        "How full its context is, from 0 to 1. There only where the client has given the window's size.",
+        lambda agent: agent.context_ratio,
+    ),
     _agent("background_tasks", "Shells and agents that run in the background.", lambda agent: agent.background_tasks),
     _agent(
         "limit_reset_timestamp_seconds", "When the usage limit that it hit resets.", lambda agent: agent.limit_reset
@@ -171,11 +177,22 @@ class Exporter(NamedTuple):
     snapshot: Snapshot
     jobs: Mapping[str, JobRecord]
     is_stale: bool
+    now: float
 
 
 def _seen(name: str, help: str, read: Callable[[Snapshot], Reading], *labels: str) -> Family[Exporter]:
     """Absent until the first look, so that a restart never shows a false 0."""
     return Family(f"panewatch_{name}", help, lambda it: read(it.snapshot) if it.snapshot.taken_at else None, labels)
+
+
+def _limit(
+    name: str, help: str, read: Callable[[UsageLimit], float | None], *, when_stale: bool = False
+) -> Family[Exporter]:
+    def read_all(it: Exporter) -> Reading:
+        shown = (limit for limit in it.snapshot.limits if when_stale or limit.is_fresh(it.now))
+        return {(each.kind, each.account, each.window): value for each in shown if (value := read(each)) is not None}
+
+    return Family(f"panewatch_usage_limit_{name}", help, read_all, ("kind", "account", "window"))
 
 
 def _job(name: str, help: str, read: Callable[[JobRecord], float]) -> Family[Exporter]:
@@ -226,6 +243,27 @@ EXPORTER_METRICS: tuple[Family[Exporter], ...] = (
         "Tokens of each model that has no price, history and departed agents too. Absent once the model has one.",
         lambda snapshot: {(model,): tokens for model, tokens in snapshot.unpriced_tokens.items()},
         "model",
+    ),
+    _limit(
+        "ratio",
+        "How much of a subscription's limit is used, from 0 to 1. There only while the reading is fresh.",
+        lambda limit: limit.ratio,
+    ),
+    _limit(
+        "reset_timestamp_seconds",
+        "When that limit resets. There only while the reading is fresh.",
+        lambda limit: limit.resets_at,
+    ),
+    _limit(
+        "forecast_timestamp_seconds",
+        "When it will be reached at the present rate. There only while that is before its reset, by a fresh reading.",
+        lambda limit: limit.forecast_at,
+    ),
+    _limit(
+        "read_timestamp_seconds",
+        "When the client learned the latest figure. It is there for a stale reading too.",
+        lambda limit: limit.read_at,
+        when_stale=True,
     ),
     _job("duration_seconds", "How long the job's last run took.", lambda job: job.last_duration),
     _job("seconds_total", "How long all its runs took.", lambda job: job.seconds),

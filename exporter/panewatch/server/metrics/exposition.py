@@ -41,8 +41,8 @@ class Exposition:
         yield generate_latest(self._registry)
 
     def _exporter(self) -> Exporter:
-        snapshot = self._hub.snapshot
-        return Exporter(snapshot, self._hub.jobs, snapshot.is_stale(time.time(), self._interval))
+        snapshot, now = self._hub.snapshot, time.time()
+        return Exporter(snapshot, self._hub.jobs, snapshot.is_stale(now, self._interval), now)
 
     def _agent_lines(self, snapshot: Snapshot) -> list[list[bytes]]:
         """For each agent, its lines of each family."""

@@ -14,7 +14,7 @@ from panewatch.printable import printable
 from panewatch.server.explanation import explanation
 from panewatch.server.runtime import Runtime
 from panewatch.server.status_line import status_line
-from panewatch.server.view import detail_of, health_of, private_view_of, view_of
+from panewatch.server.view import detail_of, health_of, limit_views_of, private_view_of, view_of
 from panewatch.server.web.access import ACCESS, needs_token, token_wanted
 from panewatch.server.web.app import had_first_look, not_ready
 from panewatch.server.web.replies import json_reply, refusal
@@ -59,6 +59,9 @@ def install(app: web.Application, runtime: Runtime) -> None:
     async def health(request: web.Request) -> web.Response:
         return json_reply(health_of(hub.snapshot, time.time(), runtime.settings.poll_interval))
 
+    async def limits(request: web.Request) -> web.Response:
+        return json_reply(limit_views_of(hub.snapshot, time.time()))
+
     def record(request: web.Request, agent: Agent) -> object:
         return private_view_of(agent) if request.app[ACCESS].has_token(request) else view_of(agent)
 
@@ -78,6 +81,7 @@ def install(app: web.Application, runtime: Runtime) -> None:
     app.add_routes(
         [
             web.get("/api/health", health),
+            web.get("/api/limits", once_ready(limits)),
             web.get("/api/transitions", once_ready(last_hour)),
             web.get("/api/status-line", once_ready(line)),
             web.get("/api/agents", everyone),
