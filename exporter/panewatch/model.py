@@ -116,6 +116,8 @@ class Counters(Struct, frozen=True):
 
     files_written: int = 0
     files_edited: int = 0
+    lines_added: int = 0  # these two are known only from a log: see `Agent.lines`
+    lines_removed: int = 0
     files_read: int = 0
     commands: int = 0
     tool_errors: int = 0
@@ -304,6 +306,14 @@ class Agent(Struct, frozen=True, kw_only=True):
     @property
     def needs_person(self) -> bool:
         return self.need is not None and not self.need.is_quiet
+
+    @property
+    def lines(self) -> dict[str, int]:
+        """The lines that it has `added` and `removed`. Empty if no log of its own has been read."""
+        counters = self.counters
+        if not counters or not (self.transcript or counters.tokens):
+            return {}
+        return {"added": counters.lines_added, "removed": counters.lines_removed}
 
     @property
     def is_resting(self) -> bool:

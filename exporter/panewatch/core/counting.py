@@ -81,6 +81,9 @@ class EventCounter:
             name = _FILE_COUNTERS.get(call.action) if result.outcome == "ok" else None
         if name and self._counted.is_new("call " + call.id):
             self._add(name, 1)
+            if result.lines_added or result.lines_removed:
+                self._add("lines_added", result.lines_added)
+                self._add("lines_removed", result.lines_removed)
 
     def _count_tokens(self, usage: entries.Usage) -> None:
         key = "usage " + usage.id

@@ -14,7 +14,7 @@ def explanation(agent: Agent) -> dict[str, Any]:
         "state": agent.state.value,
         "reason": agent.reason,
         "evidence": [printable(line) for line in agent.evidence],
-        "counters": _by_metric_name(agent.counters) if agent.counters else {},
+        "counters": _by_metric_name(agent.counters, agent.lines) if agent.counters else {},
         "progress": progress
         and {"source": progress.source, "ratio": progress.ratio, "done": progress.done, "open": progress.open},
         "context_tokens": agent.context_tokens,
@@ -32,10 +32,14 @@ def explanation(agent: Agent) -> dict[str, Any]:
     }
 
 
-def _by_metric_name(counters: Counters) -> dict[str, Any]:
-    plain = (name for name in Counters.__struct_fields__ if name not in ("tokens", "dollars"))
+def _by_metric_name(counters: Counters, lines: dict[str, int]) -> dict[str, Any]:
+    plain = (
+        name for name in Counters.__struct_fields__ if name not in ("tokens", "dollars", "lines_added", "lines_removed")
+    )
     named: dict[str, Any] = {f"{name}_total": round(getattr(counters, name), 3) for name in plain}
     named["tokens_total"] = {kind: sum(each[kind] for each in counters.tokens.values()) for kind in TOKEN_TYPES}
+    if lines:
+        named["lines_total"] = lines
     if counters.dollars:
         named["cost_dollars_total"] = round(sum(counters.dollars.values()), 6)
     return named

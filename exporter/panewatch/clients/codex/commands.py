@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
 from panewatch.model import Action
+from panewatch.text.diffs import marked_lines
 from panewatch.text.shell import simple_commands
 
 _SHELLS = frozenset(("bash", "sh", "zsh", "dash"))
@@ -47,6 +48,11 @@ def patched_files(patch: str) -> Iterator[tuple[Action, str, str]]:
     parts = _PATCHED_FILE.split(patch)
     for verb, path, hunks in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
         yield Action.WRITE if verb == "Add" else Action.EDIT, path.strip(), changed_text(hunks)
+
+
+def patched_lines(patch: str) -> list[tuple[int, int]]:
+    """The lines added and removed in each of `patched_files`. A patch does not say what a deleted file held."""
+    return [marked_lines(hunks.partition("\n*** End Patch")[0]) for hunks in _PATCHED_FILE.split(patch)[3::3]]
 
 
 def changed_text(diff: str) -> str:

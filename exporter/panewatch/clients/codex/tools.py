@@ -4,15 +4,18 @@ Its current models call tools from JavaScript, and the log names such a call onl
 foreseen from the script's text, to know what runs meanwhile, and are counted only when the log confirms them.
 """
 
+import os.path
 import re
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from panewatch.clients.codex.commands import changed_text, classify, command_line, patched_files
+from panewatch.clients.codex.commands import changed_text, classify, command_line, patched_files, patched_lines
 from panewatch.clients.fields import Fields
 from panewatch.core import entries
 from panewatch.core.entries import Entry
 from panewatch.model import Action, ToolCall
+from panewatch.text.deliveries import may_name_delivery
+from panewatch.text.diffs import diff_lines, line_count
 
 Outcome = Literal["ok", "failed", "rejected"]
 
@@ -43,6 +46,7 @@ def called(item: Fields, at: float, memo: dict[str, Any]) -> Iterator[Entry]:
     command = arguments.text("cmd") or arguments.text("command") or command_line(arguments.words("command"))
     patch = source or arguments.text("input") or command
     counts = True
+    lines: list[tuple[int, int]] = []
     if tool == "exec":
         counts, steps = False, _foreseen(source, memo)
         if "update_plan(" in source:
@@ -50,7 +54,7 @@ def called(item: Fields, at: float, memo: dict[str, Any]) -> Iterator[Entry]:
     elif tool in _WAITING_TOOLS:
         counts, steps = False, [_awaited(memo)]
     elif tool == "apply_patch" or command.startswith("apply_patch"):
-        steps = list(patched_files(patch))
+        steps, lines = list(patched_files(patch)), patched_lines(patch)
     elif tool in _SHELL_TOOLS:
         steps = [(*classify(command), "")]
     else:
@@ -67,6 +71,10 @@ def called(item: Fields, at: float, memo: dict[str, Any]) -> Iterator[Entry]:
         yield entries.Called(call, steps[index][2] if steps else "", at=at)
     open_calls = memo.setdefault("open", {})
     open_calls[call_id] = {"counts": counts, "steps": {call.id: [call.action, call.target[:_KEPT]] for call in calls}}
+    if lines:
+        open_calls[call_id]["lines"] = {call.id: [*each] for call, each in zip(calls, lines, strict=True)}
+    elif tool in _SHELL_TOOLS or tool == "write_stdin":
+        open_calls[call_id]["prints"] = True
     if len(open_calls) > entries.MOST_AT_ONCE:
         del open_calls[next(iter(open_calls))]
 
@@ -108,10 +116,15 @@ def answered(item: Fields, at: float, memo: dict[str, Any]) -> Iterator[Entry]:
         outcome = "failed"
     failure = (output.partition("Output:\n")[2] or output)[-_KEPT:] if outcome == "failed" else ""
     refusal = output[:_KEPT] if outcome == "rejected" else ""
+    printed = _printed(told.text("output") or output.partition("Output:\n")[2] or output) if "prints" in call else ""
+    lines = call.get("lines", {}) if outcome == "ok" else {}
     for index, step_id in enumerate(steps):
         # A patch fails once, however many files it names.
         counts = call["counts"] and (outcome == "ok" or not index)
-        yield entries.Result(step_id, outcome if counts else "rejected", failure or refusal, at=at)
+        added, removed = lines.get(step_id, (0, 0))
+        yield entries.Result(
+            step_id, outcome if counts else "rejected", failure or refusal, (), added, removed, printed, at=at
+        )
     if outcome == "failed" and not call["counts"] and not call.get("has_failed"):
         yield entries.Called(ToolCall(call_id, "exec", Action.OTHER), at=at)
         yield entries.Result(call_id, outcome, failure, at=at)
@@ -119,11 +132,21 @@ def answered(item: Fields, at: float, memo: dict[str, Any]) -> Iterator[Entry]:
         yield entries.BackgroundStarted(agent, is_agent=True, at=at)
 
 
+def note_changes(call_id: str, changes: Fields, memo: dict[str, Any]) -> None:
+    """Takes the lines of an open patch from Codex's own record of it, which knows what a deleted file held."""
+    call = memo.get("open", {}).get(call_id, {})
+    for step_id in call.get("lines", ()):
+        if change := changes[os.path.normpath(os.path.join(memo.get("cwd", ""), call["steps"][step_id][1]))]:
+            call["lines"][step_id] = [*_lines(change)]
+
+
 def ran_in_script(item: Fields, at: float, memo: dict[str, Any]) -> Iterator[Entry]:
     """A call that has ended. One that the model made itself is counted by its output instead."""
     item_id, kind, open_calls = item.text("id"), item.text("type"), memo.get("open", {})
     if item_id in open_calls or item.text("source") == "user_shell":
+        note_changes(item_id, item["changes"], memo)
         return
+    lines: list[tuple[int, int]] = []
     outcome = _STATUSES.get(item.text("status"), "rejected")
     if kind == "CommandExecution":
         action, target = classify(command_line(item.words("command")))
@@ -133,6 +156,7 @@ def ran_in_script(item: Fields, at: float, memo: dict[str, Any]) -> Iterator[Ent
     elif kind == "FileChange":
         changes = item["changes"]
         tool, steps = "apply_patch", [_change(path, changes[path]) for path in changes.values]
+        lines = [_lines(changes[path]) for path in changes.values] if outcome == "ok" else []
     elif kind == "McpToolCall":
         tool, steps = item.text("tool"), [(Action.OTHER, "", "")]
         outcome = "rejected" if _REFUSED.match(item["error"].text("message")) else outcome
@@ -141,11 +165,13 @@ def ran_in_script(item: Fields, at: float, memo: dict[str, Any]) -> Iterator[Ent
     else:
         return
     said = {"failed": item.text("aggregated_output")[-_KEPT:], "rejected": item.text("status")}.get(outcome, "")
+    printed = _printed(item.text("aggregated_output"))
     for index, (action, target, written) in enumerate(steps if outcome == "ok" else steps[:1]):
         call = ToolCall(f"{item_id}:{index}", tool, action, target, cwd=memo.get("cwd", ""))
         # It may end long after its turn, and must not open that again.
         yield entries.Called(call, written, at=at, side=not open_calls)
-        yield entries.Result(call.id, outcome, said, at=at, side=not open_calls)
+        added, removed = lines[index] if lines else (0, 0)
+        yield entries.Result(call.id, outcome, said, (), added, removed, printed, at=at, side=not open_calls)
     if outcome == "failed" and kind != "CommandExecution":
         for script in open_calls.values():
             script["has_failed"] = True
@@ -163,6 +189,16 @@ def _no_longer_foreseen(step: list[str], open_calls: dict[str, Any], at: float) 
 def _change(path: str, change: Fields) -> tuple[Action, str, str]:
     action = Action.WRITE if change.text("type") == "add" else Action.EDIT
     return action, path, change.text("content") or changed_text(change.text("unified_diff"))
+
+
+def _lines(change: Fields) -> tuple[int, int]:
+    """The lines that one file's change adds and removes."""
+    whole = line_count(change.text("content"))
+    return {"add": (whole, 0), "delete": (0, whole)}.get(change.text("type")) or diff_lines(change.text("unified_diff"))
+
+
+def _printed(output: str) -> str:
+    return output if may_name_delivery(output) else ""
 
 
 def _by_exit_code(code: int, action: str) -> Outcome:

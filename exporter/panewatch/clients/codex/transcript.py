@@ -112,6 +112,8 @@ def _event(event: Fields, own_id: str, at: float, memo: dict[str, Any]) -> Itera
         yield from _running_total(event["info"], own_id, at, memo)
     elif kind == "item_completed":
         yield from _completed(event, own_id, at, memo)
+    elif kind == "patch_apply_end":
+        tools.note_changes(event.text("call_id"), event["changes"], memo)
     elif kind == "user_message":
         memo["at"], memo["tier_is_fixed"] = at, True
         yield entries.Prompt(own_id, event.text("message"), at=at)

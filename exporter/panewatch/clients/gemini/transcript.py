@@ -10,6 +10,8 @@ from panewatch.clients.log import Header
 from panewatch.core import entries
 from panewatch.core.entries import Entry
 from panewatch.model import Action, ToolCall
+from panewatch.text.deliveries import may_name_delivery
+from panewatch.text.diffs import diff_lines
 from panewatch.text.limits import error_reason, reset_time
 
 _REMEMBERED = 128  # messages and calls, since each is logged again whenever it changes
@@ -119,20 +121,30 @@ def _call(call: Fields, call_id: str, memo: dict[str, Any]) -> Iterator[Entry]:
         return
     memo["at"] = at
     responses = [part["functionResponse"]["response"] for part in call.each("result")]
-    said = "\n".join(response.text("error") or response.text("output") for response in responses)[-_KEPT:]
+    whole = "\n".join(response.text("error") or response.text("output") for response in responses)
+    said, printed = whole[-_KEPT:], whole if tool == "run_shell_command" and may_name_delivery(whole) else ""
     codes = _EXIT_CODE.findall(said) if tool == "run_shell_command" else []
     if status == "cancelled":
         yield entries.Result(call_id, "rejected", said or status, at=at)
         yield entries.Interrupted(at=at)
     elif status == "error" or any(map(int, codes[-1:])):
-        yield entries.Result(call_id, "failed", said.partition("Process Group PGID")[0], at=at)
+        yield entries.Result(call_id, "failed", said.partition("Process Group PGID")[0], printed=printed, at=at)
     else:
-        yield entries.Result(call_id, "ok", at=at)
+        added, removed = _lines(call["resultDisplay"])
+        yield entries.Result(call_id, "ok", lines_added=added, lines_removed=removed, printed=printed, at=at)
         if tool == "write_todos":
             statuses = (todo.text("status") for todo in arguments.each("todos"))
             tasks = {str(index): each == "completed" for index, each in enumerate(statuses) if each != "cancelled"}
             texts = {str(index): todo.text("description") for index, todo in enumerate(arguments.each("todos"))}
             yield entries.Tasks(tasks, whole=True, texts={key: texts[key] for key in tasks}, at=at)
+
+
+def _lines(shown: Fields) -> tuple[int, int]:
+    """The lines that the model added and removed. The diff also has what the person changed before allowing it."""
+    figures = shown["diffStat"]
+    if "model_added_lines" in figures.values:
+        return figures.count("model_added_lines"), figures.count("model_removed_lines")
+    return diff_lines(shown.text("fileDiff"))
 
 
 def _is_new(key: str, memo: dict[str, Any]) -> bool:

@@ -109,6 +109,12 @@ AGENT_METRICS: tuple[Family[Agent], ...] = (
     _counted("files_written", "Calls that wrote a file, and succeeded."),
     _counted("files_edited", "Calls that edited a file, and succeeded."),
     _agent(
+        "lines_total",
+        "Lines that those calls `added` and `removed`. Absent with no transcript, since a screen does not show them.",
+        lambda agent: {(change,): count for change, count in agent.lines.items()},
+        "change",
+    ),
+    _agent(
         "shared_files",
         "Files that both it and another live agent have lately changed. There only while there are some.",
         lambda agent: len(agent.shared_files) or None,
