@@ -52,6 +52,7 @@ from_npm claude-old @anthropic-ai/claude-code@2.0.77
 from_npm codex @openai/codex@0.177.3
 from_npm gemini @google/gemini-cli@0.72.0
 from_npm axe axe-core@4.14.1
+from_npm ccusage ccusage@20.0.24
 # The sanitizer is the one that Grafana ships. Later ones decode the links that they are given.
 from_npm grafana "@grafana/ui@13.2.3 @grafana/data@13.2.3 @braintree/sanitize-url@7.0.1 react@19.3.1 react-dom@19.3.1
   @fontsource/inter@5.3.1 esbuild@0.28.2"
