@@ -21,6 +21,7 @@ _HISTORY_1 = statements(
         turns INTEGER NOT NULL, commands INTEGER NOT NULL, tool_errors INTEGER NOT NULL, api_errors INTEGER NOT NULL,
         lines_added INTEGER NOT NULL, lines_removed INTEGER NOT NULL,
         PRIMARY KEY (conversation, period, branch)) WITHOUT ROWID""",
+    "CREATE INDEX activity_by_time ON activity (period)",
     """CREATE TABLE changes (conversation INTEGER NOT NULL, period INTEGER NOT NULL, file INTEGER NOT NULL,
         path TEXT NOT NULL, lines_added INTEGER NOT NULL, lines_removed INTEGER NOT NULL,
         PRIMARY KEY (conversation, period, file)) WITHOUT ROWID""",
@@ -36,6 +37,7 @@ _HISTORY_1 = statements(
     "CREATE INDEX logs_by_session ON logs (session_id)",
     "CREATE TABLE counted (event INTEGER PRIMARY KEY, conversation INTEGER NOT NULL, amounts BLOB)",
     "CREATE TABLE marks (name TEXT PRIMARY KEY, value REAL NOT NULL)",
+    "CREATE TABLE last_look (id INTEGER PRIMARY KEY CHECK (id = 1), record TEXT NOT NULL)",
 )
 
 HISTORY = Format("history.db", (_HISTORY_1,), is_synced=False)

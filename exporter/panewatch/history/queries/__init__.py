@@ -1,0 +1,1 @@
+"""The read side of the index: reports, the digest and the search. Each answer is a record that encodes as JSON."""

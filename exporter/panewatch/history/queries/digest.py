@@ -1,0 +1,178 @@
+"""Gathers what happened in a period: what finished, changed, failed and waited, and what it cost."""
+
+import sqlite3
+from collections.abc import Mapping
+
+from msgspec import Struct, field
+
+from panewatch.core.figures import PERIOD_SECONDS, Prices
+from panewatch.history.queries import news
+from panewatch.history.queries.conversations import (
+    MOST_LISTED,
+    ChangedFile,
+    Conversation,
+    Delivery,
+    Wait,
+    Work,
+    describe,
+)
+from panewatch.history.queries.last_look import last_look, mark_of
+from panewatch.history.queries.reading import snapshot, updated_at
+from panewatch.history.queries.totals import add_activity, add_usage
+
+_FIRST_PERIOD_SECONDS = 86400
+# By how its last turn ended. The order is that in which a repository's conversations are listed.
+_OUTCOMES = {
+    **dict.fromkeys(("error", "limit", "blocked"), "failed"),
+    "asked": "asked",
+    **dict.fromkeys(("complete", "answered"), "finished"),
+    "interrupted": "interrupted",
+}
+_ORDER = (*dict.fromkeys(_OUTCOMES.values()), "unfinished", "")
+
+
+class Entry(Conversation, kw_only=True):
+    """A conversation with the figures, files, deliveries and needs of the digest's period alone."""
+
+    # One of _OUTCOMES if its last turn ended in the period, `unfinished` if that has not ended, and else empty.
+    outcome: str = ""
+
+
+class Summary(Work, kw_only=True):
+    conversations: int = 0
+    finished: int = 0
+    failed: int = 0
+
+
+class Repository(Struct, kw_only=True):
+    name: str  # empty where it is not known
+    total: Summary = field(default_factory=Summary)  # of all its conversations, listed or not
+    conversations: list[Entry] = []
+
+
+class Digest(Struct, rename="camel", kw_only=True):
+    since: float
+    until: float
+    looked_at: float | None  # when the person last looked, if the period begins there
+    total: Summary
+    repositories: list[Repository]  # by falling cost
+    longest_waits: list[Wait]  # also of agents whose conversation is not known
+    mark: str  # for `set_looked`, once the person has seen this digest
+
+
+def digest(
+    database: sqlite3.Connection,
+    prices: Prices,
+    environ: Mapping[str, str],
+    now: float,
+    since: float | None = None,
+    *,
+    most_conversations: int | None = 20,
+) -> Digest:
+    """Returns what happened from `since` until `now`. With no `since`, that is all since the person last looked.
+
+    `most_conversations` is how many are listed for each repository. This changes nothing in the index.
+    """
+    with snapshot(database):
+        look = last_look(database) if since is None else None
+        if look and look.at > now + PERIOD_SECONDS:  # The clock was wrong, and nothing would be new until it caught up.
+            look = None
+        if since is None:
+            since = look.at if look else now - _FIRST_PERIOD_SECONDS
+        now = max(now, look.at) if look else now
+        source = news.News(database, since, now, look)
+        gathered = _Gathering(database)
+        gathered.add_figures(source, prices)
+        gathered.add_events(source)
+        repositories = gathered.listed(environ, most_conversations)
+        indexed_until = min(now, updated_at(database) or now)
+        return Digest(
+            since=since,
+            until=now,
+            looked_at=look.at if look else None,
+            total=gathered.total,
+            repositories=repositories,
+            longest_waits=sorted(gathered.waits, key=lambda each: -each.seconds)[:MOST_LISTED],
+            mark=mark_of(source.look(indexed_until - PERIOD_SECONDS)),
+        )
+
+
+class _Gathering:
+    """Adds each piece of news to its conversation, its repository and the total."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        self.total = Summary()
+        self.waits: list[Wait] = []
+        self._entries: dict[int, Entry] = {}
+        self._repositories: dict[str, Repository] = {}
+
+    def add_figures(self, source: news.News, prices: Prices) -> None:
+        for item in source.read(news.USAGE):
+            add_usage((*item.key, *item.amounts), prices, *self._shares(item))
+        for item in source.read(news.ACTIVITY):
+            add_activity(item.amounts, *self._shares(item))
+        files: dict[str, set[int]] = {}
+        for item in source.read(news.CHANGES):
+            entry, repository, total = self._shares(item)
+            entry.files_changed += 1
+            entry.files.append(ChangedFile(item.details[0], *item.amounts[1:]))
+            if len(entry.files) > 2 * MOST_LISTED:
+                entry.shorten_lists()
+            if item.key[0] not in (known := files.setdefault(entry.repository, set())):
+                known.add(item.key[0])
+                repository.files_changed += 1
+                total.files_changed += 1
+
+    def add_events(self, source: news.News) -> None:
+        for item in source.read(news.DELIVERIES):
+            shares, delivery = self._shares(item), Delivery(*item.details)
+            shares[0].deliveries.append(delivery)
+            for each in shares:
+                each.count_delivery(delivery)
+        for item in source.read(news.WAITS):
+            self.waits.append(wait := Wait(*item.details))
+            self.total.count_wait(wait)
+            if item.conversation is not None:
+                entry, repository, _ = self._shares(item)
+                entry.needs.append(wait)
+                entry.count_wait(wait)
+                repository.count_wait(wait)
+        for item in source.read(news.ENDINGS):
+            entry, *summaries = self._shares(item)
+            entry.outcome = _OUTCOMES.get(item.details[0], "")
+            for summary in summaries:
+                summary.finished += entry.outcome == "finished"
+                summary.failed += entry.outcome == "failed"
+
+    def listed(self, environ: Mapping[str, str], most_conversations: int | None) -> list[Repository]:
+        def rank(number: int) -> tuple[int, float, int]:
+            entry = self._entries[number]
+            return _ORDER.index(entry.outcome), -(entry.cost_dollars or 0), -entry.total_tokens
+
+        # Each outcome gets a turn, so that many failures do not crowd out all that finished.
+        turns: dict[tuple[str, str], int] = {}
+        turn_of: dict[int, int] = {}
+        for number in sorted(self._entries, key=rank):
+            group = self._entries[number].repository, self._entries[number].outcome
+            turn_of[number] = turns[group] = turns.get(group, 0) + 1
+        for number in sorted(turn_of, key=turn_of.__getitem__):
+            entry = self._entries[number]
+            listed = self._repositories[entry.repository].conversations
+            if most_conversations is None or len(listed) < most_conversations:
+                describe(self._database, number, entry, environ)
+                listed.append(entry)
+        for repository in self._repositories.values():
+            repository.conversations.sort(key=lambda entry: _ORDER.index(entry.outcome))
+        return sorted(self._repositories.values(), key=lambda each: (-(each.total.cost_dollars or 0), each.name))
+
+    def _shares(self, item: news.Item) -> tuple[Entry, Summary, Summary]:
+        assert item.conversation is not None
+        if (entry := self._entries.get(item.conversation)) is None:
+            query = "SELECT repository, ending FROM conversations WHERE id = ?"
+            name, ending = self._database.execute(query, (item.conversation,)).fetchone()
+            entry = Entry(repository=name, outcome="unfinished" if ending == "open" else "")
+            self._entries[item.conversation] = entry
+            self._repositories.setdefault(name, Repository(name=name)).total.conversations += 1
+            self.total.conversations += 1
+        return entry, self._repositories[entry.repository].total, self.total

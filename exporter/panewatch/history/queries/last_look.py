@@ -1,0 +1,56 @@
+"""Remembers what the last digest reported, so that the next one repeats nothing and misses nothing.
+
+A time alone could not: the index counts by the quarter hour, and a record may reach it a while after the time that it
+bears. So the next digest reads again from a little before the last look, and takes off what was reported then.
+"""
+
+import sqlite3
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from panewatch.errors import UserError
+from panewatch.history.queries.periods import END_OF_TIME
+from panewatch.history.queries.reading import snapshot
+
+_Time = Annotated[float, Meta(ge=0, le=END_OF_TIME)]
+
+
+class Look(Struct, frozen=True):
+    """One digest's end. It holds no text from a conversation."""
+
+    at: _Time
+    overlap_since: _Time  # the start of a quarter hour
+    reported: dict[str, tuple[int, ...]] = {}  # the amounts of each row in the overlap, by a digest of the row's key
+
+
+def last_look(database: sqlite3.Connection) -> Look | None:
+    with snapshot(database):
+        row = database.execute("SELECT record FROM last_look").fetchone()
+    try:
+        return msgspec.json.decode(row[0], type=Look) if row else None
+    except msgspec.DecodeError:
+        return None
+
+
+def looked_at(database: sqlite3.Connection) -> float | None:
+    """Returns when the person last looked, or None if they never have."""
+    look = last_look(database)
+    return look.at if look else None
+
+
+def set_looked(database: sqlite3.Connection, mark: str) -> None:
+    """Notes that the person has seen the digest that had this `mark`. Raises UserError."""
+    try:
+        look = msgspec.json.decode(mark, type=Look)
+    except (msgspec.DecodeError, UnicodeError):
+        raise UserError("That is not the `mark` of a digest.") from None
+    try:
+        database.execute("INSERT OR REPLACE INTO last_look VALUES (1, ?)", (mark_of(look),))
+    except sqlite3.Error as error:
+        raise UserError(f"Cannot note that you have looked, so the next digest repeats this one: {error}.") from None
+
+
+def mark_of(look: Look) -> str:
+    return msgspec.json.encode(look).decode()
