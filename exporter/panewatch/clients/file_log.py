@@ -3,7 +3,7 @@
 import os
 import time
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -11,11 +11,12 @@ from typing import Any
 
 from msgspec import Struct
 
-from panewatch.clients.log import Batch, Cursor, Header, LogInfo, LogReader, LogSource
+from panewatch.clients.log import Batch, Cursor, Header, ListedLog, LogInfo, LogReader, LogSource
 from panewatch.core.entries import Entry, Malformed
 from panewatch.system.cache import RecentCache
 from panewatch.system.files import Stamp, glob, names_in, read_end, read_head, stamp
 from panewatch.system.tail import MAX_LINE_BYTES, Position, Tail, near_end
+from panewatch.system.walk import files_under
 
 _HEAD_BYTES = 256 * 1024
 _LATEST_BYTES = 8 * 1024 * 1024
@@ -67,6 +68,10 @@ class FileLog(LogSource):
     def subagent_transcripts(self, transcript: Path, session_id: str) -> Sequence[Search]: ...
 
     @abstractmethod
+    def all_transcripts(self, folder: Path) -> Sequence[Search]:
+        """Where every conversation and subagent is. In these patterns, `*` matches slashes too."""
+
+    @abstractmethod
     def read_header(self, path: Path, head: bytes) -> Header | None:
         """None if `head`, the file's first 256 KB, holds no conversation yet."""
 
@@ -100,6 +105,17 @@ class FileLog(LogSource):
         if not known or (known[0].inode != now.inode if known[1] else known[0] != now):
             known = self._headers[location] = (now, self._header(location))
         return LogInfo(location, now.modified_ns / 1e9, known[1]) if known[1] else None
+
+    def list_all(self, folder: str, on_error: Callable[[str, OSError], None]) -> Iterable[ListedLog]:
+        for search in self.all_transcripts(Path(folder)):
+            root = str(search.folder)
+            for path, found in files_under(root, (".jsonl", ".json"), on_error):
+                inside = path[len(root) + 1 :]
+                if fnmatchcase(inside, search.pattern) and not fnmatchcase(inside, search.unless):
+                    yield ListedLog(path, f"{found.st_size} {found.st_mtime_ns}", found.st_mtime, found.st_size)
+
+    def owner(self, location: str) -> Header:
+        return self._header(location) or Header(session_id=Path(location).stem)
 
     def open(self, location: str) -> LogReader:
         return _FileReader(self, Tail(location, self.is_rewritten(Path(location))))
@@ -174,6 +190,7 @@ class _FileReader(LogReader):
         batch = Batch(
             entries=[],
             cursor={"offset": chunk.end.offset, "checksum": chunk.end.checksum, "memo": memo},
+            size=chunk.end.offset,
             has_more=chunk.has_more,
             restarted=chunk.restarted,
             malformed=chunk.oversized,
@@ -187,6 +204,9 @@ class _FileReader(LogReader):
             except Exception as error:  # One record must not cost the rest of the chunk.
                 batch.errors.append(error)
         return batch
+
+    def ends_in_part_of_record(self, cursor: Cursor) -> bool:
+        return bool(cursor.get("offset", 0) < self._tail.size)
 
 
 def _modified(path: str) -> float:

@@ -4,7 +4,7 @@ A *location* names one log, in any form that its source understands. A *cursor* 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -31,11 +31,19 @@ class LogInfo(Struct, frozen=True):
     header: Header
 
 
+class ListedLog(Struct, frozen=True, gc=False):
+    location: str
+    version: str  # differs whenever the log does
+    modified: float
+    size: int  # in bytes, or about that
+
+
 class Batch(Struct, kw_only=True):
     """What a log holds after a cursor, up to a size that is quick to read."""
 
     entries: list[Entry]
     cursor: Cursor  # where the next batch begins
+    size: int = 0  # how much of `ListedLog.size` has been read now
     has_more: bool = False
     restarted: bool = False  # what was read before is no longer there, so these are the log's first entries
     malformed: int = 0  # records that were passed over, through no fault of ours
@@ -48,6 +56,10 @@ class LogReader(ABC):
     @abstractmethod
     def read(self, cursor: Cursor) -> Batch | None:
         """None if there is nothing new. Raises FileNotFoundError if the log is gone, and OSError if unreadable."""
+
+    def ends_in_part_of_record(self, cursor: Cursor) -> bool:
+        """Whether something that is not yet a record was left at the last read, which had no more to give."""
+        return False
 
 
 class LogSource(ABC):
@@ -72,6 +84,14 @@ class LogSource(ABC):
 
     @abstractmethod
     def open(self, location: str) -> LogReader: ...
+
+    @abstractmethod
+    def list_all(self, folder: str, on_error: Callable[[str, OSError], None]) -> Iterable[ListedLog]:
+        """Every log in the client's folder, subagents' too. `on_error` is told of each place that cannot be listed."""
+
+    @abstractmethod
+    def owner(self, location: str) -> Header:
+        """Whose a listed log is, even if it is damaged. Its `cwd`, if it has one, is a path."""
 
     def subagents(self, location: str, session_id: str) -> Sequence[str] | None:
         """The locations of a conversation's subagents' logs. None if it needs to be asked again before it knows."""

@@ -27,8 +27,8 @@ class About(Entry, frozen=True):
     version: str = ""
     model: str = ""
     context_window: int | None = None  # in tokens
-    cwd: str = ""
-    branch: str = ""  # in git
+    cwd: str = ""  # the directory that the conversation belongs to
+    branch: str | None = None  # in git; empty for none
 
 
 class Titled(Entry, frozen=True):

@@ -1,9 +1,11 @@
-"""Reads the whole lines that a file has gained, and notices when it has been cut or replaced."""
+"""Reads the whole lines that a file of JSON records has gained, and notices when it has been cut or replaced."""
 
 import io
 import os
 import zlib
 from typing import NamedTuple
+
+import msgspec
 
 from panewatch.system.files import Stamp, stamp
 
@@ -30,6 +32,7 @@ class Tail:
         """A `whole` file is saved anew each time, and all of it is then its one line."""
         self._path, self._whole = path, whole
         self._read_to_end: Stamp | None = None
+        self.size = 0  # of the file, when it was last read
 
     def read(self, position: Position) -> Chunk | None:
         """None if there is nothing new. Raises FileNotFoundError, or once for each change of the file, OSError."""
@@ -37,7 +40,7 @@ class Tail:
             raise FileNotFoundError(self._path)
         if now == self._read_to_end or not now.is_file:
             return None
-        self._read_to_end = now
+        self._read_to_end, self.size = now, now.size
         descriptor = os.open(self._path, os.O_RDONLY | os.O_NONBLOCK)
         try:
             chunk = (_all if self._whole else _next)(descriptor, now.size, position)
@@ -79,10 +82,24 @@ def _next(descriptor: int, size: int, position: Position) -> Chunk | None:
     if not lines and (newline := _next_newline(descriptor, start + len(data), size)) is not None:
         oversized = newline - start > MAX_LINE_BYTES
         lines, end = [] if oversized else [os.pread(descriptor, newline - start, start)], newline + 1
+    elif rest and (last := _last_record(descriptor, end, size, is_only_line=not lines)):
+        lines, end = [*lines, last], size
     if not restarted and end == start:
         return None
     has_more = start < end < size and start + len(data) < size
     return Chunk(lines, Position(end, _checksum(descriptor, end)), has_more, restarted, oversized)
+
+
+def _last_record(descriptor: int, start: int, size: int, is_only_line: bool) -> bytes:
+    """The rest of the file, if that is a whole record which lacks only its newline. A copy may never get one."""
+    if size - start > (MAX_LINE_BYTES if is_only_line else CHUNK_BYTES) or os.pread(descriptor, 1, size - 1) != b"}":
+        return b""
+    rest = os.pread(descriptor, size - start, start)
+    try:
+        msgspec.json.decode(rest, type=msgspec.Raw)
+    except (ValueError, RecursionError):
+        return b""
+    return rest
 
 
 def _checksum(descriptor: int, offset: int) -> int:

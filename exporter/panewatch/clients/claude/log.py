@@ -11,6 +11,7 @@ from panewatch.clients.log import Header
 from panewatch.core.entries import Entry
 
 _LONGEST_FOLDER_NAME = 200
+_SUBAGENT = re.compile(r"/([^/]+)/subagents/(?:workflows/[^/]+/)?[^/]+$")
 
 
 class ClaudeLog(FileLog):
@@ -31,6 +32,18 @@ class ClaudeLog(FileLog):
             Search(own, "workflows/*/agent-*.jsonl"),
             Search(transcript.parent, "agent-*.jsonl", shared=True),
         )
+
+    def all_transcripts(self, folder: Path) -> Sequence[Search]:
+        # A few versions of 2025 wrote under ~/.config.
+        folders = (folder, folder.parent / ".config" / "claude") if folder.name == ".claude" else (folder,)
+        return [Search(each / "projects", "*.jsonl", unless="*/tool-results/*") for each in folders]
+
+    def owner(self, location: str) -> Header:
+        """Its place tells, except for a subagent's file of the kind that lies beside the conversations."""
+        if in_subagents := _SUBAGENT.search(location):
+            return Header(session_id=Path(location).stem, parent_id=in_subagents[1])
+        name = Path(location).stem
+        return super().owner(location) if name.startswith("agent-") else Header(session_id=name)
 
     def read_header(self, path: Path, head: bytes) -> Header | None:
         return transcript.read_header(path, head)

@@ -42,6 +42,7 @@ class Record(Struct, rename="camel", gc=False):
     request_id: Any = None
     data: Progress | list[Any] | str | float | bool | None = None
     cwd: str | None = None
+    git_branch: Any = None
     version: str | None = None
     is_sidechain: Any = None
     agent_id: Any = None
@@ -68,6 +69,8 @@ class Record(Struct, rename="camel", gc=False):
     continued_in_session_id: Any = None
     ai_title: Any = None
     custom_title: Any = None
+    pr_url: Any = None
+    relocated_cwd: Any = None
 
 
 _decode = msgspec.json.Decoder(Record).decode

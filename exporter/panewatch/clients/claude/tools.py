@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Raw
 
-from panewatch.clients.claude import schedules, usage
+from panewatch.clients.claude import edits, schedules, usage
 from panewatch.clients.claude.records import Block, Record, text_of, value_of
 from panewatch.core.entries import (
     MOST_AT_ONCE,
@@ -18,6 +18,7 @@ from panewatch.core.entries import (
     TeammateStarted,
 )
 from panewatch.model import LONGEST_TASK, Action, ToolCall
+from panewatch.text.deliveries import may_deliver, may_name_delivery
 
 ACTIONS = {
     **dict.fromkeys(("Read", "NotebookRead"), Action.READ),
@@ -29,12 +30,13 @@ ACTIONS = {
     "AskUserQuestion": Action.QUESTION,
     **dict.fromkeys(("ExitPlanMode", "EnterPlanMode", "exit_plan_mode"), Action.PLAN),
 }
+_CHANGES_FILE = frozenset(tool for tool, action in ACTIONS.items() if action in (Action.WRITE, Action.EDIT))
 _STOPS_TASK = ("KillShell", "KillBash", "TaskStop")
 # Calls whose effect is known only with their result, and so are remembered until then.
 _FOLLOWED = frozenset(
     (
         *("WebSearch", "TodoWrite", "TaskCreate", "TaskUpdate", "Agent", "Task", "Workflow", "BashOutput"),
-        *(*_STOPS_TASK, *schedules.TOOLS),
+        *(*_STOPS_TASK, *_CHANGES_FILE, *schedules.TOOLS),
     )
 )
 _UNFOLLOWED: tuple[str, Any] = ("", None)
@@ -49,26 +51,32 @@ def called(block: Block, cwd: str, at: float, side: bool, memo: dict[str, Any]) 
     arguments = block.input if isinstance(block.input, dict) else {}
     action = ACTIONS.get(tool, Action.OTHER)
     target = arguments.get("command") if action is Action.COMMAND else _path(arguments)
-    if tool in _FOLLOWED:
+    if not isinstance(target, str):
+        target = ""
+    if tool in _FOLLOWED or (action is Action.COMMAND and may_deliver(target)):
         followed = memo.setdefault("calls", {})
         followed[call_id] = [tool, _effect(tool, arguments)]
         if texts := _task_texts(tool, arguments):
             followed[call_id].append(texts)
         if len(followed) > MOST_AT_ONCE:
             del followed[next(iter(followed))]
-    call = ToolCall(call_id, tool, action, target if isinstance(target, str) else "", arguments, cwd)
-    return Called(call, _written(arguments) if action in (Action.WRITE, Action.EDIT) else "", at=at, side=side)
+    call = ToolCall(call_id, tool, action, target, arguments, cwd)
+    return Called(call, _written(arguments) if tool in _CHANGES_FILE else "", at=at, side=side)
 
 
 def answered(block: Block, record: Record, at: float, side: bool, memo: dict[str, Any]) -> list[Entry]:
     call_id = block.tool_use_id or ""
     tool, effect, *texts = memo["calls"].pop(call_id, _UNFOLLOWED) if "calls" in memo else _UNFOLLOWED
+    printed = _printed(block) if tool and ACTIONS.get(tool) is Action.COMMAND else ""
     if block.is_error:
         text = text_of(value_of(block.content))
         rejected = record.tool_denial_kind or _REJECTED.match(text)
-        return [Result(call_id, "rejected" if rejected else "failed", text, at=at, side=side)]
+        return [Result(call_id, "rejected" if rejected else "failed", text, printed=printed, at=at, side=side)]
     raw = record.tool_use_result
-    entries: list[Entry] = [Result(call_id, "ok", answers=_answers(raw), at=at, side=side)]
+    if tool in _CHANGES_FILE:
+        added, removed = edits.lines_in_result(raw) or effect
+        return [Result(call_id, "ok", lines_added=added, lines_removed=removed, at=at, side=side)]
+    entries: list[Entry] = [Result(call_id, "ok", answers=_answers(raw), printed=printed, at=at, side=side)]
     if not tool and not (len(raw) < _SHORT_RESULT_BYTES and _SENT_TO_BACKGROUND.search(memoryview(raw))):
         return entries
     details = value_of(raw)
@@ -96,6 +104,11 @@ def answered(block: Block, record: Record, at: float, side: bool, memo: dict[str
     return entries
 
 
+def _printed(block: Block) -> str:
+    output = text_of(value_of(block.content))
+    return output if may_name_delivery(output) else ""
+
+
 def _answers(result: Raw) -> tuple[str, ...]:
     """Reads what the person answered to a question. A reader that began after the call does not know its tool."""
     details = value_of(result) if _HAS_ANSWERS.match(memoryview(result)) else None
@@ -108,9 +121,7 @@ def _path(arguments: dict[str, Any]) -> Any:
 
 
 def _written(arguments: dict[str, Any]) -> str:
-    edits = arguments.get("edits")
-    changes = [each for each in edits if isinstance(each, dict)] if isinstance(edits, list) else [arguments]
-    texts = (change.get(key) for change in changes for key in ("content", "old_string", "new_string"))
+    texts = (change.get(key) for change in edits.changes(arguments) for key in ("content", "old_string", "new_string"))
     return "\n".join(text for text in texts if isinstance(text, str))
 
 
@@ -124,6 +135,8 @@ def _task_texts(tool: str, arguments: dict[str, Any]) -> dict[str, str]:
 
 
 def _effect(tool: str, arguments: dict[str, Any]) -> Any:
+    if tool in _CHANGES_FILE:
+        return edits.lines_in_call(arguments)
     if tool == "TodoWrite":
         todos = arguments.get("todos")
         listed = enumerate(todos if isinstance(todos, list) else ())

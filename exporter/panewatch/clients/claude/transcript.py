@@ -23,6 +23,7 @@ from panewatch.core.entries import (
     Malformed,
     MovedToBackground,
     Prompt,
+    PullRequest,
     Retrying,
     ShellCommand,
     Thought,
@@ -80,6 +81,8 @@ def read_record(line: bytes, memo: dict[str, Any]) -> Sequence[Entry]:
         if record.version and record.version != memo.get("version"):
             memo["version"] = record.version
             entries.append(About(record.version, at=at, side=side))
+        if record.git_branch != memo.get("branch", False):
+            entries.insert(0, _whereabouts(record, at, side, memo))
         memo["side_at" if side else "at"] = at
         return entries
     if kind == "system":
@@ -100,7 +103,18 @@ def read_record(line: bytes, memo: dict[str, Any]) -> Sequence[Entry]:
         return (Titled(record.custom_title, by_person=True, at=0.0),)
     if kind == "continued-in" and isinstance(record.continued_in_session_id, str):
         return (MovedToBackground(record.continued_in_session_id, at=0.0),)
+    if kind == "pr-link" and isinstance(record.pr_url, str):
+        return (PullRequest(record.pr_url, at=_time(record)),)
+    if kind == "relocated" and isinstance(record.relocated_cwd, str):
+        return (About(cwd=record.relocated_cwd, at=0.0),)
     return ()
+
+
+def _whereabouts(record: Record, at: float, side: bool, memo: dict[str, Any]) -> About:
+    """Only the first record gives the conversation's directory. Later ones follow the shell's `cd`."""
+    cwd = "" if "branch" in memo else record.cwd or ""
+    branch = memo["branch"] = record.git_branch if isinstance(record.git_branch, str) else None
+    return About(cwd=cwd, branch="" if branch == "HEAD" else branch, at=at, side=side)
 
 
 def _assistant(record: Record, message: Message, uuid: str, at: float, side: bool, memo: dict[str, Any]) -> list[Entry]:

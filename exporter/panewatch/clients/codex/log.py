@@ -32,6 +32,9 @@ class CodexLog(FileLog):
         days += [f"{year[:2]}{each}/*/*" for each in _from(int(year[2:]) + 1)]
         return [Search(transcript.parents[3], f"{each}/rollout-*.jsonl", shared=True) for each in days]
 
+    def all_transcripts(self, folder: Path) -> Sequence[Search]:
+        return [Search(folder / each, "*.jsonl") for each in ("sessions", "archived_sessions")]
+
     def read_header(self, path: Path, head: bytes) -> Header | None:
         return transcript.read_header(head)
 

@@ -2,15 +2,19 @@
 
 import glob
 import hashlib
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path, PurePath
 from typing import Any
 
+from msgspec.structs import replace
+
 from panewatch.clients.file_log import FileLog, Search
 from panewatch.clients.gemini import transcript
 from panewatch.clients.log import Header
 from panewatch.core.entries import Entry
+from panewatch.system.files import read_head
 
 _SUFFIXES = (".jsonl", ".json")
 
@@ -32,6 +36,14 @@ class GeminiLog(FileLog):
     def subagent_transcripts(self, transcript: Path, session_id: str) -> Sequence[Search]:
         own = transcript.parent / re.sub(r"[^\w-]", "_", session_id)
         return [Search(own, f"*{suffix}") for suffix in _SUFFIXES]
+
+    def all_transcripts(self, folder: Path) -> Sequence[Search]:
+        return [Search(root / "tmp", "*/chats/*") for root in _roots(folder)]
+
+    def owner(self, location: str) -> Header:
+        """A file in the project's folder names its directory. Old versions wrote none."""
+        project = location.rpartition("/chats/")[0]
+        return replace(super().owner(location), cwd=os.fsdecode(read_head(f"{project}/.project_root", 4096)).strip())
 
     def read_header(self, path: Path, head: bytes) -> Header | None:
         return transcript.read_header(path, head)

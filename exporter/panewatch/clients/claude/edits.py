@@ -1,0 +1,49 @@
+"""Counts the lines that Claude Code's writes and edits add and remove."""
+
+from collections import Counter
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct
+
+
+class _Hunk(Struct, gc=False):
+    lines: list[str] = []
+
+
+class _Edited(Struct, rename="camel", gc=False):
+    structured_patch: list[_Hunk] = []
+
+
+_decode = msgspec.json.Decoder(_Edited).decode
+
+
+def changes(arguments: dict[str, Any]) -> list[dict[str, Any]]:
+    """A call of MultiEdit makes several."""
+    edits = arguments.get("edits")
+    return [each for each in edits if isinstance(each, dict)] if isinstance(edits, list) else [arguments]
+
+
+def lines_in_call(arguments: dict[str, Any]) -> list[int]:
+    """Added and removed. A call does not tell what a write replaces, nor how often `replace_all` applies."""
+    added = removed = 0
+    for change in changes(arguments):
+        old = _lines(change.get("old_string"))
+        new = _lines(change.get("new_string") or change.get("content") or change.get("new_source"))
+        kept = (Counter(old) & Counter(new)).total() if old and new else 0
+        added, removed = added + len(new) - kept, removed + len(old) - kept
+    return [added, removed]
+
+
+def lines_in_result(result: Raw) -> list[int] | None:
+    """Added and removed. None if it has no patch, as for a new file and for most subagents' calls."""
+    try:
+        hunks = _decode(result).structured_patch
+    except (ValueError, RecursionError):
+        return None
+    signs = [line[:1] for hunk in hunks for line in hunk.lines]
+    return [signs.count("+"), signs.count("-")] if signs else None
+
+
+def _lines(text: Any) -> list[str]:
+    return text.removesuffix("\n").split("\n") if text and isinstance(text, str) else []
