@@ -12,7 +12,7 @@ import click
 
 from panewatch.cli.options import command_config, with_settings
 from panewatch.clients.registry import load_clients
-from panewatch.collect.discovery import client_folder
+from panewatch.collect.client_folder import client_folder
 from panewatch.config.settings import Settings
 from panewatch.errors import UserError
 from panewatch.model import Action, ToolCall

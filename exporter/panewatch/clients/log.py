@@ -85,13 +85,13 @@ class LogSource(ABC):
     @abstractmethod
     def open(self, location: str) -> LogReader: ...
 
-    @abstractmethod
     def list_all(self, folder: str, on_error: Callable[[str, OSError], None]) -> Iterable[ListedLog]:
         """Every log in the client's folder, subagents' too. `on_error` is told of each place that cannot be listed."""
+        return ()
 
-    @abstractmethod
     def owner(self, location: str) -> Header:
         """Whose a listed log is, even if it is damaged. Its `cwd`, if it has one, is a path."""
+        return info.header if (info := self.describe(location)) else Header(session_id=self.stable_name(location))
 
     def subagents(self, location: str, session_id: str) -> Sequence[str] | None:
         """The locations of a conversation's subagents' logs. None if it needs to be asked again before it knows."""

@@ -7,6 +7,7 @@ from itertools import islice
 
 from panewatch.clients.client import Client
 from panewatch.clients.registry import Clients
+from panewatch.collect.client_folder import client_folder, folder_in_variable, named_folder
 from panewatch.collect.folders import FolderProbe
 from panewatch.collect.session import is_left_by_another, read_session, session_path
 from panewatch.config.settings import Settings
@@ -21,28 +22,6 @@ CARRIERS = frozenset(
 )
 _MOST_PROCESSES = 200
 _WRAPPER_SECONDS = 30.0
-
-
-def client_folder(client: Client, settings: Settings, environ: Mapping[str, str]) -> str:
-    return (
-        _named_folder(client, settings)
-        or _in_variable(client, environ.get(client.folder_variable or "", ""))
-        or (
-            os.path.join(environ.get("HOME") or os.path.expanduser("~"), client.folder_in_home)
-            if client.folder_in_home
-            else ""
-        )
-    )
-
-
-def _named_folder(client: Client, settings: Settings) -> str:
-    """A client may have a setting of its own, such as `claude_dir`."""
-    own = getattr(settings, f"{client.kind}_dir", "") if client.folder_in_home else ""
-    return own or settings.client_dirs.get(client.kind, "")
-
-
-def _in_variable(client: Client, value: str) -> str:
-    return os.path.normpath(os.path.join(value, client.folder_in_variable)) if value else ""
 
 
 class ClientFinder:
@@ -195,9 +174,9 @@ class ClientFinder:
 
     def _folder(self, client: Client, pid: int, cwd: str) -> str:
         """One person may run several accounts, each with its own folder. One named in the settings is the only one."""
-        if _named_folder(client, self._settings) or not client.folder_variable:
+        if named_folder(client, self._settings) or not client.folder_variable:
             return self._folders[client.kind]
-        own = _in_variable(client, self._table.system.variable(pid, client.folder_variable))
+        own = folder_in_variable(client, self._table.system.variable(pid, client.folder_variable))
         return os.path.join(cwd, own) if own else self._folders[client.kind]
 
     def _behind_wrappers(self, outer: ClientProcess | Viewer) -> ClientProcess | Viewer:

@@ -51,10 +51,12 @@ class EventCounter:
     def __init__(self, figures: Figures, counted: CountedEvents) -> None:
         self._figures, self._counted = figures, counted
 
-    def count(self, entry: entries.Entry, side: bool, answered: tuple[ToolCall, entries.Result] | None) -> None:
-        """`side` marks a subagent's entry. `answered` is the call and result that this entry has paired, if any."""
-        if answered:
-            self._count_call(*answered)
+    def count(self, entry: entries.Entry, side: bool, answered: tuple[ToolCall, entries.Result] | None) -> bool:
+        """`side` marks a subagent's entry. `answered` is the call and result that this entry has paired, if any.
+
+        Returns whether that call has been counted now.
+        """
+        is_new_call = answered is not None and self._count_call(*answered)
         # An `isinstance` that fails is slow for a Struct, and most of these fail.
         if type(entry) is entries.Usage:
             self._count_tokens(entry)
@@ -70,20 +72,23 @@ class EventCounter:
                 self._add("turns", 1)
         elif type(entry) is entries.ApiError and self._counted.is_new("error " + entry.id):
             self._add("api_errors", 1)
+        return is_new_call
 
     def _add(self, name: str, amount: float) -> None:
         self._figures.counts[name] = self._figures.counts.get(name, 0) + max(amount, 0)
 
-    def _count_call(self, call: ToolCall, result: entries.Result) -> None:
+    def _count_call(self, call: ToolCall, result: entries.Result) -> bool:
         if call.action is Action.COMMAND:
             name = "commands" if result.outcome != "rejected" else None
         else:
             name = _FILE_COUNTERS.get(call.action) if result.outcome == "ok" else None
-        if name and self._counted.is_new("call " + call.id):
-            self._add(name, 1)
-            if result.lines_added or result.lines_removed:
-                self._add("lines_added", result.lines_added)
-                self._add("lines_removed", result.lines_removed)
+        if not name or not self._counted.is_new("call " + call.id):
+            return False
+        self._add(name, 1)
+        if result.lines_added or result.lines_removed:
+            self._add("lines_added", result.lines_added)
+            self._add("lines_removed", result.lines_removed)
+        return True
 
     def _count_tokens(self, usage: entries.Usage) -> None:
         key = "usage " + usage.id

@@ -1,37 +1,92 @@
 """Opens `history.db`, and brings it up to date with the clients' logs."""
 
+import logging
 import sqlite3
-from collections.abc import Callable, Mapping, Sequence
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from panewatch.clients.registry import load_clients
 from panewatch.config.settings import Settings
-from panewatch.storage.database import connect
+from panewatch.errors import UserError
+from panewatch.history import exporter_records, retention
+from panewatch.history.indexer import Indexer, Progress
+from panewatch.history.listing import Problem, client_folders, forget_deleted, list_logs, problems_in_logs
+from panewatch.history.marks import set_mark
+from panewatch.storage.database import connect, is_damage, set_aside, transaction
 from panewatch.storage.history_format import HISTORY
 
-# Is told how many bytes have been read, and how many there are to read.
-Progress = Callable[[int, int], None]
+__all__ = ["Problem", "Progress", "Update", "explained_errors", "open_index", "update_index"]
 
+log = logging.getLogger(__name__)
 
-class Problem(NamedTuple):
-    """A log or a folder that could not be counted in full."""
-
-    location: str
-    cause: str
+_LOCK_SECONDS = 60.0
+_CACHE_KILOBYTES = 32_000
 
 
 class Update(NamedTuple):
-    problems: Sequence[Problem] = ()
+    problems: Sequence[Problem] = ()  # all that stand, and not only those of the logs that were read this time
     logs_read: int = 0
+    folders: Sequence[str] = ()  # the clients' folders in which it looked
 
 
 def open_index(settings: Settings) -> sqlite3.Connection:
-    """Raises UserError."""
-    return connect(Path(settings.state_dir) / HISTORY.file_name, HISTORY)
+    """A file that is no database is set aside, and a new one begun. Raises UserError."""
+    file = _file(settings)
+    with explained_errors(settings):
+        try:
+            database = connect(file, HISTORY, timeout=_LOCK_SECONDS)
+        except sqlite3.DatabaseError as error:
+            if not is_damage(error):
+                raise
+            log.warning("%s It is being made anew.", _set_aside(file, error))
+            database = connect(file, HISTORY, timeout=_LOCK_SECONDS)
+        # Text that is purged or replaced must not linger in the file's free space.
+        database.execute("PRAGMA secure_delete = ON")
+    return database
 
 
 def update_index(
     database: sqlite3.Connection, settings: Settings, environ: Mapping[str, str], progress: Progress | None = None
 ) -> Update:
     """Raises UserError if the index cannot be written. What was saved until then stays."""
-    raise NotImplementedError
+    began, state_dir = time.time(), Path(settings.state_dir)
+    with explained_errors(settings):
+        database.execute(f"PRAGMA cache_size = -{_CACHE_KILOBYTES}")
+        folders = client_folders(database, load_clients(), settings, environ, exporter_records.folders(state_dir))
+        listing = list_logs(database, folders)
+        indexer = Indexer(database, keeps_text=settings.history.text_days > 0)
+        unreadable = indexer.read(listing.changed, progress)
+        with transaction(database):
+            forget_deleted(database, listing.deleted)
+            exporter_records.copy_needs(database, state_dir)
+            set_mark(database, "updated_at", began)
+        retention.expire(database, settings.history.text_days, time.time())
+        problems = [*listing.problems, *unreadable, *problems_in_logs(database, time.time())]
+    return Update(sorted(problems), len(listing.changed) - len(unreadable), [each.path for each in folders])
+
+
+@contextmanager
+def explained_errors(settings: Settings) -> Iterator[None]:
+    """Turns an error of the index into a UserError. A damaged index is set aside, so that the next try works."""
+    file = _file(settings)
+    try:
+        yield
+    except sqlite3.Error as error:
+        if hasattr(error, "sqlite_errorcode") and is_damage(error):
+            raise UserError(f"{_set_aside(file, error)} Try again, and it will be made anew.") from None
+        raise UserError(f"Cannot use the index {file}: {error}. What it holds is kept.") from None
+    except OSError as error:
+        if isinstance(error, BrokenPipeError):
+            raise
+        raise UserError(f"Cannot use the index {file}: {error.strerror or error}.") from None
+
+
+def _file(settings: Settings) -> Path:
+    return Path(settings.state_dir) / HISTORY.file_name
+
+
+def _set_aside(file: Path, error: sqlite3.Error) -> str:
+    return f"The index is damaged ({error}), and is kept as {set_aside(file)}."

@@ -198,6 +198,9 @@ class ResultRecord(_Record, frozen=True):
     at: float
     text: str = ""
     answers: list[str] = []
+    lines_added: int = 0
+    lines_removed: int = 0
+    printed: str = ""
     side: bool = False
 
 

@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 
 from panewatch.clients.client import Client
 from panewatch.clients.registry import Clients
-from panewatch.collect.discovery import client_folder
+from panewatch.collect.client_folder import client_folder
 from panewatch.collect.session import read_session, session_path
 from panewatch.config.settings import Settings
 from panewatch.config.supervision import Supervision

@@ -19,9 +19,9 @@ _DOES_NOTHING = frozenset(("--dry-run", "--help", "-h", "--abort"))
 _QUIET = re.compile(r"--quiet|-[as]*q[a-zF]*")
 _BEFORE_PROGRAM = re.compile(r"[A-Za-z_]\w*+=|(?:if|then|else|do|time|env|command|timeout|\d++[sm]?)$")
 _NAMES_DELIVERY = re.compile(r" [0-9a-f]{7,64}\] |/(?:pull|merge_requests)/\d")
-_NEW_COMMIT = re.compile(r"^\[[^\n]{1,300}? ([0-9a-f]{7,64})\] ([^\n]{0,200})", re.MULTILINE)
+_NEW_COMMIT = re.compile(r"(?<!\S)\[[^\n\[\]]{1,300}? ([0-9a-f]{7,64})\] ([^\r\n]{0,200})")
 _PULL_REQUEST = re.compile(r"https?://\S{1,300}?/(?:pull|merge_requests)/(\d{1,12})")
-_NEW_PULL_REQUEST = re.compile(rf"^ ?({_PULL_REQUEST.pattern})[ \r]?$", re.MULTILINE)
+_NEW_PULL_REQUEST = re.compile(rf"(?<!\S)({_PULL_REQUEST.pattern})[ \r]?$", re.MULTILINE)
 
 
 class Delivery(NamedTuple):
@@ -44,16 +44,19 @@ def is_delivery(line: str) -> bool:
     return any(_subcommands(line))
 
 
-def deliveries_of(line: str, output: str, has_succeeded: bool) -> list[Delivery]:
-    """The commits that a shell line made and the pull requests that it opened. It may have failed after making one."""
+def deliveries_of(line: str, output: str, outcome: str) -> list[Delivery]:
+    """The commits that a shell line made and the pull requests that it opened. It may have failed after making one.
+
+    `outcome` is that of the call, which is neither `ok` nor `failed` where it only fetched the output of an earlier one.
+    """
     subcommands = [*_subcommands(line)] if may_deliver(line) else []
     made = []
     if "commit" in subcommands:
         made += [Delivery("commit", *found) for found in _NEW_COMMIT.findall(output)]
-    if not made and has_succeeded:
+    if not made and outcome == "ok":
         # With `--quiet` it prints nothing.
         made += [Delivery("commit")] * subcommands.count("quiet commit")
-    if has_succeeded and ("pr create" in subcommands or "mr create" in subcommands):
+    if outcome != "failed" and ("pr create" in subcommands or "mr create" in subcommands):
         made += [Delivery("pull_request", number, url) for url, number in _NEW_PULL_REQUEST.findall(output)]
     return made
 

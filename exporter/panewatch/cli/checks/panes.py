@@ -8,7 +8,7 @@ from panewatch.cli.checks import Finding
 from panewatch.cli.checks.prices import PriceCheck
 from panewatch.cli.present import look_quietly
 from panewatch.clients.registry import load_clients
-from panewatch.collect.discovery import client_folder
+from panewatch.collect.client_folder import client_folder
 from panewatch.config.load import OPTIONS
 from panewatch.config.settings import Settings
 from panewatch.model import Agent, State

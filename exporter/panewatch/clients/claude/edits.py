@@ -6,6 +6,8 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
+from panewatch.text.diffs import marked_lines
+
 
 class _Hunk(Struct, gc=False):
     lines: list[str] = []
@@ -41,8 +43,7 @@ def lines_in_result(result: Raw) -> list[int] | None:
         hunks = _decode(result).structured_patch
     except (ValueError, RecursionError):
         return None
-    signs = [line[:1] for hunk in hunks for line in hunk.lines]
-    return [signs.count("+"), signs.count("-")] if signs else None
+    return [*marked_lines("\n".join("\n".join(hunk.lines) for hunk in hunks))] if hunks else None
 
 
 def _lines(text: Any) -> list[str]:

@@ -1,0 +1,117 @@
+"""Folds one log as a live agent's is folded, and keeps what it adds by quarter of an hour and by branch."""
+
+import os.path
+
+from msgspec import Struct
+
+from panewatch.core import entries
+from panewatch.core.conversation import Conversation
+from panewatch.core.counting import CountedEvents, EventCounter
+from panewatch.core.entries import Entry, Result
+from panewatch.core.figures import PERIOD_SECONDS, Figures
+from panewatch.model import Action, ToolCall
+from panewatch.text.deliveries import Delivery, deliveries_of, may_deliver, pull_request_at
+
+_CHANGES = (Action.WRITE, Action.EDIT)
+_ASKS = (Action.QUESTION, Action.PLAN)
+# A call that returns sooner was not put to a person.
+_SHORTEST_WAIT_SECONDS = 2.0
+_LATEST_TIME = 4e9  # in the year 2096. A later time is damage, and no calendar could show the largest.
+
+
+class Wait(Struct, frozen=True):
+    """A question or a plan, from its call to its result."""
+
+    id: str
+    kind: str
+    since: float
+    ended_at: float
+
+
+class Gains(Struct):
+    """What a log has added since it was last saved."""
+
+    figures: dict[tuple[int, str], Figures] = {}  # by period and branch
+    changes: dict[tuple[int, str], list[int]] = {}  # by period and path: lines added and removed
+    deliveries: list[tuple[float, Delivery]] = []
+    waits: list[Wait] = []
+
+
+class LogState(Struct):
+    """What must be known to read on from a log's cursor."""
+
+    conversation: Conversation
+    cwd: str = ""
+    branch: str = ""
+    started_at: float = 0.0
+
+
+class LogTally:
+    def __init__(self, state: LogState, is_subagent: bool, counted: CountedEvents) -> None:
+        self.state, self.gains = state, Gains()
+        self._is_subagent, self._counted = is_subagent, counted
+
+    def add(self, batch: list[Entry]) -> int:
+        """Returns the number of entries on which our own code failed."""
+        conversation, is_subagent, failed = self.state.conversation, self._is_subagent, 0
+        apply, period, until = conversation.apply, 0, -1
+        for entry in batch:
+            side = is_subagent or entry.side
+            try:
+                if type(entry) is entries.About:
+                    self._note_whereabouts(entry)
+                    until = -1
+                if not period <= entry.at < until:
+                    period = self._period(entry.at)
+                    until, count = period + PERIOD_SECONDS, self._counter(period).count
+                if type(entry) is Result:
+                    waiting = conversation.calls.get(entry.call_id)
+                    if waiting and waiting.call.action in _ASKS:
+                        self._note_wait(waiting.call, waiting.at, entry)
+                elif type(entry) is entries.PullRequest and (delivery := pull_request_at(entry.url)):
+                    self._note_delivery(delivery, "", entry.at or conversation.last_any_at)
+                answered = apply(entry, side)
+                is_new_call = count(entry, side, answered)
+                if answered:
+                    self._note_call(*answered, is_new_call, period)
+            except Exception:  # One entry must not cost the rest of the batch.
+                failed += 1
+        return failed
+
+    def _period(self, at: float) -> int:
+        if not 0 < at < _LATEST_TIME:
+            return 0
+        self.state.started_at = min(self.state.started_at or at, at)
+        return int(at // PERIOD_SECONDS) * PERIOD_SECONDS
+
+    def _counter(self, period: int) -> EventCounter:
+        key = period, self.state.branch
+        if (figures := self.gains.figures.get(key)) is None:
+            figures = self.gains.figures[key] = Figures()
+        return EventCounter(figures, self._counted)
+
+    def _note_whereabouts(self, about: entries.About) -> None:
+        self.state.cwd = about.cwd or self.state.cwd
+        if about.branch is not None:
+            self.state.branch = about.branch
+
+    def _note_call(self, call: ToolCall, result: Result, is_new: bool, period: int) -> None:
+        if is_new and call.action in _CHANGES and call.target:
+            path = os.path.normpath(os.path.join(call.cwd or self.state.cwd, call.target))
+            lines = self.gains.changes.setdefault((period, path), [0, 0])
+            lines[0] += result.lines_added
+            lines[1] += result.lines_removed
+        elif call.action is Action.COMMAND and may_deliver(call.target):
+            for number, delivery in enumerate(deliveries_of(call.target, result.printed, result.outcome)):
+                self._note_delivery(delivery, f"{call.id} {number}", result.at)
+
+    def _note_delivery(self, delivery: Delivery, made_by: str, at: float) -> None:
+        """A pull request is named both by the command that opened it and by the client, again and again."""
+        known_as = delivery.text if delivery.kind == "pull_request" else delivery.reference or made_by
+        if self._counted.is_new(f"{delivery.kind} {known_as}"):
+            self.gains.deliveries.append((at, delivery))
+
+    def _note_wait(self, call: ToolCall, since: float, result: Result) -> None:
+        has_waited = since > 0 and result.at - since >= _SHORTEST_WAIT_SECONDS and result.outcome != "failed"
+        if has_waited and self._counted.is_new("wait " + call.id):
+            self.gains.waits.append(Wait(call.id, call.action.value, since, result.at))

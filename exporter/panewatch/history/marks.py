@@ -1,0 +1,12 @@
+"""The named numbers that the index keeps about itself."""
+
+import sqlite3
+
+
+def get_mark(database: sqlite3.Connection, name: str) -> float | None:
+    row = database.execute("SELECT value FROM marks WHERE name = ?", (name,)).fetchone()
+    return float(row[0]) if row else None
+
+
+def set_mark(database: sqlite3.Connection, name: str, value: float) -> None:
+    database.execute("INSERT OR REPLACE INTO marks VALUES (?, ?)", (name, value))
