@@ -106,16 +106,13 @@ def forget_deleted(database: sqlite3.Connection, logs: Sequence[int]) -> None:
 
 
 def problems_in_logs(database: sqlite3.Connection, now: float) -> Iterator[Problem]:
-    query = (
-        "SELECT location, malformed + (is_cut AND modified < ?), failed FROM logs WHERE malformed OR failed OR is_cut"
-    )
+    query = """SELECT location, malformed + (is_cut AND modified < ?), failed FROM logs
+        WHERE malformed OR failed OR is_cut"""
     for location, damaged, failed in database.execute(query, (now - _CUT_AFTER_SECONDS,)):
         if damaged:
             yield Problem(os.fsdecode(location), f"{_records(damaged)} damaged; the rest of it is counted")
         if failed:
-            yield Problem(
-                os.fsdecode(location), f"{_records(failed)} left out by a fault in panewatch; please report it"
-            )
+            yield Problem(os.fsdecode(location), f"{_records(failed)} left out by a fault in panewatch itself")
 
 
 def _records(count: int) -> str:

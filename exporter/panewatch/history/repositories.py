@@ -12,10 +12,10 @@ def repository_of(directory: str) -> str:
     """Where git's files do not tell, it is the name of the directory, or of the one that held it as a worktree."""
     if not directory:
         return ""
-    if os.path.isabs(directory) and (repository := repository_and_branch(directory)[0]):
-        # A home folder may be a repository of dotfiles, of which a deleted project was no part.
-        if os.path.isdir(directory) or repository != os.path.basename(os.path.expanduser("~")):
-            return repository
+    repository = repository_and_branch(directory)[0] if os.path.isabs(directory) else ""
+    # A home folder may be a repository of dotfiles, of which a deleted project was no part.
+    if repository and (os.path.isdir(directory) or repository != os.path.basename(os.path.expanduser("~"))):
+        return repository
     parts = directory.replace("\\", "/").rstrip("/")
     holder = _IN_WORKTREES.sub("", parts)
     is_in_home = holder.count("/") <= 2 and holder.startswith(("/home/", "/Users/", "/root"))

@@ -32,9 +32,8 @@ def _remove_text(database: sqlite3.Connection, before: float) -> int:
     with transaction(database):
         database.execute(f"UPDATE changes SET path = '' WHERE conversation IN ({_OLD})", values)
         database.execute(f"UPDATE deliveries SET text = '' WHERE conversation IN ({_OLD})", values)
-        database.execute(
-            f"DELETE FROM readings WHERE log IN (SELECT id FROM logs WHERE conversation IN ({_OLD}))", values
-        )
+        logs = f"SELECT id FROM logs WHERE conversation IN ({_OLD})"
+        database.execute(f"DELETE FROM readings WHERE log IN ({logs})", values)
         blank = f"UPDATE conversations SET title = '', answer = '', has_text = 0 WHERE id IN ({_OLD})"
         count = database.execute(blank, values).rowcount
     # The write-ahead log still has the pages as they were.

@@ -47,7 +47,7 @@ def is_delivery(line: str) -> bool:
 def deliveries_of(line: str, output: str, outcome: str) -> list[Delivery]:
     """The commits that a shell line made and the pull requests that it opened. It may have failed after making one.
 
-    `outcome` is that of the call, which is neither `ok` nor `failed` where it only fetched the output of an earlier one.
+    `outcome` is the call's. It is neither `ok` nor `failed` for one that only fetched an earlier call's output.
     """
     subcommands = [*_subcommands(line)] if may_deliver(line) else []
     made = []
