@@ -37,6 +37,8 @@ REASONS: Mapping[State, tuple[str, ...]] = {
     State.EXITED: ("quit", "crashed"),
 }
 TOKEN_TYPES = ("input", "output", "cache_read", "cache_write")
+DOLLARS = "dollars"
+UsageKey = tuple[str, str, str, str]  # a client's kind, a model, a repository, and one of TOKEN_TYPES or DOLLARS
 # Most urgent first. The first five are the reasons of `waiting`.
 NEED_KINDS = (
     *REASONS[State.WAITING],
@@ -403,6 +405,7 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     parser_errors: int = 0
     unpriced_tokens: Mapping[str, int] = {}  # by model, over all runs, departed agents' too
     limits: tuple[UsageLimit, ...] = ()  # by client, account and length of window; stale ones too
+    usage: Mapping[UsageKey, float] = {}  # fresh work only, departed agents' too
     store_up: bool = True
     outbox: tuple[Said, ...] = ()  # what the supervisor has yet to take, in the order of reading; not public
     roster: Mapping[str, RosterEntry] = {}  # by id; not public

@@ -117,6 +117,7 @@ def test_a_whole_conversation_is_counted_exactly(judge_folder, version):
     # An estimate also holds each wait for a first byte.
     assert abs(excess) < 0.5 if version == "2.1.358" else 0 < excess < truth["first_byte_delay_seconds"] + 1.5
     assert counted.pop("cost_dollars_total") > 0
+    assert counted.pop("lines_total").keys() == {"added", "removed"}
     assert counted == {
         "files_read_total": total("reads_ok"),
         "files_written_total": total("write_calls"),

@@ -100,7 +100,7 @@ def test_the_cost_of_the_sums_is_the_sum_of_the_costs(requests):
 
 
 def test_a_counter_of_an_unknown_name_is_kept_and_not_shown():
-    assert counters_of(Figures({"turns": 2, "lines_added": 5}), LISTED).turns == 2
+    assert counters_of(Figures({"turns": 2, "of_a_later_release": 5}), LISTED).turns == 2
 
 
 @pytest.mark.parametrize("results_first", [False, True])

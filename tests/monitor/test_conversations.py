@@ -125,7 +125,7 @@ def test_a_price_that_is_added_later_applies_to_all_and_is_no_fresh_spend(watch)
 @pytest.mark.parametrize(
     "damage",
     [
-        "UPDATE figures SET record = json_set(record, '$.counts.lines_added', 7)",
+        "UPDATE figures SET record = json_set(record, '$.counts.of_a_later_release', 7)",
         "UPDATE figures SET record = 'no json'",
         "UPDATE conversations SET record = 'no json'",
         "UPDATE agent_state SET record = '{}'",

@@ -134,7 +134,8 @@ def test_a_price_that_is_added_afterwards_applies_to_what_was_stored(upgraded):
 
 
 @pytest.mark.parametrize(
-    "damage", ["json_set(record, '$.counts.lines_added', 7)", "'{\"counts\": 7'", "json_set(record, '$.tokens', 7)"]
+    "damage",
+    ["json_set(record, '$.counts.of_a_later_release', 7)", "'{\"counts\": 7'", "json_set(record, '$.tokens', 7)"],
 )
 def test_an_account_with_an_unknown_counter_or_none_that_can_be_read_is_shown_whole(upgraded, damage):
     with upgraded.database() as database:

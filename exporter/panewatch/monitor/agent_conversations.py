@@ -8,6 +8,7 @@ from panewatch.core.figures import Figures, Prices, counters_of
 from panewatch.core.observation import Moment
 from panewatch.model import Counters
 from panewatch.monitor.conversations import ConversationReader, OpenConversation
+from panewatch.monitor.fresh_usage import FreshUsage
 from panewatch.storage.agent_store import AgentStore
 
 # What is older than this when it is first read is history, and no fresh work.
@@ -25,6 +26,7 @@ class AgentConversations:
         agent: str,
         store: AgentStore,
         reader: ConversationReader,
+        usage: FreshUsage,
         prices: Prices,
         is_shown: Callable[[str], bool],
         hear: Callable[[Prompt | Answer, bool], None],
@@ -39,7 +41,7 @@ class AgentConversations:
             self._total.add(figures, by_day=True)
         self._counters: Counters | None = None
         self._has_jumped = False
-        self._hear = hear
+        self._hear, self._usage = hear, usage
         self._read_at = 0.0  # when it was last known to be in its present conversation
 
     @property
@@ -121,7 +123,9 @@ class AgentConversations:
 
     def _read(self, opened: OpenConversation, now: Moment, thoroughly: bool) -> bool:
         had_caught_up = opened.has_caught_up
+        opened.fresh_from = opened.fresh_from or self._usage.fresh_from(opened.held_since, now)
         if gained := self._reader.read(opened, thoroughly):
+            self._usage.note(self._agent, opened.stored, gained.fresh)
             self._credit(opened.stored.id, gained.figures)
             for entry in gained.said:
                 was_held = opened.held_since is not None and entry.at >= opened.held_since

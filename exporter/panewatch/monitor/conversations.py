@@ -23,6 +23,7 @@ class Gained(Struct):
     """What one read of a conversation has added."""
 
     figures: Figures = field(default_factory=Figures)
+    fresh: Figures = field(default_factory=Figures)  # the part of `figures` that is no history
     said: list[Prompt | Answer] = []  # since the supervisor was turned on, and by no subagent
     oldest_at: float = float("inf")
 
@@ -33,6 +34,7 @@ class OpenConversation:
         self.follower = LogFollower(source, stored.session_id, stored.location, stored.cursors)
         self.has_caught_up = False
         self.held_since: float | None = None  # by a client in view; what it held before is history
+        self.fresh_from: float | None = None  # earlier work is no fresh usage; with None, none is
         self.revision = 0  # rises whenever it has gained something
         self.holders: set[str] = set()  # the ids of the running agents that are in it
         self.busy_holders: set[str] = set()
@@ -82,22 +84,25 @@ class ConversationReader:
             gained = gained or Gained()
             if batch.restarted and name == OWN:
                 opened.stored.conversation = Conversation()
-            self._take(batch, name != OWN, opened.stored, gained)
+            self._take(batch, name != OWN, opened, gained)
         opened.has_caught_up |= not opened.follower.is_behind
         if gained:
             opened.revision += 1
+            gained.figures.add(gained.fresh)
             self.model_tokens.add(gained.figures)
             self._store.note_conversation(opened.stored)
         return gained
 
-    def _take(self, batch: Batch, is_subagent: bool, stored: StoredConversation, gained: Gained) -> None:
+    def _take(self, batch: Batch, is_subagent: bool, opened: OpenConversation, gained: Gained) -> None:
+        stored, fresh_from = opened.stored, opened.fresh_from or float("inf")
         self._store.counted.begin_batch(stored.id, likely_keys(batch.entries))
         apply, count = stored.conversation.apply, EventCounter(gained.figures, self._store.counted).count
+        count_fresh = EventCounter(gained.fresh, self._store.counted).count
         errors = batch.errors
         for entry in batch.entries:
             side = is_subagent or entry.side
             try:
-                count(entry, side, apply(entry, side))
+                (count_fresh if entry.at >= fresh_from else count)(entry, side, apply(entry, side))
             except Exception as error:  # One entry must not cost the rest of the batch.
                 errors.append(error)
             if entry.at >= self._live_from and not side:

@@ -23,6 +23,7 @@ from panewatch.monitor.clock import WatchClock
 from panewatch.monitor.conversations import ConversationReader
 from panewatch.monitor.factory import AgentFactory
 from panewatch.monitor.fleet import Fleet
+from panewatch.monitor.fresh_usage import FreshUsage
 from panewatch.monitor.outbox import Outbox
 from panewatch.monitor.publisher import Publisher
 from panewatch.monitor.roster import Roster
@@ -31,7 +32,7 @@ from panewatch.monitor.tracked import TrackedAgent
 from panewatch.prices import PriceTable
 from panewatch.storage.agent_store import AgentStore
 from panewatch.system.file_helper import FileHelper
-from panewatch.system.processes import ProcessTable, this_system
+from panewatch.system.processes import ProcessTable, booted_at, this_system
 from panewatch.system.tmux import tmux_program
 
 # How many quiet agents have their logs looked at in each poll.
@@ -72,7 +73,8 @@ class Engine:
         outbox = Outbox(hub, store)
         self._reader, self._publisher = ConversationReader(store, outbox.since), Publisher(hub, store, outbox)
         collectors = (self._finder, self._table, self._helper, self._probe, self._specs)
-        factory = AgentFactory(settings, clients, store, self._reader, outbox, self._prices, *collectors)
+        self._usage = FreshUsage(store, self._prices, booted_at(self._table.system))
+        factory = AgentFactory(settings, clients, store, self._reader, self._usage, outbox, self._prices, *collectors)
         self._fleet = Fleet(self._servers, self._presence, factory, self._publisher.withdraw)
         self._screens = ScreenPoller(self._servers, self._presence, self._fleet.by_pane, settings)
         fates = ServerFates(self._servers, may_wait=database is not None)
@@ -187,7 +189,8 @@ class Engine:
         self._helper.close()
         if self._has_begun:
             self._publisher.note_all()
-            self._publisher.save(self._totals(now := self._clock.now()), now)
+            self._usage.update(self._repository_of, now := self._clock.now())
+            self._publisher.save(self._totals(now), now)
         self._store.close()
 
     def _begin_round(self) -> Moment:
@@ -270,6 +273,9 @@ class Engine:
             elif agent.state.is_expired:
                 self._fleet.remove(agent, now)
 
+    def _repository_of(self, agent_id: str) -> str | None:
+        return next((each.state.repository for each in self._fleet.by_pane.values() if each.state.id == agent_id), None)
+
     def _totals(self, now: Moment) -> dict[str, float]:
         faults = {"malformed_lines": self._reader.malformed_lines, "parser_errors": self._reader.parser_errors}
         tokens = self._reader.model_tokens.as_totals()
@@ -281,6 +287,7 @@ class Engine:
             self._store.was_replaced = False
             self._publisher.note_all()
             self._roster.note_all()
+            self._usage.note_all()
             for agent in self._fleet.by_pane.values():
                 agent.conversations.note_all()
             for opened in self._reader:
@@ -295,6 +302,7 @@ class Engine:
             malformed_lines=self._reader.malformed_lines,
             parser_errors=self._reader.parser_errors,
             unpriced_tokens=self._reader.model_tokens.without_price(self._prices),
+            usage=self._usage.update(self._repository_of, now),
             roster=self._roster.update(self._fleet.by_pane.values(), now.wall),
         )
         self._publisher.publish(snapshot, self._totals(now), now)

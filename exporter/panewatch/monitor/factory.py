@@ -17,6 +17,7 @@ from panewatch.core.observation import Moment
 from panewatch.core.state import AgentState, ClientState
 from panewatch.monitor.agent_conversations import AgentConversations
 from panewatch.monitor.conversations import ConversationReader
+from panewatch.monitor.fresh_usage import FreshUsage
 from panewatch.monitor.observer import Observer
 from panewatch.monitor.outbox import Outbox
 from panewatch.monitor.tracked import TrackedAgent
@@ -34,6 +35,7 @@ class AgentFactory:
         clients: Clients,
         store: AgentStore,
         reader: ConversationReader,
+        usage: FreshUsage,
         outbox: Outbox,
         prices: Prices,
         finder: ClientFinder,
@@ -50,7 +52,7 @@ class AgentFactory:
             prices,
         )
         self._finder, self._table, self._helper, self._probe, self._specs = finder, table, helper, probe, specs
-        self._outbox = outbox
+        self._outbox, self._usage = outbox, usage
         self._tracked: dict[str, TrackedAgent] = {}  # by id
 
     def track(self, state: AgentState, now: Moment) -> TrackedAgent | None:
@@ -63,7 +65,7 @@ class AgentFactory:
                 self._outbox.add(speaker, entry, is_history)
 
         conversations = AgentConversations(
-            state.id, self._store, self._reader, self._prices, self._tracked.__contains__, hear
+            state.id, self._store, self._reader, self._usage, self._prices, self._tracked.__contains__, hear
         )
         agent = TrackedAgent(state, self._observer(state.client, conversations), conversations, now)
         # A cycle would keep its conversations open after it has gone.

@@ -166,6 +166,10 @@ class AgentStore:
         """None once the share has passed to another agent."""
         self._figures[conversation, agent] = figures
 
+    def note_total(self, name: str, value: float | None) -> None:
+        """For a number that seldom changes. None deletes it."""
+        self._totals[name] = value
+
     def note_transition(self, agent: str, transition: Transition) -> None:
         if len(self._transitions) < _MOST_UNSAVED_ROWS:
             self._transitions.append((agent, transition.at, transition.state.value, transition.reason))
@@ -234,11 +238,13 @@ class AgentStore:
         self._conversations: dict[int, StoredConversation] = {}
         self._figures: dict[tuple[int, str], Figures | None] = {}
         self._outbox: dict[str, Said | None] = {}
+        self._totals: dict[str, float | None] = {}
         self._transitions: list[tuple[object, ...]] = []
         self._ended_needs: list[tuple[object, ...]] = []
 
     def _write(self, now: float, totals: Mapping[str, float]) -> None:
         agents, figures = self._agents.items(), self._figures.items()
+        numbers = {**self._totals, **totals, "marked_since": self.counted.marked_since}
         changes: dict[str, Sequence[Sequence[object]]] = {
             "DELETE FROM agent_state WHERE agent = ?": [(name,) for name, row in agents if not row],
             "REPLACE INTO agent_state VALUES (?, ?, ?, ?, ?, ?, ?)": [_agent_row(*row) for _, row in agents if row],
@@ -260,7 +266,8 @@ class AgentStore:
             ],
             "INSERT INTO transitions VALUES (?, ?, ?, ?)": self._transitions,
             "INSERT INTO ended_needs VALUES (?, ?, ?, ?, ?, ?, ?, ?)": self._ended_needs,
-            "REPLACE INTO totals VALUES (?, ?)": [*totals.items(), ("marked_since", self.counted.marked_since)],
+            "DELETE FROM totals WHERE name = ?": [(name,) for name, value in numbers.items() if value is None],
+            "REPLACE INTO totals VALUES (?, ?)": [row for row in numbers.items() if row[1] is not None],
         }
         for statement, rows in changes.items():
             if rows:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from panewatch import __version__
 from panewatch.core.roster import to_resume
 from panewatch.hub import JobRecord
-from panewatch.model import WINDOW_FLAGS, Agent, Snapshot, State
+from panewatch.model import DOLLARS, WINDOW_FLAGS, Agent, Snapshot, State
 from panewatch.server.metrics.family import Family, Reading
 from panewatch.usage_limit import UsageLimit
 
@@ -243,6 +243,18 @@ EXPORTER_METRICS: tuple[Family[Exporter], ...] = (
         "transcript_parser_errors_total",
         "Transcript records on which panewatch's own code failed. The log says where.",
         lambda snapshot: snapshot.parser_errors,
+    ),
+    _seen(
+        "usage_tokens_total",
+        "Tokens of fresh work only, so a plain `increase` is right. A new series stays at 0 for its first 75 seconds.",
+        lambda snapshot: {key: tokens for key, tokens in snapshot.usage.items() if key[-1] != DOLLARS},
+        *("kind", "model", "repository", "token_type"),
+    ),
+    _seen(
+        "usage_cost_dollars_total",
+        "What those tokens would cost, at the prices of the moment when they were used. Absent for an unknown model.",
+        lambda snapshot: {key[:-1]: dollars for key, dollars in snapshot.usage.items() if key[-1] == DOLLARS},
+        *("kind", "model", "repository"),
     ),
     _seen(
         "unpriced_tokens_total",
