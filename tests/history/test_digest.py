@@ -10,7 +10,7 @@ from panewatch.config.settings import Settings
 from panewatch.errors import UserError
 from panewatch.history.index import open_index
 from panewatch.history.queries.digest import digest
-from panewatch.history.queries.last_look import looked_at, set_looked
+from panewatch.history.queries.last_look import looked_at, read_mark, set_looked
 from tests.history.made_index import ENVIRON, MILLION, PRICES, MadeIndex, at
 
 NOON = at("2026-03-04T12:00Z")
@@ -60,6 +60,22 @@ def test_it_tells_what_finished_changed_failed_and_waited_in_the_period_alone(in
     )
     assert [each.reference for each in shop.deliveries] == ["7", "abc1234"]
     assert (blog.outcome, blog.answer) == ("failed", "Overloaded")
+
+
+def test_a_period_ends_just_before_its_until(index):
+    for number, when in ((1, NOON - 1), (2, NOON)):
+        index.use(number, when, input=number)
+        index.end(number, when, "complete")
+    made = digest(index.database, PRICES, ENVIRON, NOON + 3600, NOON - 3600, until=NOON)
+    assert (made.until, made.total.total_tokens, made.total.finished) == (NOON, 1, 1)
+
+
+def test_a_digest_can_be_made_again_after_an_earlier_look(index):
+    index.use(1, NOON, input=1)
+    earlier = read_mark(look(index, NOON + 10).mark)
+    index.use(1, NOON, input=10)
+    seen = look(index, NOON + 20)
+    assert digest(index.database, PRICES, ENVIRON, NOON + 20, after=earlier) == seen
 
 
 def test_the_first_covers_a_day_and_only_its_mark_moves_the_last_look(index):

@@ -10,10 +10,11 @@ from panewatch.cli.naming import find_target
 from panewatch.cli.options import LOOKING
 from panewatch.cli.present import Present, ask_exporter, find_present
 from panewatch.cli.remote import Remote, segment, with_remote
-from panewatch.cli.wording import duration, how_to_answer, what_is_asked
+from panewatch.cli.wording import how_to_answer, what_is_asked
 from panewatch.errors import UserError
 from panewatch.printable import printable
 from panewatch.server.need_view import needs_of
+from panewatch.text.amounts import duration
 
 _SHOWN_LINES = 12
 

@@ -12,9 +12,10 @@ from panewatch.cli.naming import find_agent
 from panewatch.cli.options import LOOKING
 from panewatch.cli.present import agent_in, find_present
 from panewatch.cli.remote import OtherVersion, Refused, Remote, segment, with_remote
-from panewatch.cli.wording import duration, how_to_answer, indented, state_in_words, what_is_asked
+from panewatch.cli.wording import how_to_answer, indented, state_in_words, what_is_asked
 from panewatch.printable import printable
 from panewatch.server.view import AgentView, detail_of
+from panewatch.text.amounts import duration
 
 
 @click.command()

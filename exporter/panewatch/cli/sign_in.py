@@ -15,10 +15,10 @@ import click
 import msgspec
 
 from panewatch.cli.remote import Remote, segment, with_remote
-from panewatch.cli.wording import duration
 from panewatch.errors import UserError
 from panewatch.printable import printable
 from panewatch.server.web.loopback import is_loopback_url
+from panewatch.text.amounts import duration
 
 _BROWSER_FAILS_WITHIN_SECONDS = 3.0
 _UNREACHABLE = """A phone cannot reach {url}, which leads only to this machine. Restart the exporter, either

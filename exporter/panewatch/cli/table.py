@@ -10,10 +10,11 @@ from rich.table import Table
 from rich.text import Text
 
 from panewatch.cli.present import Present
-from panewatch.cli.wording import duration, shown_state, state_in_words
+from panewatch.cli.wording import shown_state, state_in_words
 from panewatch.errors import UserError
 from panewatch.printable import printable
 from panewatch.server.view import STATE_COLOURS, AgentView
+from panewatch.text.amounts import compact, duration
 
 _NOT_KNOWN = "-"
 _GAP = 2
@@ -114,8 +115,4 @@ def _progress(agent: AgentView) -> str:
 
 
 def _compact(number: int | None) -> str:
-    if number is None:
-        return _NOT_KNOWN
-    rounded = float(f"{number:.3g}")
-    scales = ((1e9, "B"), (1e6, "M"), (1e3, "K"))
-    return next((f"{rounded / scale:g}{suffix}" for scale, suffix in scales if rounded >= scale), str(number))
+    return _NOT_KNOWN if number is None else compact(number)

@@ -22,17 +22,6 @@ def state_in_words(agent: AgentView) -> str:
     return f"{state} until {local_time(agent.wakes_at)}" if agent.wakes_at else state
 
 
-def duration(seconds: float) -> str:
-    minutes, seconds = divmod(max(0, int(seconds)), 60)
-    hours, minutes = divmod(minutes, 60)
-    days, hours = divmod(hours, 24)
-    if days:
-        return f"{days}d {hours}h"
-    if hours:
-        return f"{hours}h {minutes}m"
-    return f"{minutes}m {seconds}s" if minutes else f"{seconds}s"
-
-
 def indented(lines: Sequence[str]) -> list[str]:
     """Text from a conversation is always indented, so that none of its lines can pass for one of ours."""
     return [f"{_INDENT}{printable(part.expandtabs(4))}".rstrip() for line in lines for part in line.split("\n")]

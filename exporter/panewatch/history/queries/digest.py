@@ -1,7 +1,9 @@
 """Gathers what happened in a period: what finished, changed, failed and waited, and what it cost."""
 
+import math
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 
 from msgspec import Struct, field
 
@@ -16,7 +18,7 @@ from panewatch.history.queries.conversations import (
     Work,
     describe,
 )
-from panewatch.history.queries.last_look import last_look, mark_of
+from panewatch.history.queries.last_look import Look, last_look, mark_of
 from panewatch.history.queries.reading import snapshot, updated_at
 from panewatch.history.queries.totals import add_activity, add_usage
 
@@ -67,20 +69,25 @@ def digest(
     now: float,
     since: float | None = None,
     *,
+    until: float | None = None,
+    after: Look | None = None,
     most_conversations: int | None = 20,
 ) -> Digest:
-    """Returns what happened from `since` until `now`. With no `since`, that is all since the person last looked.
+    """Returns what happened from `since`, or since the person last looked, up to `until` or `now`.
 
-    `most_conversations` is how many are listed for each repository. This changes nothing in the index.
+    `after` stands in for that last look. `most_conversations` is how many are listed for each repository. This changes
+    nothing in the index.
     """
     with snapshot(database):
-        look = last_look(database) if since is None else None
+        look = (after or last_look(database)) if since is None else None
         if look and look.at > now + PERIOD_SECONDS:  # The clock was wrong, and nothing would be new until it caught up.
             look = None
         if since is None:
             since = look.at if look else now - _FIRST_PERIOD_SECONDS
         now = max(now, look.at) if look else now
-        source = news.News(database, since, now, look)
+        # The present moment belongs to the period, but an earlier end begins the next one.
+        end, last = (now, now) if until is None or until > now else (until, math.nextafter(until, 0))
+        source = news.News(database, since, last, look)
         gathered = _Gathering(database)
         gathered.add_figures(source, prices)
         gathered.add_events(source)
@@ -88,13 +95,21 @@ def digest(
         indexed_until = min(now, updated_at(database) or now)
         return Digest(
             since=since,
-            until=now,
+            until=end,
             looked_at=look.at if look else None,
             total=gathered.total,
             repositories=repositories,
             longest_waits=sorted(gathered.waits, key=lambda each: -each.seconds)[:MOST_LISTED],
             mark=mark_of(source.look(indexed_until - PERIOD_SECONDS)),
         )
+
+
+def some_of_each_outcome(entries: Sequence[Entry], most: int | None) -> list[Entry]:
+    """Returns the costliest, by outcome. The outcomes take turns, so many failures do not crowd out what finished."""
+    by_cost = sorted(entries, key=lambda entry: (-(entry.cost_dollars or 0), -entry.total_tokens))
+    groups = ([entry for entry in by_cost if entry.outcome == outcome] for outcome in _ORDER)
+    in_turns = [entry for turn in zip_longest(*groups) for entry in turn if entry]
+    return sorted(in_turns[:most], key=lambda entry: _ORDER.index(entry.outcome))
 
 
 class _Gathering:
@@ -146,24 +161,13 @@ class _Gathering:
                 summary.failed += entry.outcome == "failed"
 
     def listed(self, environ: Mapping[str, str], most_conversations: int | None) -> list[Repository]:
-        def rank(number: int) -> tuple[int, float, int]:
-            entry = self._entries[number]
-            return _ORDER.index(entry.outcome), -(entry.cost_dollars or 0), -entry.total_tokens
-
-        # Each outcome gets a turn, so that many failures do not crowd out all that finished.
-        turns: dict[tuple[str, str], int] = {}
-        turn_of: dict[int, int] = {}
-        for number in sorted(self._entries, key=rank):
-            group = self._entries[number].repository, self._entries[number].outcome
-            turn_of[number] = turns[group] = turns.get(group, 0) + 1
-        for number in sorted(turn_of, key=turn_of.__getitem__):
-            entry = self._entries[number]
-            listed = self._repositories[entry.repository].conversations
-            if most_conversations is None or len(listed) < most_conversations:
-                describe(self._database, number, entry, environ)
-                listed.append(entry)
+        numbers = {id(entry): number for number, entry in self._entries.items()}
+        for entry in self._entries.values():
+            self._repositories[entry.repository].conversations.append(entry)
         for repository in self._repositories.values():
-            repository.conversations.sort(key=lambda entry: _ORDER.index(entry.outcome))
+            repository.conversations = some_of_each_outcome(repository.conversations, most_conversations)
+            for entry in repository.conversations:
+                describe(self._database, numbers[id(entry)], entry, environ)
         return sorted(self._repositories.values(), key=lambda each: (-(each.total.cost_dollars or 0), each.name))
 
     def _shares(self, item: news.Item) -> tuple[Entry, Summary, Summary]:

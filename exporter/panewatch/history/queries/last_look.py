@@ -42,10 +42,7 @@ def looked_at(database: sqlite3.Connection) -> float | None:
 
 def set_looked(database: sqlite3.Connection, mark: str) -> None:
     """Notes that the person has seen the digest that had this `mark`. Raises UserError."""
-    try:
-        look = msgspec.json.decode(mark, type=Look)
-    except (msgspec.DecodeError, UnicodeError):
-        raise UserError("That is not the `mark` of a digest.") from None
+    look = read_mark(mark)
     try:
         database.execute("INSERT OR REPLACE INTO last_look VALUES (1, ?)", (mark_of(look),))
     except sqlite3.Error as error:
@@ -54,3 +51,11 @@ def set_looked(database: sqlite3.Connection, mark: str) -> None:
 
 def mark_of(look: Look) -> str:
     return msgspec.json.encode(look).decode()
+
+
+def read_mark(mark: str) -> Look:
+    """Raises UserError."""
+    try:
+        return msgspec.json.decode(mark, type=Look)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        raise UserError("That is not the `mark` of a digest.") from None

@@ -4,24 +4,20 @@ import contextlib
 import sqlite3
 from collections.abc import Iterator
 
-from panewatch.errors import UserError
+from panewatch.history.marks import get_mark
 
 
 @contextlib.contextmanager
 def snapshot(database: sqlite3.Connection) -> Iterator[None]:
-    """Holds a read transaction, which keeps no writer waiting. Raises UserError if the index cannot be read."""
+    """Holds a read transaction, which keeps no writer waiting."""
     if database.in_transaction:
         yield
         return
-    try:
-        database.execute("BEGIN")
-        with database:
-            yield
-    except sqlite3.Error as error:
-        raise UserError(f"Cannot read the history index: {error}.") from None
+    database.execute("BEGIN")
+    with database:
+        yield
 
 
 def updated_at(database: sqlite3.Connection) -> float | None:
-    """Returns when the last whole update of the index ended, or None if none has."""
-    row = database.execute("SELECT value FROM marks WHERE name = 'updated_at'").fetchone()
-    return float(row[0]) if row else None
+    """Returns the time up to which the index is known to be whole, or None if no update has ended yet."""
+    return get_mark(database, "updated_at")
