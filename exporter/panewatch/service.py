@@ -22,6 +22,7 @@ from panewatch.printable import printable
 from panewatch.server import redis_events
 from panewatch.server.alerts import receiver
 from panewatch.server.health import service as health
+from panewatch.server.history import service as history
 from panewatch.server.metrics.exposition import Exposition
 from panewatch.server.notifications import service as notifications
 from panewatch.server.reload import service as reload
@@ -37,7 +38,7 @@ from panewatch.system.tmux import tmux_program
 
 log = logging.getLogger(__name__)
 
-PARTS = (api, needs, websocket, page, redis_events, notifications, receiver, health, supervisor, reload)
+PARTS = (api, needs, websocket, page, redis_events, notifications, receiver, health, history, supervisor, reload)
 Install = Callable[[web.Application, Runtime], None]
 
 
@@ -93,6 +94,7 @@ async def _run(
         engine.dismiss,
         engine.mark_seen,
         registry,
+        prices=engine.prices,
         config=config,
     )
     app = create_app(runtime)

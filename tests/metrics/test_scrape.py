@@ -50,6 +50,8 @@ def test_recorded_agents_give_the_golden_scrape(tmux, home):
     assert_promtool_is_content(text)
     steady = MOVING.sub(r"\1 N", text).replace(tmux.socket, "SOCKET")
     steady = re.sub(r"(?m)^(# \w+ )?process_.*\n|(?<=^panewatch_build_info)\{.*\}", "", steady)
+    # These come with the first update of the index, which a slow run may see.
+    steady = re.sub(r"(?m)^(# \w+ )?panewatch_(history_index|usage_today)_.*\n", "", steady)
     # A review expires a day after the recording was made.
     steady = re.sub(r'(?m)^panewatch_agent_need_since_timestamp_seconds.*"review".*\n', "", steady)
     steady = re.sub(r'(?m)^panewatch_agent_need_info\{agent="(?!asking).*\n|(?<=,need=")[0-9a-f]{12}', "", steady)

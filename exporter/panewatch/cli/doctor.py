@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from panewatch.cli.checks import Finding
 from panewatch.cli.checks.alerts import check_alert_path
 from panewatch.cli.checks.config import check_config
+from panewatch.cli.checks.history import check_history
 from panewatch.cli.checks.notifications import check_notifications
 from panewatch.cli.checks.panes import check_agents, check_clients, check_tmux
 from panewatch.cli.checks.prices import PriceCheck
@@ -56,6 +57,7 @@ def doctor(remote: Remote, **ports: int | None) -> None:
         "Clients": [check_clients(settings, os.environ)],
         "Agents": [check_agents(settings, prices)],
         "Exporter": [check_state(settings), check_exporter(remote, prices), check_redis(settings)],
+        "History": [check_history(remote)],
         "Stack": [servers.findings()],
         "Alerts": [check_alert_path(remote, servers)],
         "Notifications": [check_notifications(remote)],

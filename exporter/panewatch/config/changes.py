@@ -28,6 +28,8 @@ def changes(running: Settings, wanted: Settings) -> Changes:
         notifications=structs.replace(wanted.notifications, terminal=running.notifications.terminal),
         notify_after=wanted.notify_after,
         log_level=wanted.log_level,
+        history=wanted.history,
+        usage=wanted.usage,
     )
     return Changes(settings, tuple(_differing(running, settings)), tuple(_differing(settings, wanted)))
 

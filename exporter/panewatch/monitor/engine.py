@@ -157,6 +157,11 @@ class Engine:
     def parse_specs(self) -> None:
         self._specs.parse_waiting()
 
+    @property
+    def prices(self) -> PriceTable:
+        """Any thread may use it."""
+        return self._prices
+
     def load_prices(self) -> None:
         self._prices.load()
 

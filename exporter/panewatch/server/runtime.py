@@ -14,7 +14,9 @@ from panewatch.config.load import ConfigSource, Loaded
 from panewatch.config.settings import Settings
 from panewatch.hub import Hub
 from panewatch.model import Transition
+from panewatch.prices import PriceTable
 from panewatch.server.health.heartbeat import Heartbeat
+from panewatch.server.history.today import DayCost
 from panewatch.server.reload.status import ReloadStatus
 
 
@@ -45,6 +47,10 @@ class Runtime:
     heartbeat: Heartbeat = field(default_factory=Heartbeat)
     # Under `up`, whether each link between a scrape and the webhook works, as far as that is known.
     alert_links: dict[str, bool] = field(default_factory=dict)
+    # Its first use may block while the list loads, so use it off the event loop.
+    prices: PriceTable = field(default_factory=lambda: PriceTable({}))
+    # Gives None until today's cost is known.
+    today_cost: Callable[[], DayCost | None] = lambda: None
     config: Reloadable | None = None
     # Awaited after each attempt to reload the config, good or bad.
     reload_listeners: list[Callable[[ReloadStatus], Awaitable[None]]] = field(default_factory=list)
