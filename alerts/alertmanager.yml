@@ -38,6 +38,10 @@ route:
           group_by: [alertname]
           group_wait: 30s
           group_interval: 2m
+        # These stand until the reset or midnight, and are told once. Alertmanager remembers that for 120h by default.
+        - matchers: ['alertname=~"UsageLimitForecast|DailyBudgetExceeded"']
+          group_by: [alertname, job, instance, kind, account, window, until]
+          repeat_interval: 120h
 
 # Alertmanager does not record the end of an alert that is inhibited. Unless that alert has a label such as `since`,
 # its next firing is taken for a repeat: so see that it cannot end while its source fires.

@@ -55,6 +55,10 @@ route:
           group_by: [alertname]
           group_wait: 30s
           group_interval: 2m
+        # These stand until the reset or midnight, and are told once. Alertmanager remembers that for 120h by default.
+        - matchers: ['alertname=~"UsageLimitForecast|DailyBudgetExceeded"']
+          group_by: [alertname, job, instance, kind, account, window, until]
+          repeat_interval: 120h
     # An alert that has matched any route no longer falls back to the top one.
     - matchers: ['severity="critical"']
 

@@ -39,6 +39,10 @@ route:
           group_by: [alertname]
           group_wait: 30s
           group_interval: 2m
+        # These stand until the reset or midnight, and are told once. Alertmanager remembers that for 120h by default.
+        - matchers: ['alertname=~"UsageLimitForecast|DailyBudgetExceeded"']
+          group_by: [alertname, job, instance, kind, account, window, until]
+          repeat_interval: 120h
 
 # Alertmanager does not record the end of an alert that is inhibited. Unless that alert has a label such as `since`,
 # its next firing is taken for a repeat: so see that it cannot end while its source fires.
@@ -83,6 +87,10 @@ receivers:
           {{ $line = $line | reReplaceAll "&" "&amp;" | reReplaceAll "<" "&lt;" | reReplaceAll ">" "&gt;" -}}
           {{ with .Annotations.reset_timestamp -}}
           {{ $line = reReplaceAll `\d{4}-\d\d-\d\d \d\d:\d\d UTC` (printf "<!date^%s^{time}, {date_short_pretty}|$0>" .) $line -}}
+          {{ end }}{{ with .Annotations.forecast_timestamp -}}
+          {{ $line = reReplaceAll `out at (.{16} UTC)` (printf "out at <!date^%s^{time}, {date_short_pretty}|$1>" .) $line -}}
+          {{ end }}{{ with .Labels.until -}}
+          {{ $line = reReplaceAll `resets at (.{16} UTC)` (printf "resets at <!date^%s^{time}, {date_short_pretty}|$1>" .) $line -}}
           {{ end }}{{ $line }}
           {{ end }}{{ end -}}
           {{ with $rest }}Also: {{ slice . 2 | reReplaceAll "&" "&amp;" | reReplaceAll "<" "&lt;" | reReplaceAll ">" "&gt;" | printf "%.3000s" }}{{ end }}

@@ -311,6 +311,72 @@ groups:
           command: *command
           runbook: docs/alerts.md#agentspendhigh
 
+      # ---- Usage. A forecast comes and goes with the work, so each alert stands from when it is first due to `until`.
+
+      # A reset and a forecast are exported only while the reading is fresh.
+      - record: account:panewatch_limit_reset:timestamp
+        expr: max by (job, instance, kind, account, window) (floor(panewatch_usage_limit_reset_timestamp_seconds)) > time()
+
+      # The reset of a window that has had a forecast, as it was first known: one less than an hour from it is the same.
+      # The last line puts 0 for a window that has given way to another, so that it does not come back.
+      - record: account:panewatch_limit_forecast:until
+        expr: |
+          account:panewatch_limit_reset:timestamp
+          and on (job, instance, kind, account, window) panewatch_usage_limit_forecast_timestamp_seconds
+          unless abs(account:panewatch_limit_reset:timestamp - last_over_time(account:panewatch_limit_forecast:until[7d])) < 3600
+          or last_over_time(account:panewatch_limit_forecast:until[7d]) > time()
+          unless abs(account:panewatch_limit_reset:timestamp - last_over_time(account:panewatch_limit_forecast:until[7d])) >= 3600
+          or 0 * (last_over_time(account:panewatch_limit_forecast:until[7d]) > time())
+
+      - record: instance:panewatch_over_budget:until
+        expr: |
+          max by (job, instance) (
+            panewatch_usage_today_end_timestamp_seconds > time()
+            and panewatch_usage_today_cost_dollars > panewatch_usage_daily_budget_dollars
+          ) or last_over_time(instance:panewatch_over_budget:until[1d]) > time()
+
+      # Exporters that are still targets, whether or not they answer.
+      - record: instance:panewatch_target:group
+        expr: |
+          group by (job, instance) (instance:panewatch_scrape:timestamp or instance:panewatch_down:timestamp)
+          unless on (job, instance) last_over_time(instance:panewatch_removed:group[30s])
+
+      - alert: UsageLimitForecast
+        expr: |
+          count_values without () ("until", last_over_time(account:panewatch_limit_forecast:until[1ms]) > 0)
+          and on (job, instance) instance:panewatch_target:group
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            The {{ $labels.window | reReplaceAll "five_hour" "5-hour" | reReplaceAll "seven_day" "weekly" | reReplaceAll "_minutes" "-minute" }}
+            limit of {{ $labels.kind }}{{ if ne $labels.account "default" }} ({{ $labels.account }}){{ end }} will run out before it resets
+          description: >-
+            {{ $of := printf "{job=%q,instance=%q,kind=%q,account=%q,window=%q}" $labels.job $labels.instance $labels.kind $labels.account $labels.window -}}
+            {{ with print "panewatch_usage_limit_forecast_timestamp_seconds" $of | query -}}
+            At the present rate it runs out at {{ first . | value | humanizeTimestamp | reReplaceAll `:\d\d(\.\d+)? \+0000` "" }}.
+            {{- else }}That was the forecast, and there is none at present.{{ end }}
+            It {{ with printf "floor(1e-6 + 100 * panewatch_usage_limit_ratio%s)" $of | query }}is {{ first . | value }}% used, and {{ end -}}
+            resets at {{ $labels.until | humanizeTimestamp | reReplaceAll `:\d\d \+0000` "" }}.
+          forecast_timestamp: >-
+            {{ $of := printf "{job=%q,instance=%q,kind=%q,account=%q,window=%q}" $labels.job $labels.instance $labels.kind $labels.account $labels.window -}}
+            {{ with printf "floor(panewatch_usage_limit_forecast_timestamp_seconds%s)" $of | query }}{{ first . | value | printf "%.0f" }}{{ end }}
+          runbook: docs/alerts.md#usagelimitforecast
+
+      - alert: DailyBudgetExceeded
+        expr: |
+          count_values without () ("until", last_over_time(instance:panewatch_over_budget:until[1ms]))
+          and on (job, instance) instance:panewatch_target:group
+        labels: {severity: warning}
+        annotations:
+          summary: The daily budget on {{ $labels.instance }} is spent
+          description: >-
+            {{ $of := printf "{job=%q,instance=%q}" $labels.job $labels.instance -}}
+            {{ with print "panewatch_usage_today_cost_dollars" $of | query -}}
+            Today's conversations have cost ${{ first . | value | printf "%.2f" }} at list prices.
+            {{- else }}Today's cost is not known at present.{{ end }}
+            {{- with print "panewatch_usage_daily_budget_dollars" $of | query }} The budget is ${{ first . | value | printf "%.2f" }}.{{ end }}
+          runbook: docs/alerts.md#dailybudgetexceeded
+
       # ---- The exporter. The first two inhibit a host's other alerts. So they begin only once an alert that was
       # already on its way out has ended, and they end before the others can.
 

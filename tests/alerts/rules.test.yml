@@ -410,6 +410,74 @@ tests:
     alert_rule_test:
       - {eval_time: 20m, alertname: AgentSpendHigh, exp_alerts: []}
 
+  - name: a weekly limit that will run out, until its reading goes stale
+    interval: 15s
+    input_series:
+      - &scraped
+        series: 'up{job="panewatch", instance="desk"}'
+        values: 1x80
+      - &reset
+        series: 'panewatch_usage_limit_reset_timestamp_seconds{job="panewatch", instance="desk", kind="codex", account="work", window="seven_day"}'
+        values: 270000.5x8 stale
+      - &ratio
+        series: 'panewatch_usage_limit_ratio{job="panewatch", instance="desk", kind="codex", account="work", window="seven_day"}'
+        values: 0.57x8 stale
+      - series: 'panewatch_usage_limit_forecast_timestamp_seconds{job="panewatch", instance="desk", kind="codex", account="work", window="seven_day"}'
+        values: 90010.25x8 stale
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: UsageLimitForecast
+        exp_alerts:
+          - exp_labels: &window {job: panewatch, instance: desk, kind: codex, account: work, window: seven_day, until: '270000', severity: warning}
+            exp_annotations:
+              summary: The weekly limit of codex (work) will run out before it resets
+              description: At the present rate it runs out at 1970-01-02 01:00 UTC. It is 57% used, and resets at 1970-01-04 03:00 UTC.
+              forecast_timestamp: '90010'
+              runbook: docs/alerts.md#usagelimitforecast
+      - eval_time: 20m
+        alertname: UsageLimitForecast
+        exp_alerts:
+          - exp_labels: *window
+            exp_annotations:
+              summary: The weekly limit of codex (work) will run out before it resets
+              description: That was the forecast, and there is none at present. It resets at 1970-01-04 03:00 UTC.
+              forecast_timestamp: ''
+              runbook: docs/alerts.md#usagelimitforecast
+
+  - name: a limit with no forecast
+    interval: 15s
+    input_series: [*scraped, *reset, *ratio]
+    alert_rule_test:
+      - {eval_time: 1m, alertname: UsageLimitForecast, exp_alerts: []}
+
+  - name: over the daily budget
+    interval: 15s
+    input_series:
+      - *scraped
+      - &midnight
+        series: 'panewatch_usage_today_end_timestamp_seconds{job="panewatch", instance="desk"}'
+        values: 86400x80
+      - &cost
+        series: 'panewatch_usage_today_cost_dollars{job="panewatch", instance="desk"}'
+        values: 52.5x80
+      - series: 'panewatch_usage_daily_budget_dollars{job="panewatch", instance="desk"}'
+        values: 50x80
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: DailyBudgetExceeded
+        exp_alerts:
+          - exp_labels: {job: panewatch, instance: desk, until: '86400', severity: warning}
+            exp_annotations:
+              summary: The daily budget on desk is spent
+              description: Today's conversations have cost $52.50 at list prices. The budget is $50.00.
+              runbook: docs/alerts.md#dailybudgetexceeded
+
+  - name: no daily budget
+    interval: 15s
+    input_series: [*scraped, *midnight, *cost]
+    alert_rule_test:
+      - {eval_time: 1m, alertname: DailyBudgetExceeded, exp_alerts: []}
+
   - name: scrapes fail
     interval: 15s
     input_series:

@@ -126,14 +126,14 @@ class Scenario:
     def fires(self, *firings, until=15, step=15, scrape=None):
         """These, and nothing else. Each is (name, who, first minute, first quiet minute).
 
-        `who` is "agent", "agent@instance", "@instance", or "" for a whole job.
+        `who` is "agent", "agent@instance", "@instance", or "" for a whole job. A dict of further labels may come last.
         """
         scrape = scrape or step
         expected = defaultdict(list)
         seconds = range(0, int(until * 60) + 1, step)
-        for name, who, start, end in firings:
+        for name, who, start, end, *more in firings:
             agent, _, instance = who.partition("@")
-            labels = {"alertname": name, "job": self.hosts[0].target["job"], "agent": agent}
+            labels = {"alertname": name, "job": self.hosts[0].target["job"], "agent": agent, **dict(*more)}
             labels["instance"] = instance or (agent and "desk")
             sample = {"labels": selector("", [pair for pair in labels.items() if pair[1]]), "value": 1}
             for second in seconds:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import yaml
 
+from panewatch.server.history.service import METRICS as HISTORY_METRICS
 from panewatch.server.metrics.catalogue import AGENT_METRICS, EXPORTER_METRICS
 from panewatch.server.web.page import METRICS as PAGE_METRICS
 from panewatch.stack.metrics import METRICS as STACK_METRICS
@@ -23,7 +24,7 @@ def test_promtool_takes_the_rules():
 
 def test_the_rules_read_only_what_is_exported_or_recorded():
     read = {name for file in RULE_FILES for name in re.findall(r"[\w:]*panewatch_[\w:]+", file.read_text())}
-    families = (*AGENT_METRICS, *EXPORTER_METRICS, *PAGE_METRICS, *STACK_METRICS, *SUPERVISOR_METRICS)
+    families = (*AGENT_METRICS, *EXPORTER_METRICS, *PAGE_METRICS, *STACK_METRICS, *SUPERVISOR_METRICS, *HISTORY_METRICS)
     exported = {family.name for family in families}
     recorded_by_up = {"instance:panewatch_removed:group"}
     assert read - exported == {rule["record"] for rule in RULES if "record" in rule} | recorded_by_up

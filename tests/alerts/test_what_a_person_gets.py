@@ -17,7 +17,7 @@ from tests.alerts.parts import Sink, Terminal, json_lines, stored
 from tests.alerts.test_alertmanager import PAGERDUTY, SLACK, quickened
 from tests.alerts.test_end_to_end import quick_rules
 from tests.notifications.listener import Listener, ask_permission
-from tests.support.exporter import Exporter, fetch
+from tests.support.exporter import PANEWATCH, Exporter, fetch
 from tests.support.prometheus import Prometheus
 from tests.support.puppet import Puppets
 from tests.support.tmux import Tmux
@@ -28,16 +28,16 @@ PAGE = "https://desk.example"
 
 
 @contextlib.contextmanager
-def host(folder, tmux, claude_dir, config, *flags):
+def host(folder, tmux, claude_dir, config, *flags, settings="", zone=ZONE, command=PANEWATCH):
     """An exporter with a channel, a terminal and an `alert_command`, and an Alertmanager that also tells a service."""
     folder.mkdir()
-    log, settings = folder / "alerts.jsonl", folder / "config.toml"
-    settings.write_text("[notifications]\nterminal = true\n")
+    log, file = folder / "alerts.jsonl", folder / "config.toml"
+    file.write_text(f"[notifications]\nterminal = true\n{settings}")
     tmux.session("elsewhere")
     with Listener() as phone, Sink() as service, Terminal(tmux, "elsewhere") as terminal:
-        flags = ("--config", settings, "--notify", phone.json_url, "--alert-command", f"cat >> {log}", *flags)
+        flags = ("--config", file, "--notify", phone.json_url, "--alert-command", f"cat >> {log}", *flags)
         with (
-            Exporter(folder, tmux.socket, claude_dir, *flags, env={"TZ": ZONE}) as exporter,
+            Exporter(folder, tmux.socket, claude_dir, *flags, env={"TZ": zone}, command=command) as exporter,
             quickened(config, folder / "alertmanager", exporter, service, webhook_token(exporter.state_dir)) as server,
         ):
 

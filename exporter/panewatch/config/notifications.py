@@ -15,6 +15,8 @@ class Notifications(Struct, frozen=True, forbid_unknown_fields=True):
     kinds: tuple[str, ...] = tuple(kind for kind in NEED_KINDS if kind != "review")
     quiet_hours: str = ""  # in local time, such as 22:00-07:00
     private_text: bool = False
+    limit_forecast: bool = True  # warn that a usage limit will be reached before its reset
+    daily_budget: bool = True  # warn that `usage.daily_budget` is spent
     terminal: bool | None = None  # the bell and tmux's message line; left out, it is on under `up` only
     instance: str = ""  # this exporter's `instance` label, where that is neither its host's name nor its address
 

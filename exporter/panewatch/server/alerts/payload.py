@@ -71,6 +71,6 @@ def parse_alerts(body: bytes) -> list[Alert]:
 
 def _alert(fields: _Fields, as_sent: Mapping[str, Any]) -> Alert:
     fingerprint = fields.fingerprint or json.dumps(fields.labels, sort_keys=True)
-    # A restart of Prometheus gives an alert a new `startsAt`, but these labels stay for as long as the need does.
-    start = fields.labels.get("since") or fields.labels.get("burst") or fields.starts_at
+    # A restart of Prometheus gives an alert a new `startsAt`, but these labels stay for as long as its cause does.
+    start = next(filter(None, map(fields.labels.get, ("since", "burst", "until"))), fields.starts_at)
     return Alert((fingerprint, start), fields.status, fields.labels, fields.annotations or {}, as_sent)

@@ -41,6 +41,9 @@ class SentHistory:
     def was_sent(self, channel: str, key: str) -> bool:
         return (channel, key) in self._sent
 
+    def sent_keys(self) -> set[str]:
+        return {key for _, key in self._sent}
+
     def note_sent(self, channel: str, keys: Iterable[str], now: float) -> None:
         for key in keys:
             self._sent[channel, key] = now
@@ -56,12 +59,12 @@ class SentHistory:
         if self.alerts.pop(key, None):
             self._unsaved_alerts.add(key)
 
-    def forget_old(self, open_needs: Collection[str], now: float) -> None:
-        """Forgets what is over a day old, except that a need is remembered for as long as it is open."""
+    def forget_old(self, still_open: Collection[str], now: float) -> None:
+        """Forgets what is over a day old, except the keys of needs and usage warnings that are still open."""
         for key in [key for key, alert in self.alerts.items() if now - alert.at > KEPT_SECONDS]:
             self.remove_alert(key)
         for (channel, key), at in list(self._sent.items()):
-            if now - at > KEPT_SECONDS and key not in open_needs:
+            if now - at > KEPT_SECONDS and key not in still_open:
                 del self._sent[channel, key]
                 self._unsaved_sent.add((channel, key))
 

@@ -38,7 +38,7 @@ _BY_ERROR = {
 
 
 class Notice(NamedTuple):
-    """One need or alert in words. No field holds a line break or a control character."""
+    """One need, usage warning or alert in words. No field holds a line break or a control character."""
 
     subject: str  # the agents that it is about, if any
     headline: str

@@ -3,17 +3,19 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from pathlib import Path
 
 from aiohttp import web
 
 from panewatch.config.settings import Settings
 from panewatch.hub import Hub
+from panewatch.server.history.today import DayCost
 from panewatch.server.notifications.delivery import ChannelDelivery, TerminalDelivery
 from panewatch.server.notifications.history import SentHistory
 from panewatch.server.notifications.schedule import Pending, Schedule, next_batch
 from panewatch.server.notifications.sender import checked_channels
+from panewatch.server.notifications.usage_warnings import OccasionKeys, usage_warnings
 from panewatch.storage.notifications import NOTIFICATIONS
 
 log = logging.getLogger(__name__)
@@ -25,13 +27,14 @@ Destination = ChannelDelivery | TerminalDelivery
 
 
 class Notifier:
-    def __init__(self, settings: Settings, hub: Hub) -> None:
-        self.settings, self.hub = settings, hub
+    def __init__(self, settings: Settings, hub: Hub, today_cost: Callable[[], DayCost | None]) -> None:
+        self.settings, self.hub, self._today_cost = settings, hub, today_cost
         self.history = SentHistory(Path(settings.state_dir) / NOTIFICATIONS.file_name)
         self.channels: list[ChannelDelivery] = []
         self.terminal = TerminalDelivery(hub, self.history, self.is_quiet) if settings.notifications.terminal else None
         self.pending_counts: dict[str, int] = {}  # of what is due and unsent, by the destination's key
         self.schedule = Schedule(settings)
+        self.occasions = OccasionKeys()
         self._deliveries: dict[str, asyncio.Task[None]] = {}
 
     def configure(self, settings: Settings) -> None:
@@ -49,6 +52,7 @@ class Notifier:
             yield
             return
         await self.history.load()
+        self.occasions.restore(self.history.sent_keys())
         loops = [asyncio.create_task(self._watch()), asyncio.create_task(self._prune_and_save())]
         yield
         await _cancelled(loops, grace=0)
@@ -69,15 +73,19 @@ class Notifier:
         while True:
             await asyncio.sleep(_UPKEEP_SECONDS)
             if (snapshot := self.hub.snapshot).taken_at:
-                self.history.forget_old({need.id for need, _ in snapshot.needs()}, time.time())
+                now, open_needs = time.time(), {need.id for need, _ in snapshot.needs()}
+                self.history.forget_old(open_needs | self.occasions.forget_ended(now), now)
             await asyncio.shield(self.history.save())
 
     def _pending(self) -> list[Pending]:
-        return self.schedule.pending(self.hub.snapshot, self.history.alerts, time.time(), time.monotonic())
+        snapshot, wall = self.hub.snapshot, time.time()
+        warnings = usage_warnings(snapshot.limits, self._today_cost(), self.settings, wall)
+        keyed = [(self.occasions.key_of(occasion), notice) for occasion, notice in warnings]
+        return self.schedule.pending(snapshot, self.history.alerts, wall, time.monotonic(), keyed)
 
     def _unsent(self, to: Destination, pending: Sequence[Pending]) -> list[Pending]:
         # The receiver shows alerts on the terminals as they arrive.
-        meant = (each for each in pending if each.notice.need_id or to is not self.terminal)
+        meant = (each for each in pending if each.key not in self.history.alerts or to is not self.terminal)
         return [each for each in meant if not self.history.was_sent(to.key, each.key)]
 
     def _start_deliveries(self) -> None:

@@ -20,6 +20,7 @@ from panewatch.server.notifications.overlap import (
     is_wanted_on_channels,
     overlap_of,
 )
+from panewatch.server.notifications.usage_warnings import is_turned_off, occasion_of
 from panewatch.server.web.loopback import is_loopback
 from panewatch.storage.notifications import FiringAlert
 
@@ -36,6 +37,10 @@ class AlertRelay:
         """Takes the alerts that have newly fired or been resolved."""
         firing = []
         for alert in news:
+            if occasion := occasion_of(alert):
+                if self._take_usage_alert(alert, self._notifier.occasions.key_of(occasion)):
+                    firing.append((alert, Overlap((), False, ())))
+                continue
             self._history.remove_alert(_key_of(alert))
             if alert.status == "firing":
                 overlap = overlap_of(alert, self._notifier.hub.snapshot, self._notifier.settings)
@@ -46,6 +51,21 @@ class AlertRelay:
         await self._show(firing)
         await self._history.save()
 
+    def _take_usage_alert(self, alert: Alert, key: str) -> bool:
+        """Returns whether the terminals are to show it. Unlike other alerts, it is no news when it fires again."""
+        notifier = self._notifier
+        self._history.remove_alert(key)
+        if alert.status != "firing" or is_turned_off(alert, notifier.settings):
+            return False
+        # The notifier warns of its own usage from the same figures, and sooner.
+        is_ours = is_own_instance(alert.labels.get("instance", ""), notifier.settings)
+        if notifier.channels and not is_ours:
+            self._history.add_alert(key, self._in_words(alert))
+        if (is_ours and notifier.terminal) or self._history.was_sent(TerminalDelivery.key, key):
+            return False
+        self._history.note_sent(TerminalDelivery.key, [key], time.time())
+        return True
+
     def _pass_to_channels(self, alert: Alert, overlap: Overlap) -> None:
         if not self._notifier.channels:
             return
@@ -53,14 +73,17 @@ class AlertRelay:
             self._notifier.schedule.hasten(need_id)
         if overlap.is_ours or not is_wanted_on_channels(alert, self._notifier.settings):
             return
-        key, summary, instance = _key_of(alert), alert.summary, alert.labels.get("instance", "")
-        if instance not in summary.split() and not is_own_instance(instance, self._notifier.settings):
-            summary += f" (on {instance})"
-        headline, detail, agent = map(printable, (cut(summary, 200), cut(alert.description, 500), cut(alert.agent, 80)))
-        self._history.add_alert(key, FiringAlert(time.time(), headline, detail, agent, link_of(alert)))
+        self._history.add_alert(key := _key_of(alert), self._in_words(alert))
         for channel in self._notifier.channels:
             # An alert can fire again under the same key after its own resolution.
             self._history.forget_sent(channel.key, key)
+
+    def _in_words(self, alert: Alert) -> FiringAlert:
+        summary, instance = alert.summary, alert.labels.get("instance", "")
+        if instance not in summary.split() and not is_own_instance(instance, self._notifier.settings):
+            summary += f" (on {instance})"
+        headline, detail, agent = map(printable, (cut(summary, 200), cut(alert.description, 500), cut(alert.agent, 80)))
+        return FiringAlert(time.time(), headline, detail, agent, link_of(alert))
 
     async def _show(self, firing: Sequence[tuple[Alert, Overlap]]) -> None:
         snapshot, is_quiet = self._notifier.hub.snapshot, self._notifier.is_quiet()

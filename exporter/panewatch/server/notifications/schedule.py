@@ -1,6 +1,6 @@
 """Decides what is to be told, and when. It does no I/O, and is given the time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from panewatch.config.settings import Settings
@@ -19,7 +19,7 @@ _LONGEST_WAIT_SECONDS = 20.0
 
 
 class Pending(NamedTuple):
-    """A need or an alert that the person should hear of. Its times are on the monotonic clock."""
+    """A need, a usage warning or an alert that the person should hear of. Its times are on the monotonic clock."""
 
     key: str
     notice: Notice
@@ -42,7 +42,14 @@ class Schedule:
         """Makes a need due at once, because Alertmanager has reported it."""
         self._hastened.add(need_id)
 
-    def pending(self, snapshot: Snapshot, alerts: Mapping[str, FiringAlert], wall: float, now: float) -> list[Pending]:
+    def pending(
+        self,
+        snapshot: Snapshot,
+        alerts: Mapping[str, FiringAlert],
+        wall: float,
+        now: float,
+        warnings: Iterable[tuple[str, Notice]] = (),
+    ) -> list[Pending]:
         """Returns all that is unseen, most urgent first, whether or not it is due or has been sent."""
         after, config = self.settings.notify_after, self.settings.notifications
         is_fresh = not snapshot.is_overdue(wall, self.settings.poll_interval)
@@ -54,9 +61,11 @@ class Schedule:
                 due = timer.due + ON_SHOW_SECONDS * any(agent.watched for agent in agents)
                 notice = notice_of(need, agents, private_text=config.private_text)
                 pending.append(Pending(need.id, notice, timer.appeared, due))
-        for key, alert in alerts.items():
+        relayed = (
+            (key, Notice(each.agent, each.headline, each.detail, link=each.link)) for key, each in alerts.items()
+        )
+        for key, notice in (*relayed, *warnings):
             timers[key] = self._timers.get(key) or _Timer(now, now)
-            notice = Notice(alert.agent, alert.headline, alert.detail, link=alert.link)
             pending.append(Pending(key, notice, *timers[key]))
         self._timers = timers
         self._hastened.clear()

@@ -49,7 +49,7 @@ METRICS: tuple[Family[Notifier], ...] = (
     ),
     Family(
         "panewatch_notifications_pending",
-        "Needs and alerts that are due, and that the channel has not yet taken.",
+        "Needs, usage warnings and alerts that are due, and that the channel has not yet taken.",
         lambda notifier: {(each.name,): each.pending for each in _with_terminal(notifier)},
         ("channel",),
     ),
@@ -57,7 +57,8 @@ METRICS: tuple[Family[Notifier], ...] = (
 
 
 def install(app: web.Application, runtime: Runtime) -> None:
-    notifier = Notifier(runtime.settings, runtime.hub)
+    # The part that knows today's cost may be installed later.
+    notifier = Notifier(runtime.settings, runtime.hub, lambda: runtime.today_cost())
     relay = app[ALERT_RELAY] = AlertRelay(notifier)
 
     async def status(request: web.Request) -> web.Response:
