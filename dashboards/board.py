@@ -20,7 +20,7 @@ from grafana_foundation_sdk.models.dashboard import (
 from dashboards import counters, queries
 from dashboards.panels import DATA_SOURCE
 
-_BOARDS = ("fleet", "agent", "efficiency", "supervisor")
+_BOARDS = ("fleet", "agent", "efficiency", "usage", "supervisor")
 
 
 class Band(NamedTuple):

@@ -1,7 +1,6 @@
 """The panels on where the money went."""
 
 from grafana_foundation_sdk.builders import stat, table, timeseries
-from grafana_foundation_sdk.models.dashboard import DynamicConfigValue
 
 from dashboards import counters, panels, tables
 from dashboards import queries as q
@@ -19,13 +18,11 @@ def total() -> stat.Panel:
 
 
 def _ranking(label: str, description: str, spend: str) -> table.Panel:
-    scale = [DynamicConfigValue("min", 0), *panels.coloured("blue")]
-    cost = Column("cost", "Cost", "currencyUSD", decimals=2, cell=tables.BAR, more=scale)
     return tables.table(
         f"Cost by {label} (estimate)",
         description,
         {"cost": f"{spend} > 0"},
-        [Column(label, label.capitalize()), cost],
+        [Column(label, label.capitalize()), tables.dollars("cost", "Cost")],
         order=["-cost"],
         empty=_EMPTY,
     )

@@ -11,7 +11,7 @@ from dashboards import queries as q
 # A name's counters jump when its agent takes up an old conversation, when it passes to another agent, and when prices
 # change. This timestamp then changes too. Whatever spans such a change is left out: it is no fresh work.
 _HISTORY_READ = q.agent("history_read_timestamp_seconds")
-_SAME_AGENT = "ignoring (model, token_type, state)"
+_SAME_AGENT = "ignoring (model, token_type, state, change)"
 
 
 def step_variable() -> IntervalVariable:

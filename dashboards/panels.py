@@ -16,7 +16,7 @@ from grafana_foundation_sdk.models.dashboard import (
 from grafana_foundation_sdk.models.prometheus import QueryEditorMode
 
 from dashboards import queries
-from dashboards.states import NEUTRAL
+from dashboards.states import BAD, NEUTRAL, WARNING
 
 DATA_SOURCE = style.DataSourceRef(type_val="prometheus", uid="${datasource}")
 # This stays true when no host reports, which "No errors" would not.
@@ -26,6 +26,8 @@ _NO_POINT = "Nothing was recorded at the times drawn"
 # The colours of a `signal`. Grafana writes black on the first and white on the second, in either theme.
 AMBER, RED = "#FFB938", "#C4162A"
 _BARS = 60
+# The shares of a limit, a budget or a context from which it is coloured.
+NEARLY_FULL = [Threshold(0.75, WARNING), Threshold(0.9, BAD)]
 
 
 class Series(NamedTuple):
@@ -99,6 +101,12 @@ def highlighted(panel: stat.Panel, colour: str) -> stat.Panel:
 def _by_thresholds(panel: stat.Panel, steps: list[Threshold]) -> stat.Panel:
     thresholds = dashboard.ThresholdsConfig().mode(ThresholdsMode.ABSOLUTE).steps(steps)
     return panel.color_scheme(dashboard.FieldColor().mode(FieldColorModeId.THRESHOLDS)).thresholds(thresholds)
+
+
+def fullness(title: str, description: str, expression: str) -> stat.Panel:
+    """A share of something that runs out."""
+    panel = number(title, description, Series(expression), "percentunit").decimals(0)
+    return _by_thresholds(panel, [Threshold(None, NEUTRAL), *NEARLY_FULL])
 
 
 def signal(title: str, description: str, expression: str, colour: str) -> stat.Panel:
@@ -228,3 +236,17 @@ def counts(
     if unit == "currencyUSD":
         return panel.decimals(2)
     return panel.decimals(0).axis_soft_max(4) if unit == "none" else panel
+
+
+def days(
+    title: str,
+    description: str,
+    series: Sequence[Series],
+    unit: str,
+    *,
+    colours: Mapping[str, str] | None = None,
+    empty: str = _NOTHING,
+) -> timeseries.Panel:
+    """As `counts`, with a bar for each day. Grafana begins those at midnight in the viewer's time zone."""
+    # With fewer points allowed, a bar would be a week long over a range of some months.
+    return counts(title, description, series, unit, colours=colours, empty=empty).interval("1d").max_data_points(1000)

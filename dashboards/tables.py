@@ -9,15 +9,20 @@ from grafana_foundation_sdk.models.dashboard import (
     DashboardSpecialValueMapOptions,
     DataTransformerConfig,
     DynamicConfigValue,
+    FieldColor,
+    FieldColorModeId,
     SpecialValueMap,
     SpecialValueMatch,
+    Threshold,
+    ThresholdsConfig,
+    ThresholdsMode,
     ValueMapping,
     ValueMappingResult,
 )
 from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 
 from dashboards import durations
-from dashboards.panels import DATA_SOURCE, Series, coloured, fixed, query
+from dashboards.panels import DATA_SOURCE, NEARLY_FULL, Series, coloured, fixed, query
 from dashboards.states import NEUTRAL, REASON_IN_WORDS, STATE_BY_NAME, words
 
 # Grafana would otherwise format a label that looks like a number, so that the agent `007` became `7`.
@@ -26,6 +31,10 @@ _NARROWEST = 62
 PILL = {"type": "pill"}  # the SDK does not know this kind of cell yet
 TINTED = style.TableColorTextCellOptions()
 BAR = style.TableBarGaugeCellOptions(style.BarGaugeDisplayMode.BASIC, style.BarGaugeValueMode.TEXT)
+# A row with no value would otherwise seem to be at 0.
+_NO_BAR = SpecialValueMap(
+    DashboardSpecialValueMapOptions(SpecialValueMatch.NULL, ValueMappingResult(color="transparent"))
+)
 
 
 @dataclass(frozen=True)
@@ -123,6 +132,31 @@ def count(field: str, title: str) -> Column:
     return Column(field, title, "short", width=_width_for(title))
 
 
+def moment(field: str, title: str, colour: str = NEUTRAL) -> Column:
+    """A time within a week from now. Its query gives milliseconds."""
+    plain = SpecialValueMap(DashboardSpecialValueMapOptions(SpecialValueMatch.NULL, ValueMappingResult(color=NEUTRAL)))
+    return Column(field, title, "time:ddd HH:mm", width=95, mapping=plain, cell=TINTED, more=coloured(colour))
+
+
+def fullness(field: str, title: str, *, absent: str = "–", width: int = 104) -> Column:
+    """A bar for a share of something that runs out."""
+    scale = {
+        "min": 0,
+        "max": 1,
+        "noValue": absent,
+        "color": FieldColor(FieldColorModeId.THRESHOLDS),
+        "thresholds": ThresholdsConfig(ThresholdsMode.ABSOLUTE, [Threshold(None, "blue"), *NEARLY_FULL]),
+    }
+    more = [DynamicConfigValue(key, value) for key, value in scale.items()]
+    return Column(field, title, "percentunit", width=width, decimals=0, mapping=_NO_BAR, cell=BAR, more=more)
+
+
+def dollars(field: str, title: str, width: int | None = None) -> Column:
+    """A bar for a cost, against the largest in its column."""
+    scale = [DynamicConfigValue("min", 0), DynamicConfigValue("fieldMinMax", True), *coloured("blue")]
+    return Column(field, title, "currencyUSD", width=width, decimals=2, mapping=_NO_BAR, cell=BAR, more=scale)
+
+
 def _width_for(title: str) -> int:
     """The width of a column of numbers: enough for its heading, and for "12.3 K"."""
     return max(_NARROWEST, 14 + round(8.3 * len(title)))
@@ -164,10 +198,7 @@ PROGRESS = Column(
     "percentunit",
     width=104,
     decimals=0,
-    # An agent with no task list would otherwise seem to be at 0%.
-    mapping=SpecialValueMap(
-        DashboardSpecialValueMapOptions(SpecialValueMatch.NULL, ValueMappingResult(color="transparent"))
-    ),
+    mapping=_NO_BAR,
     cell=BAR,
     more=[DynamicConfigValue("min", 0), DynamicConfigValue("max", 1), *coloured("blue")],
 )

@@ -28,7 +28,7 @@ const commands = {
   interval: ([seconds, points, least]) =>
     grafana.rangeUtil.calculateInterval({ from: 0, to: 1000 * seconds }, points, least).intervalMs / 1000,
   escapeRegex: grafana.escapeRegex,
-  knowsUnit: (unit) => unit.startsWith("suffix:") || unit in grafana.getValueFormatterIndex(),
+  knowsUnit: (unit) => /^(suffix|time):/.test(unit) || unit in grafana.getValueFormatterIndex(),
 };
 
 (async () => {

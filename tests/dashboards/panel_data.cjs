@@ -11,7 +11,7 @@ grafana.standardTransformersRegistry.setInit(() =>
     .map(([, each]) => ({ id: each.id, name: each.name, transformation: async () => each })),
 );
 
-const OPTIONS = ["unit", "min", "max", "decimals", "noValue", "color", "thresholds", "mappings", "links", "displayName"];
+const OPTIONS = ["unit", "min", "max", "fieldMinMax", "decimals", "noValue", "color", "thresholds", "mappings", "links", "displayName"];
 const TABLE_OPTIONS = ["width", "minWidth", "align", "wrapText", "wrapHeaderText", "cellOptions", "hidden", "hideFrom.viz"];
 const option = (path, isCustom) => ({
   id: isCustom ? `custom.${path}` : path,

@@ -51,6 +51,8 @@ def crowded_agents(history):
             host.add(name, "history_read_timestamp_seconds", TIMES, 1)
             host.add(name, "cost_dollars_total", TIMES, rising(0.5), model=PLACE["model"])
             host.add(name, "need_seconds_total", TIMES, rising(1))
+            host.add(name, "context_tokens", TIMES, 987_654)
+            host.add(name, "context_ratio", TIMES, 1)
 
 
 def crowded_hosts(history):
@@ -94,7 +96,33 @@ def crowded_hosts(history):
             history.add("ALERTS_FOR_STATE", alert, TIMES, NOW - AGES[index % len(AGES)])
 
 
-SCENES = [crowded_agents, crowded_hosts]
+def crowded_usage(history):
+    for is_up, instance in enumerate(HOSTS):
+        host = {"job": "monitoring/panewatch", "instance": instance}
+
+        def add(suffix, value, host=host, **labels):
+            history.add(f"panewatch_{suffix}", host | labels, TIMES, value)
+
+        used = {label: PLACE[label] for label in ("kind", "model", "repository")}
+        add("usage_cost_dollars_total", rising(20), **used)
+        add("usage_tokens_total", rising(987_654), **used, token_type="cache_read")
+        for window in ("five_hour", "seven_day", "43200_minutes"):
+            limit = {"kind": "claude", "account": "claude_customer_portal", "window": window}
+            add("usage_limit_ratio", 1, **limit)
+            add("usage_limit_read_timestamp_seconds", NOW - AGES[-1], **limit)
+            for moment in ("reset", "forecast"):
+                add(f"usage_limit_{moment}_timestamp_seconds", NOW + 3600, **limit)
+        for figure, value in {"cost_dollars": 12_345.67, "cost_partial": is_up, "end_timestamp_seconds": NOW}.items():
+            add(f"usage_today_{figure}", value)
+        add("usage_daily_budget_dollars", 1000)
+        add("history_index_up", is_up)
+        add("history_index_last_success_timestamp_seconds", NOW - AGES[-1])
+        add("history_index_failures_total", rising(50))
+        for figure, value in {"duration_seconds": 754, "problems": 48_765, "pending_bytes": 987 * 2**20}.items():
+            add(f"history_index_{figure}", value)
+
+
+SCENES = [crowded_agents, crowded_hosts, crowded_usage]
 
 
 @pytest.fixture(scope="module")

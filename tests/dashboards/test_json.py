@@ -47,7 +47,7 @@ def test_the_json_is_what_the_builder_makes():
 
 def test_the_uids_are_stable():
     assert {name: board["uid"] for name, board in BOARDS.items()} == {
-        name: f"panewatch-{name}" for name in ("agent", "efficiency", "fleet", "supervisor")
+        name: f"panewatch-{name}" for name in ("agent", "efficiency", "fleet", "supervisor", "usage")
     }
 
 
@@ -108,7 +108,7 @@ def test_events_are_counted_in_bars_and_a_rate_is_only_of_seconds(board):
     for title, panel, options in charts(board):
         expression = " ".join(target["expr"] for target in panel["targets"])
         if "_total" in expression:
-            assert panel["interval"] == "1m", title
+            assert panel["interval"] == ("1d" if " by day" in title else "1m"), title
             assert options["custom"].get("drawStyle") == "bars" or title in ("CPU", "Time per run"), title
             assert "rate(" not in expression or title in ("CPU", "Time per run"), title
 

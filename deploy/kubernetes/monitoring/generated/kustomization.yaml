@@ -20,3 +20,6 @@ configMapGenerator:
 - name: panewatch-dashboard-supervisor
   files:
   - panewatch-supervisor.json
+- name: panewatch-dashboard-usage
+  files:
+  - panewatch-usage.json
