@@ -1,5 +1,7 @@
 """The panels on how near each account is to its usage limits, and how full each context is."""
 
+from dataclasses import replace
+
 from grafana_foundation_sdk.builders import stat, table, timeseries
 
 from dashboards import panels, tables
@@ -47,9 +49,9 @@ def by_account() -> table.Panel:
             "age": q.seconds_since(f"max by ({_LIMIT}) ({_READ_AT})"),
         },
         [
-            *(tables.HOST, Column("kind", "Client", width=80), Column("account", "Account")),
+            *(tables.HOST, Column("kind", "Client", width=72), Column("account", "Account")),
             Column("window", "Limit", width=110, mapping=words(_WINDOWS)),
-            tables.fullness("used", "Used", absent="stale", width=170),
+            tables.fullness("used", "Used", absent="stale", width=124),
             *(tables.moment("resets", "Resets"), tables.moment("forecast", "Runs out", BAD)),
             tables.duration("age", "Read ago"),
         ],
@@ -76,7 +78,7 @@ def contexts() -> table.Panel:
         "given the window's size.",
         {"full": _of_running_agents("context_ratio"), "tokens": _of_running_agents("context_tokens")},
         [
-            *(tables.LINKED_AGENT, tables.HOST, tables.fullness("full", "Full")),
+            *(tables.LINKED_AGENT, replace(tables.HOST, width=165), tables.fullness("full", "Full")),
             *(Column("tokens", "Tokens", "short", width=70, decimals=0), tables.HIDDEN_JOB),
         ],
         order=["-full", "-tokens"],

@@ -50,8 +50,8 @@ def _totals() -> list[tuple[int, stat.Panel]]:
     share = panels.number("Cache hit ratio", about_cache, Series(f"{cached} / ({prompt} > 0)"), "percentunit")
     waited = panels.number("Time waited", _WAITED, Series(f"{counters.over_range(_WAIT_STEPS)} / 3600"), "suffix:h")
     return [
-        (5, cost.decimals(2)),
-        (4, panels.number("Tokens", f"{_FRESH} Cache reads count too.", Series(f"round({_tokens('')})"), "short")),
+        (6, cost.decimals(2)),
+        (3, panels.number("Tokens", f"{_FRESH} Cache reads count too.", Series(f"round({_tokens('')})"), "short")),
         (5, share.decimals(0)),
         (5, lines),
         (5, waited.decimals(1)),
@@ -98,10 +98,10 @@ def build() -> Dashboard:
         Band(3, [(6, today.cost()), (7, today.budget_used()), (5, limits.nearest()), (6, limits.fullest_context())]),
         Band(7, [(24, limits.by_account())]),
         Band(6, [(24, limits.over_time("five_hour"))]),
-        Band(8, [(10, limits.over_time("seven_day")), (14, limits.contexts())]),
+        Band(8, [(9, limits.over_time("seven_day")), (15, limits.contexts())]),
         Band(3, _totals(), "In the time range"),
-        Band(8, [(14, _cost_by_day()), (10, _ranking("repository", "Repository"))]),
-        Band(8, [(14, _tokens_by_day()), (10, _ranking("model", "Model"))]),
+        Band(8, [(13, _cost_by_day()), (11, _ranking("repository", "Repository"))]),
+        Band(8, [(13, _tokens_by_day()), (11, _ranking("model", "Model"))]),
         Band(7, [(7, _lines_by_day()), (7, _waited_by_day()), (10, _ranking("kind", "Client"))]),
         Band(5, [(24, today.by_host())], "Behind the costs"),
         Band(5, [(24, costs.unpriced())]),

@@ -117,11 +117,12 @@ def test_a_whole_conversation_is_counted_exactly(judge_folder, version):
     # An estimate also holds each wait for a first byte.
     assert abs(excess) < 0.5 if version == "2.1.358" else 0 < excess < truth["first_byte_delay_seconds"] + 1.5
     assert counted.pop("cost_dollars_total") > 0
-    assert counted.pop("lines_total").keys() == {"added", "removed"}
     assert counted == {
         "files_read_total": total("reads_ok"),
         "files_written_total": total("write_calls"),
         "files_edited_total": total("edits_ok"),
+        "lines_added_total": 6,
+        "lines_removed_total": 2,
         "commands_total": total("bash_commands"),
         "tool_errors_total": total("tool_errors"),
         "api_errors_total": 0,

@@ -47,10 +47,12 @@ def test_a_header_is_no_change_and_a_changed_line_may_look_like_one(header):
 @each_kind
 def test_the_lines_of_each_recording_are_exact(kind):
     # One script writes two files of 2 lines, and the other a file of 30. Both then replace a line.
-    expected = {folder: {"added": 5, "removed": 1} for folder in (RECORDINGS / kind / "totals").iterdir()}
-    expected |= {folder: {"added": 31, "removed": 1} for folder in cases(kind) if folder.name == "approvals-07"}
+    expected = {folder: (5, 1) for folder in (RECORDINGS / kind / "totals").iterdir()}
+    expected |= {folder: (31, 1) for folder in cases(kind) if folder.name == "approvals-07"}
     assert len(expected) >= 4
-    assert {folder: found["counters"]["lines_total"] for folder, found in explain([*expected]).items()} == expected
+    for folder, found in explain([*expected]).items():
+        counters = found["counters"]
+        assert (counters["lines_added_total"], counters["lines_removed_total"]) == expected[folder], folder
 
 
 def test_a_screen_alone_gives_no_lines(tmp_path):
@@ -58,7 +60,7 @@ def test_a_screen_alone_gives_no_lines(tmp_path):
     for name in ("screen.txt", "case.json"):
         (tmp_path / name).write_bytes((recorded / name).read_bytes())
     counters = explain([tmp_path])[tmp_path]["counters"]
-    assert "files_edited_total" in counters and "lines_total" not in counters
+    assert "files_edited_total" in counters and "lines_added_total" not in counters
 
 
 CHANGES = {"/w/p/old.py": {"type": "delete", "content": "a\nb\nc\n"}}

@@ -34,7 +34,8 @@ def demo(grafana, tmp_path):
     """The server's fleet, whose agents have the laptop's names; the exporters; and a function that opens Fleet now."""
     with contextlib.ExitStack() as running:
         exporters, listener = {}, running.enter_context(Listener())
-        flags = ("--supervisor", "dry-run", "--notify", listener.json_url)
+        (config := tmp_path / "config.toml").write_text("[usage]\ndaily_budget = 50\n")
+        flags = ("--supervisor", "dry-run", "--notify", listener.json_url, "--config", config)
         for seed, host in enumerate(HOSTS):
             fleet = running.enter_context(Fleet(seed))
             exporter = Exporter(tmp_path / host, None, None, *fleet.flags, *flags)

@@ -38,8 +38,7 @@ def _by_metric_name(counters: Counters, lines: dict[str, int]) -> dict[str, Any]
     )
     named: dict[str, Any] = {f"{name}_total": round(getattr(counters, name), 3) for name in plain}
     named["tokens_total"] = {kind: sum(each[kind] for each in counters.tokens.values()) for kind in TOKEN_TYPES}
-    if lines:
-        named["lines_total"] = lines
+    named |= {f"lines_{change}_total": count for change, count in lines.items()}
     if counters.dollars:
         named["cost_dollars_total"] = round(sum(counters.dollars.values()), 6)
     return named
