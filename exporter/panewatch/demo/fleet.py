@@ -19,6 +19,7 @@ from panewatch.demo.cast import CAST, STUCK_AFTER
 from panewatch.demo.checkout import check_out
 from panewatch.demo.director import Director
 from panewatch.demo.notice import FOLDER_PREFIX, post_notice, scratch_root
+from panewatch.demo.past_weeks import write_past_weeks
 from panewatch.demo.puppet import Puppet, start_puppets
 from panewatch.demo.stage import Seat, Stage
 
@@ -43,6 +44,7 @@ class Fleet:
         with contextlib.ExitStack() as cleanup:
             self._make_folder(cleanup)
             stage = Stage(self.socket, self.folder / "home", Path(self.claude_dir))
+            write_past_weeks(stage.claude_dir, stage.folder, time.time(), self._seed)
             seats = [
                 Seat(role.name, check_out(stage.folder, role.project.name, role.branch), role.project.name)
                 for role in CAST

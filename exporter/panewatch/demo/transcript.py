@@ -3,13 +3,12 @@
 import json
 import re
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from panewatch.demo.screen import VERSION
-from panewatch.demo.stage import Stage
 from panewatch.system.git import repository_and_branch
 
 Record = dict[str, Any]
@@ -25,11 +24,18 @@ def filler(size: int) -> str:
     return (_FILLER * (size // len(_FILLER) + 1))[:size]
 
 
+class Surroundings(Protocol):
+    """The client's folder into which a transcript is written, and the clock that stamps its records."""
+
+    claude_dir: Path
+    clock: Callable[[], float]
+
+
 class Transcript:
-    def __init__(self, stage: Stage, cwd: Path) -> None:
-        self.session_id, self._cwd, self._clock = str(uuid.uuid4()), str(cwd), stage.clock
+    def __init__(self, surroundings: Surroundings, cwd: Path) -> None:
+        self.session_id, self._cwd, self._clock = str(uuid.uuid4()), str(cwd), surroundings.clock
         folder = re.sub(r"[^A-Za-z0-9]", lambda found: "--" if ord(found[0]) > 0xFFFF else "-", self._cwd)
-        self.path = stage.claude_dir / "projects" / folder[:200] / f"{self.session_id}.jsonl"
+        self.path = surroundings.claude_dir / "projects" / folder[:200] / f"{self.session_id}.jsonl"
         self.size, self.has_title = 0, False
         self._branch = repository_and_branch(self._cwd)[1] or "main"
         self._parent: str | None = None

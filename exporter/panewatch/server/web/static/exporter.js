@@ -1,6 +1,6 @@
 // What the exporter has told, over a connection that mends itself. Addresses are relative, for a proxy's prefix.
 
-import { forgetHistory, noteState, refetchHistories } from "./history.js";
+import { forgetTransitions, noteState, refetchTransitions } from "./transitions.js";
 import { redraw, redrawSoon } from "./redraw.js";
 import * as session from "./session.js";
 
@@ -120,7 +120,7 @@ class Exporter {
     const names = new Set(agents.map((agent) => agent.name));
     for (const name of this.agents.keys()) if (!names.has(name)) this.#remove(name);
     for (const agent of agents) this.#set(agent);
-    refetchHistories();
+    refetchTransitions();
   }
 
   #set(agent) {
@@ -130,7 +130,7 @@ class Exporter {
 
   #remove(name) {
     this.agents.delete(name);
-    forgetHistory(name);
+    forgetTransitions(name);
   }
 
   #noteHealth(health) {

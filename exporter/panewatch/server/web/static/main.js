@@ -9,7 +9,7 @@ import { arriving } from "./arrival.js";
 import { exporter } from "./exporter.js";
 import { keepingPlace } from "./focus.js";
 import { checkPlaces, startGuard, unsettleAll } from "./guard.js";
-import { fetchWantedHistories } from "./history.js";
+import { fetchWantedTransitions } from "./transitions.js";
 import { startKeyboard } from "./keyboard.js";
 import { drawWith, redraw } from "./redraw.js";
 import { startSeeing } from "./seen.js";
@@ -21,7 +21,7 @@ import { restoreTheme } from "./theme.js";
 import { html, options, render } from "./ui.js";
 
 const TICK_MS = 1000;
-const HISTORY_MS = 200;
+const TRANSITIONS_MS = 200;
 let wasHidden = false;
 
 function draw() {
@@ -55,8 +55,8 @@ function drawClocks() {
   tick();
 }
 
-async function fetchHistories() {
-  if (exporter.isConnected && (await fetchWantedHistories((path) => exporter.get(path)))) drawClocks();
+async function fetchTransitions() {
+  if (exporter.isConnected && (await fetchWantedTransitions((path) => exporter.get(path)))) drawClocks();
 }
 
 restoreTheme();
@@ -75,4 +75,4 @@ await startAccount();
 exporter.start();
 watchSupervisor();
 setInterval(() => document.hidden || drawClocks(), TICK_MS);
-setInterval(fetchHistories, HISTORY_MS);
+setInterval(fetchTransitions, TRANSITIONS_MS);

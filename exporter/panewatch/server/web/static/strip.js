@@ -1,7 +1,7 @@
 // An agent's recent states, as a band of colour with its totals in words.
 
 import { exporter } from "./exporter.js";
-import { HOUR, earliestTransition, transitionsOf } from "./history.js";
+import { HOUR, earliestTransition, transitionsOf } from "./transitions.js";
 import { html } from "./ui.js";
 import { duration } from "./words.js";
 

@@ -2,13 +2,13 @@
 
 export const HOUR = 3600;
 const MAX_QUERY_LENGTH = 6000;
-const histories = new Map();
+const timelines = new Map();
 const wanted = new Set();
 let isFetching = false;
 
 export function noteState({ name, since, state, reason }) {
-  if (!histories.has(name)) histories.set(name, { transitions: [], isFetched: false });
-  const { transitions } = histories.get(name);
+  if (!timelines.has(name)) timelines.set(name, { transitions: [], isFetched: false });
+  const { transitions } = timelines.get(name);
   const last = transitions.at(-1);
   if (last?.state !== state || last.reason !== reason) {
     transitions.push({ at: Math.max(since, last?.at ?? since), state, reason });
@@ -16,27 +16,27 @@ export function noteState({ name, since, state, reason }) {
   while (transitions[1]?.at < since - HOUR) transitions.shift();
 }
 
-export function forgetHistory(name) {
-  histories.delete(name);
+export function forgetTransitions(name) {
+  timelines.delete(name);
 }
 
-export function refetchHistories() {
-  for (const history of histories.values()) history.isFetched = false;
+export function refetchTransitions() {
+  for (const timeline of timelines.values()) timeline.isFetched = false;
 }
 
 // Null until it has been fetched, because totals made from a part would be wrong.
 export function transitionsOf(name) {
-  const history = histories.get(name);
-  if (history && !history.isFetched) wanted.add(name);
-  return history?.wasEverFetched ? history.transitions : null;
+  const timeline = timelines.get(name);
+  if (timeline && !timeline.isFetched) wanted.add(name);
+  return timeline?.wasEverFetched ? timeline.transitions : null;
 }
 
 export function earliestTransition() {
-  return Math.min(...Array.from(histories.values(), ({ transitions }) => transitions[0].at));
+  return Math.min(...Array.from(timelines.values(), ({ transitions }) => transitions[0].at));
 }
 
 // Resolves to whether anything was fetched.
-export async function fetchWantedHistories(get) {
+export async function fetchWantedTransitions(get) {
   if (isFetching || !wanted.size) return false;
   const query = new URLSearchParams();
   for (const name of wanted) if (String(query).length < MAX_QUERY_LENGTH) query.append("agent", name);
@@ -46,14 +46,14 @@ export async function fetchWantedHistories(get) {
   wanted.clear();
   if (!answer) return false;
   const fetched = new Map(Object.entries(answer));
-  for (const name of query.getAll("agent")) fillIn(histories.get(name), fetched.get(name) ?? []);
+  for (const name of query.getAll("agent")) fillIn(timelines.get(name), fetched.get(name) ?? []);
   return true;
 }
 
-function fillIn(history, earlier) {
-  if (!history) return;
+function fillIn(timeline, earlier) {
+  if (!timeline) return;
   // Changes may have arrived while `earlier` was on its way.
   const end = earlier.at(-1)?.at ?? -Infinity;
-  history.transitions = [...earlier, ...history.transitions.filter(({ at }) => at > end)];
-  history.isFetched = history.wasEverFetched = true;
+  timeline.transitions = [...earlier, ...timeline.transitions.filter(({ at }) => at > end)];
+  timeline.isFetched = timeline.wasEverFetched = true;
 }
