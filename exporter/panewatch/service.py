@@ -27,7 +27,7 @@ from panewatch.server.metrics.exposition import Exposition
 from panewatch.server.notifications import service as notifications
 from panewatch.server.reload import service as reload
 from panewatch.server.runtime import Reloadable, Runtime
-from panewatch.server.web import api, needs, page
+from panewatch.server.web import api, history_api, needs, page
 from panewatch.server.web import socket as websocket
 from panewatch.server.web.app import create_app
 from panewatch.server.web.listener import listening, serving
@@ -38,7 +38,10 @@ from panewatch.system.tmux import tmux_program
 
 log = logging.getLogger(__name__)
 
-PARTS = (api, needs, websocket, page, redis_events, notifications, receiver, health, history, supervisor, reload)
+PARTS = (
+    *(api, needs, history_api, websocket, page, redis_events),
+    *(notifications, receiver, health, history, supervisor, reload),
+)
 Install = Callable[[web.Application, Runtime], None]
 
 

@@ -2,14 +2,20 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
+from random import Random
 
 import psutil
 
 from panewatch.config.load import load_settings
 from panewatch.demo.cast import CAST
 from panewatch.demo.fleet import Fleet
+from panewatch.demo.past_conversation import PastConversation
+from panewatch.history.index import open_index, update_index
+from panewatch.history.queries.digest import digest
 from panewatch.model import TOKEN_TYPES, State
+from panewatch.prices import PriceTable
 from tests.support.exporter import Exporter
 from tests.support.tmux import Tmux
 from tests.support.waiting import until
@@ -66,6 +72,32 @@ def test_its_settings_lead_only_into_its_own_folder(home):
     until(lambda: not running(processes), "its processes to end")
     assert not fleet.folder.exists()
     assert not list(home.iterdir())
+
+
+def test_its_history_holds_its_own_past_weeks_and_nothing_of_the_persons(home):
+    own = {"CLAUDE_CONFIG_DIR": home / "own", "CODEX_HOME": home / ".codex", "GEMINI_CLI_HOME": home}
+    for folder in (home / ".claude", home / "own"):
+        conversation = PastConversation(folder, home / "private", "claude-opus-4-7", time.time() - 600, Random(0))
+        conversation.prompt("Do it", "The person's own")
+        conversation.answer("Done.")
+        conversation.save()
+    environ = {"HOME": str(home), **{name: str(folder) for name, folder in own.items()}}
+    before = sorted(home.rglob("*"))
+    with Fleet() as fleet:
+        settings = fleet.settings(load_settings({}, environ))
+        with closing(open_index(settings)) as database:
+            update = update_index(database, settings, environ)
+            past = digest(database, PriceTable({}), environ, time.time(), 1, most_conversations=None)
+    assert not update.problems
+    assert len(update.folders) >= 3 and all(Path(each).is_relative_to(fleet.folder) for each in update.folders)
+    assert sorted(home.rglob("*")) == before
+    assert {each.name for each in past.repositories} == {role.project.name for role in CAST}
+    conversations = [each for repository in past.repositories for each in repository.conversations]
+    assert min(each.started_at for each in conversations) < time.time() - 21 * 86400
+    assert {"complete", "asked", "error", "limit"} <= {each.ending for each in conversations}
+    total = past.total
+    assert all((total.cost_dollars, total.lines_added, total.commits, total.pull_requests, total.waited_seconds))
+    assert not total.unpriced_models
 
 
 def test_nothing_is_left_even_after_kill_9():

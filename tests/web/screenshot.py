@@ -33,9 +33,8 @@ def main():
         with launched("chromium") as browser:
 
             def take(name, query, **options):
-                code = json.loads(fetch(f"{exporter.url}/api/sign-in-links", b"{}", bearer)[1])["code"]
                 page = browser.new_page(**options)
-                page.goto(f"{exporter.url}/{query}#signin={code}")
+                page.goto(signed_in(exporter, bearer, query))
                 for need in exporter.json("/api/needs", bearer):
                     if need["agent"] not in _KEPT:
                         fetch(f"{exporter.url}/api/needs/{need['id']}/dismiss", b"{}", bearer)
@@ -48,6 +47,22 @@ def main():
             take("live-page.png", "", viewport={"width": 1280, "height": 1300}, color_scheme="dark")
             need = exporter.json(f"/api/agents/{_KEPT[0]}")["need"]["id"]
             take("phone.png", f"?need={need}", viewport={"width": 390, "height": 760}, device_scale_factor=2)
+            take_history(browser, signed_in(exporter, bearer, "?history"))
+
+
+def signed_in(exporter, bearer, query):
+    code = json.loads(fetch(f"{exporter.url}/api/sign-in-links", b"{}", bearer)[1])["code"]
+    return f"{exporter.url}/{query}#signin={code}"
+
+
+def take_history(browser, url):
+    page = browser.new_page(viewport={"width": 1100, "height": 900})
+    page.goto(url)
+    button(page, "Clear").wait_for()
+    page.screenshot(path=IMAGES / "history.png")
+    page.get_by_role("link", name="Cost").click()
+    page.locator(".day-chart").wait_for()
+    page.screenshot(path=IMAGES / "history-cost.png")
 
 
 if __name__ == "__main__":

@@ -10,18 +10,11 @@ from panewatch.server.web.tokens import admin_token
 from tests.support.waiting import until
 from tests.web import pages
 from tests.web.browser import PLAIN_HOST
+from tests.web.layout import OVERFLOWING, SMALL_TARGETS
 from tests.web.pages import OPTIONS, Site, asking, asking_to_run, at_dialog, button, finished, question, row
 from tests.web.served import HOSTILE_NAMES, agent
 
 browser, page, site = pages.chromium, pages.page, pages.site
-# A link in a sentence is exempt, and an agent's name has its whole block as its target.
-_SMALL_TARGETS = """() => [...document.querySelectorAll("button, a.button, select, textarea, summary, label, #filter")]
-    .filter((each) => each.checkVisibility())
-    .filter((each) => Math.min(each.offsetWidth, each.offsetHeight) < 44)
-    .map((each) => each.outerHTML)"""
-_OVERFLOWING = """() => [...document.querySelectorAll("#app *")]
-    .filter((each) => !each.closest(".chips, .screen") && each.getBoundingClientRect().right > innerWidth)
-    .map((each) => each.outerHTML.slice(0, 80))"""
 
 
 def test_the_view_has_its_own_address_and_all_that_is_known(page, site, tmux):
@@ -156,7 +149,7 @@ def test_all_of_it_fits_every_width_with_room_for_a_finger(page, site):
         page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
         for width in (1600, 1101, 761, 601, 390, 320):
             page.set_viewport_size({"width": width, "height": 4000})
-            assert page.evaluate(_OVERFLOWING) == page.evaluate(_SMALL_TARGETS) == [], width
+            assert page.evaluate(OVERFLOWING) == page.evaluate(SMALL_TARGETS) == [], width
             assert page.evaluate("document.documentElement.scrollWidth") <= width
 
     # Two long names differ only at the end, which must be what a finger would touch there.

@@ -1,7 +1,8 @@
 """The WebSocket: a snapshot, then each change.
 
 A reader that says hello is also sent the exporter's health every few seconds, by which it can tell a calm fleet from a
-dead connection. If its hello holds a key, its records hold the private text too.
+dead connection. The usage limits and today's cost come with that. If its hello holds a key, its records hold the
+private text too.
 """
 
 import asyncio
@@ -18,7 +19,7 @@ from aiohttp import WSCloseCode, WSMsgType, web
 from panewatch.model import Changed, Event
 from panewatch.server.metrics.family import Family, FamilyCollector
 from panewatch.server.runtime import Runtime
-from panewatch.server.view import change_messages, health_of, page_view_of, snapshot_message
+from panewatch.server.view import change_messages, health_of, limit_views_of, page_view_of, snapshot_message
 from panewatch.server.web.access import ACCESS, Access
 from panewatch.server.web.app import had_first_look, not_ready
 from panewatch.server.web.connections import connection_limit
@@ -92,6 +93,7 @@ class _Reader:
 class Stream:
     def __init__(self, runtime: Runtime, access: Access) -> None:
         self._hub, self._poll_interval, self._access = runtime.hub, runtime.settings.poll_interval, access
+        self._runtime = runtime
         self._loop: asyncio.AbstractEventLoop | None = None
         self.readers: tuple[_Reader, ...] = ()  # replaced whole, because the polling thread reads it
 
@@ -169,8 +171,14 @@ class Stream:
                 reader.offer([self._health_message(reader)])
 
     def _health_message(self, reader: _Reader) -> bytes:
-        health = msgspec.to_builtins(health_of(self._hub.snapshot, time.time(), self._poll_interval))
-        return msgspec.json.encode({"type": "health", **health, "signedIn": reader.is_signed_in})
+        snapshot, now = self._hub.snapshot, time.time()
+        health = msgspec.to_builtins(health_of(snapshot, now, self._poll_interval))
+        usage = {
+            "limits": limit_views_of(snapshot, now),
+            "today": self._runtime.today_cost(),
+            "budgetDollars": self._runtime.settings.usage.daily_budget or None,
+        }
+        return msgspec.json.encode({"type": "health", **health, **usage, "signedIn": reader.is_signed_in})
 
 
 def _deliver(events: Sequence[Event], readers: Sequence[tuple[_Reader, bool]]) -> None:

@@ -4,11 +4,19 @@ import { redraw } from "./redraw.js";
 import { html } from "./ui.js";
 
 export const NO_FILTER = { filter: "", repository: "", states: [] };
+const SINGLE_KEYS = ["agent", "need", "filter", "repository", "period", "search", "page"];
 
+// `history` names a tab of the History view, to which `period`, `search` and `page` belong.
 export function currentAddress() {
   const query = new URLSearchParams(location.search);
-  const [agent, need, filter, repository] = ["agent", "need", "filter", "repository"].map((key) => query.get(key) ?? "");
-  return { agent, need, filter, repository, states: query.getAll("state").filter(Boolean) };
+  const address = Object.fromEntries(SINGLE_KEYS.map((key) => [key, query.get(key) ?? ""]));
+  const isHistory = query.has("history") && !address.agent && !address.need;
+  return { ...address, history: isHistory ? query.get("history") || "digest" : "", states: query.getAll("state").filter(Boolean) };
+}
+
+function isInInbox() {
+  const address = currentAddress();
+  return !address.agent && !address.history;
 }
 
 function urlOf({ states = [], ...single }) {
@@ -16,14 +24,18 @@ function urlOf({ states = [], ...single }) {
   return pairs.length ? `?${new URLSearchParams(pairs)}` : location.pathname;
 }
 
-// `note` is kept with the history's entry. `inPlace` changes the present entry, so that Back passes over it.
+// `note` is kept with the entry in the browser's history. `inPlace` changes the present entry, so that Back passes over it.
 export function go(address, { inPlace = false, note = null } = {}) {
   history[inPlace ? "replaceState" : "pushState"](note, "", urlOf(address));
   redraw();
 }
 
 export function openAgent(name) {
-  go({ agent: name }, { note: { isFromInbox: !currentAddress().agent } });
+  go({ agent: name }, { note: { isFromInbox: isInInbox() } });
+}
+
+export function openHistory(tab = "digest") {
+  go({ history: tab }, { note: { isFromInbox: isInInbox() } });
 }
 
 // Going back keeps the filter and the place in the list.
@@ -45,6 +57,10 @@ export function AgentLink({ name, children, ...attributes }) {
   return html`<${Link} address=${{ agent: name }} follow=${() => openAgent(name)} ...${attributes}>
     ${children ?? html`<bdi>${name}</bdi>`}
   <//>`;
+}
+
+export function HistoryLink({ tab = "digest", ...attributes }) {
+  return html`<${Link} address=${{ history: tab }} follow=${() => openHistory(tab)} ...${attributes} />`;
 }
 
 export function InboxLink(attributes) {

@@ -4,7 +4,7 @@ import { exporter } from "./exporter.js";
 import { Legend, Strip, longestFirst } from "./strip.js";
 import { Names, Progress, costOf } from "./summary.js";
 import { html, useMemo } from "./ui.js";
-import { compact, dollars, duration, shortPath } from "./words.js";
+import { compact, dollars, duration, percent, shortPath } from "./words.js";
 
 const TOKEN_TYPES = { input: "Input", output: "Output", cache_read: "Cache read", cache_write: "Cache write" };
 
@@ -55,7 +55,7 @@ export function ChangedFiles({ files, cwd }) {
 
 export function FigureList({ agent, detail }) {
   const { filesWritten, filesEdited, filesRead, bashCommands, contemplations, thinkingTime, errors } = agent.indicators;
-  const share = typeof agent.contextRatio === "number" ? ` (${Math.round(100 * agent.contextRatio)}%)` : "";
+  const share = typeof agent.contextRatio === "number" ? ` (${percent(agent.contextRatio)})` : "";
   const figures = [
     ["Cost at list prices", costOf(agent)],
     ["Tokens in context", compact(agent.contextTokens) + share],
@@ -84,6 +84,6 @@ export function FigureList({ agent, detail }) {
   <//>`;
 }
 
-function Pairs({ pairs }) {
+export function Pairs({ pairs }) {
   return html`<dl class="pairs">${pairs.map(([label, value]) => html`<div><dt>${label}</dt><dd>${value}</dd></div>`)}</dl>`;
 }

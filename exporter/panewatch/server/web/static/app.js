@@ -1,8 +1,10 @@
 // The page's frame: the top bar, the word on how fresh it all is, and the view that the address names.
 
 import { Account, openAccount, signInProblem } from "./account.js";
+import { HistoryLink, InboxLink } from "./address.js";
 import { AgentView } from "./agent-view.js";
 import { exporter } from "./exporter.js";
+import { HistoryView } from "./history/view.js";
 import { Inbox } from "./inbox.js";
 import { Keys, openKeys } from "./keyboard.js";
 import { Receipts } from "./receipts.js";
@@ -22,6 +24,9 @@ export function App({ address, link }) {
     <header class="top">
       <span class="brand"><img src="static/icon.svg" alt="" width="20" height="20" /><span>panewatch</span></span>
       <span class="link" id="link">${LINK_WORDS[link]}</span>
+      ${address.history
+        ? html`<${InboxLink} id="show-inbox" class="button quiet">Inbox<//>`
+        : html`<${HistoryLink} id="show-history" class="button quiet" aria-keyshortcuts="h">History<//>`}
       <button type="button" id="show-keys" class="quiet" aria-keyshortcuts="?" onClick=${openKeys}>Keys</button>
       ${health && html`<button type="button" id="show-account" class="quiet" onClick=${openAccount}>
         ${isSignedIn ? "Devices" : "Sign in"}
@@ -33,7 +38,8 @@ export function App({ address, link }) {
     <p class="notice" id="notice" role="alert" hidden=${!lead}><strong>${lead}</strong> ${rest}</p>
     <main>
       ${health && address.agent && html`<${AgentView} name=${address.agent} access=${access} />`}
-      ${health && !address.agent && html`<${Inbox} address=${address} link=${link} access=${access} />`}
+      ${health && address.history && html`<${HistoryView} address=${address} isSignedIn=${isSignedIn} />`}
+      ${health && !address.agent && !address.history && html`<${Inbox} address=${address} link=${link} access=${access} />`}
     </main>
     <${Receipts} />
     <${Account} />

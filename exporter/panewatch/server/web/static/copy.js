@@ -1,20 +1,20 @@
-// A button that copies a command.
+// A button that copies a command or other text.
 
 import { Icon, html, useState } from "./ui.js";
 
 const SHEETS = "M6.5 5.5h6a1 1 0 0 1 1 1v6a1 1 0 0 1-1 1h-6a1 1 0 0 1-1-1v-6a1 1 0 0 1 1-1zM2.5 10V4A1.5 1.5 0 0 1 4 2.5h6";
 const TICK = "M3 8.5l3.5 3.5L13 4.5";
 
-export function CopyButton({ text, label }) {
+export function CopyButton({ text, label, isLabelShown }) {
   const [isCopied, setCopied] = useState(false);
   const onClick = async () => {
-    if (!(await copy(text))) return void prompt("Copy this command:", text);
+    if (!(await copy(text))) return void prompt("Copy this:", text);
     setCopied(true);
     setTimeout(() => setCopied(false), 1500);
   };
-  return html`<button type="button" class="copy square ${isCopied ? "copied" : ""}" data-focus="copy"
+  return html`<button type="button" class="copy ${isLabelShown ? "" : "square"} ${isCopied ? "copied" : ""}" data-focus="copy"
     aria-label=${label} title=${label} onClick=${onClick}>
-    <${Icon} path=${isCopied ? TICK : SHEETS} />
+    <${Icon} path=${isCopied ? TICK : SHEETS} />${isLabelShown && label}
   </button>`;
 }
 

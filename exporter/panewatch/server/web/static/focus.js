@@ -2,6 +2,8 @@
 
 import { unsettleAll } from "./guard.js";
 
+// The boxes that can go while a person types in them.
+export const TEXT_BOX = "textarea, #search";
 let isTextBoxLost = false;
 let focusedName = null;
 
@@ -60,6 +62,6 @@ function restoreFocus({ element, row, neighbour, selectionStart, selectionEnd })
   next?.focus({ preventScroll: true });
   if (same?.matches("textarea")) same.setSelectionRange(selectionStart, selectionEnd);
   if (same || (row && element === row && home)) return;
-  isTextBoxLost = element.matches("textarea");
+  isTextBoxLost = element.matches(TEXT_BOX);
   if (row && !home) unsettleAll();
 }

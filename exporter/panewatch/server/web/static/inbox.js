@@ -6,11 +6,13 @@ import { FilterBar } from "./filter-bar.js";
 import { matching } from "./filter.js";
 import { focusedAgent, rowNamed } from "./focus.js";
 import { grouped } from "./groups.js";
+import { Limits } from "./limits.js";
 import { Row } from "./row.js";
 import { isFleetLarge } from "./sight.js";
 import { supervisor } from "./supervisor.js";
 import { html, useState } from "./ui.js";
-import { counted } from "./words.js";
+import { Unpriced } from "./unpriced.js";
+import { needYou } from "./words.js";
 
 const MORE_AT_ONCE = 50;
 
@@ -22,7 +24,9 @@ export function Inbox({ address, link, access }) {
   const [needed, ...others] = grouped(listed, address.need).map(
     (group) => html`<${Group} key=${group.id} group=${group} linkedNeed=${address.need} access=${access} />`,
   );
-  if (!agents.length && !address.need) return html`${link === "live" && html`<${Empty} />`}<${Escalations} />`;
+  if (!agents.length && !address.need) {
+    return html`${link === "live" && html`<${Empty} />`}<${Escalations} /><${Limits} />`;
+  }
   return html`
     <div class="summary">
       <h1 id="headline" tabindex="-1">${headline(agents, link)}</h1>
@@ -33,16 +37,17 @@ export function Inbox({ address, link, access }) {
     </p>`}
     ${needed}
     <${Escalations} />
+    <${Limits} />
     ${others}
     ${agents.length > 0 && !listed.length && html`<p class="blank" id="no-match">No agent matches this filter.</p>`}
-    <${Unpriced} agents=${agents} />
+    <${Unpriced} models=${agents.flatMap((agent) => agent.unpricedModels)} />
   `;
 }
 
 function headline(agents, link) {
   const needing = agents.filter((agent) => agent.needsPerson).length;
   if (link !== "live") return "Last known state";
-  if (needing) return `${counted(needing, "agent")} need${needing === 1 ? "s" : ""} you`;
+  if (needing) return needYou(needing);
   return supervisor.escalations.length ? "The supervisor needs you" : "Nothing needs you";
 }
 
@@ -80,18 +85,6 @@ function Group({ group, linkedNeed, access }) {
       Show ${left > MORE_AT_ONCE ? `${MORE_AT_ONCE} more of ${left}` : `${left} more`}
     </button>`}
   </section>`;
-}
-
-function Unpriced({ agents }) {
-  const models = [...new Set(agents.flatMap((agent) => agent.unpricedModels))].sort();
-  if (!models.length) return null;
-  // JSON's quoting is also TOML's.
-  const table = html`<code>[prices.${JSON.stringify(models[0])}]</code>`;
-  return html`<p class="footnote" id="unpriced">
-    <strong>There is no price for ${models.join(", ")}.</strong> Costs leave such a model out. To give it a price,
-    add ${table} to the config file, with <code>input</code> and <code>output</code> in dollars per million tokens.
-    Then restart the exporter.
-  </p>`;
 }
 
 function Empty() {

@@ -1,20 +1,21 @@
 // The keyboard's shortcuts, and the dialog that lists them. None of them answers a need by itself.
 
-import { currentAddress, openAgent, openInbox } from "./address.js";
+import { currentAddress, openAgent, openHistory, openInbox } from "./address.js";
 import { Dialog, openDialog } from "./dialog.js";
 import { clearFilter } from "./filter-bar.js";
-import { resumeShortcuts, hasLostTextBox } from "./focus.js";
+import { TEXT_BOX, resumeShortcuts, hasLostTextBox } from "./focus.js";
 import { html } from "./ui.js";
 
 // It is never Dismiss, and never an option that widens permissions.
 const FIRST_CONTROL =
   ":is(.need, .answer, .review) :is(button, .button, input, textarea):not(.dismiss, .widening *, .fold *)";
 const SHORTCUTS = [
-  { key: "j", does: "Go to the next agent", run: () => step(1) },
-  { key: "k", does: "Go to the previous agent", run: () => step(-1) },
+  { key: "j", does: "Go to the next agent or conversation", run: () => step(1) },
+  { key: "k", does: "Go to the previous one", run: () => step(-1) },
   { key: "a", does: "Go to its answers, where Tab moves and Enter presses", run: focusAnswer },
   { key: "o", does: "Open its view", run: () => focusedRow() && openAgent(focusedRow().dataset.name) },
-  { key: "/", does: "Filter", run: () => document.getElementById("filter")?.focus() },
+  { key: "h", does: "Open History", run: () => currentAddress().history || openHistory() },
+  { key: "/", does: "Filter, or search History", run: focusSearch },
   { key: "?", does: "Show these keys", run: openKeys },
 ];
 const OTHER_KEYS = [
@@ -27,8 +28,9 @@ function focusedRow() {
 }
 
 function step(direction) {
-  const rows = [...document.querySelectorAll(".agent")];
-  const row = focusedRow() ? rows[rows.indexOf(focusedRow()) + direction] : rows[0];
+  const rows = [...document.querySelectorAll(".agent, .conversation summary")];
+  const current = focusedRow() ?? document.activeElement?.closest(".conversation")?.querySelector("summary");
+  const row = current ? rows[rows.indexOf(current) + direction] : rows[0];
   row?.focus({ preventScroll: true });
   row?.scrollIntoView({ block: "nearest" });
 }
@@ -37,15 +39,21 @@ function focusAnswer() {
   (focusedRow() ?? document.querySelector(".agent-view"))?.querySelector(FIRST_CONTROL)?.focus();
 }
 
+function focusSearch() {
+  if (!["", "conversations"].includes(currentAddress().history)) openHistory("conversations");
+  document.querySelector("#filter, #search")?.focus();
+}
+
 function escape(target) {
-  if (target.matches("textarea")) (focusedRow() ?? document.getElementById("headline")).focus({ preventScroll: true });
-  else if (currentAddress().agent) openInbox();
+  if (target.matches(TEXT_BOX)) (focusedRow() ?? document.getElementById("headline")).focus({ preventScroll: true });
+  else if (currentAddress().agent || currentAddress().history) openInbox();
   else clearFilter();
 }
 
 function onKeyDown(event) {
   const { key, target } = event;
-  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || target.closest("dialog")) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  if (document.querySelector("dialog[open]")) return; // Its focus may be lost, as when its contents change.
   if (hasLostTextBox()) {
     if (key === "Tab" || key === "Escape") resumeShortcuts();
     else if (key === " ") event.preventDefault();

@@ -9,9 +9,7 @@ import { useTicksInSight } from "./sight.js";
 import { Strip } from "./strip.js";
 import { Figures, Progress, SharedFiles, Spend, Status, Where } from "./summary.js";
 import { html, memo, useRef } from "./ui.js";
-import { shownState } from "./words.js";
-
-const EXCERPT_LENGTH = 300;
+import { excerptOf, shownState } from "./words.js";
 
 export const Row = memo(({ agent, group, isLinked, sharers, ...access }) => {
   const ref = useRef();
@@ -39,7 +37,7 @@ export const Row = memo(({ agent, group, isLinked, sharers, ...access }) => {
 function Review({ agent: { name, need, needDetail }, isSignedIn, isConnected }) {
   if (!isSignedIn) return null;
   return html`<div class="review" data-need=${need.id}>
-    <p class="excerpt"><bdi>${needDetail?.text.slice(0, EXCERPT_LENGTH).replace(/\*\*|`|^#+ /gm, "")}</bdi></p>
+    <p class="excerpt"><bdi>${needDetail && excerptOf(needDetail.text)}</bdi></p>
     <${Guarded} key=${need.id} class="buttons" isOff=${!isConnected}>
       <${AgentLink} class="button" name=${name} aria-label="Read the work of ${name}">Read<//>
       <${Action} class="quiet" onPress=${() => endNeed(name, need.id, "seen")}>Mark as seen<//>

@@ -29,17 +29,21 @@ function isOnScreen(element) {
   return height > 0 && Math.min(bottom, innerHeight) - Math.max(top, 0) >= Math.min(height, innerHeight) / 2;
 }
 
+// Calls `act` once the element has been read. One that `wasSought` needs no tap or key. Gives a function that stops this.
+export function whenRead(ref, wasSought, act) {
+  let shownAt = Infinity;
+  const timer = setInterval(() => {
+    shownAt = isOnScreen(ref.current) ? Math.min(shownAt, performance.now()) : Infinity;
+    if ((wasSought ? performance.now() : lastInputAt) < shownAt + READING_MS) return;
+    clearInterval(timer);
+    act();
+  }, CHECK_MS);
+  return () => clearInterval(timer);
+}
+
 export function useSeen(ref, need, isOpened) {
   useEffect(() => {
     if (!need || (ENDS_WHEN_SEEN.has(need.kind) && !isOpened)) return;
-    const wasSought = isOpened && need.id === soughtId;
-    let shownAt = Infinity;
-    const timer = setInterval(() => {
-      shownAt = isOnScreen(ref.current) ? Math.min(shownAt, performance.now()) : Infinity;
-      if ((wasSought ? performance.now() : lastInputAt) < shownAt + READING_MS) return;
-      clearInterval(timer);
-      post(needPath(need.id, "seen"));
-    }, CHECK_MS);
-    return () => clearInterval(timer);
+    return whenRead(ref, isOpened && need.id === soughtId, () => post(needPath(need.id, "seen")));
   }, [need?.id, isOpened]);
 }

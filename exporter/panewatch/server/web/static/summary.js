@@ -3,14 +3,25 @@
 import { AgentLink } from "./address.js";
 import { exporter } from "./exporter.js";
 import { html } from "./ui.js";
-import { NOT_KNOWN, clock, compact, counted, dollars, duration, shownState, waitingSince } from "./words.js";
+import {
+  NEARLY_FULL, NOT_KNOWN, clock, compact, counted, dollars, duration, percent, shownState, waitingSince,
+} from "./words.js";
 
 const MOST_NAMES = 3;
 
-export function Where({ agent: { name, openCommand, repository, project, branch, model, kind } }) {
+export function Where({ agent: { name, openCommand, repository, project, branch, model, kind, state, contextRatio } }) {
   const home = repository ?? (project !== name && project);
   const parts = [openCommand && "background", home, branch, model || kind].filter(Boolean);
-  return html`<small class="where">${parts.map((part, index) => html`${index ? " · " : ""}<bdi>${part}</bdi>`)}</small>`;
+  return html`<small class="where">
+    <${Dotted} parts=${parts} />
+    ${contextRatio !== null && state !== "exited" && html`${" · "}
+      <bdi class="context" data-nearly-full=${contextRatio >= NEARLY_FULL}>context ${percent(contextRatio)}</bdi>
+    `}
+  </small>`;
+}
+
+export function Dotted({ parts }) {
+  return parts.map((part, index) => html`${index ? " · " : ""}<bdi>${part}</bdi>`);
 }
 
 export function Status({ agent }) {

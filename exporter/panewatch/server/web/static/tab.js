@@ -9,7 +9,8 @@ export function drawTab(address, agents) {
   const count = agents.filter((agent) => agent.needsPerson).length + supervisor.escalations.length;
   const doubt = { lost: "offline", stale: "stale" }[link];
   const mark = [link !== "lost" && count, doubt].filter(Boolean).join(", ");
-  const title = `${mark && `(${mark}) `}${address.agent && `${printable(address.agent)} · `}panewatch`;
+  const view = address.history ? "History" : printable(address.agent);
+  const title = `${mark && `(${mark}) `}${view && `${view} · `}panewatch`;
   if (document.title !== title) document.title = title;
   const icon = `static/icon${doubt ? "-unsure" : count ? "-needed" : ""}.svg`;
   const element = document.getElementById("icon");

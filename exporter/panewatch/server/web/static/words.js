@@ -4,6 +4,10 @@ export const STATES = [
   "waiting", "error", "stuck", "thinking", "reading", "working", "testing", "complete", "idle", "unknown", "exited",
 ];
 export const NOT_KNOWN = "–";
+// From this share on, a usage limit or a context has the colour of a warning.
+export const NEARLY_FULL = 0.8;
+const EXCERPT_LENGTH = 300;
+const HALF_A_YEAR_MS = 182 * 86400 * 1000;
 
 const WHY = {
   "waiting permission": "Asks for permission to go on.",
@@ -58,7 +62,8 @@ export function waitingSince(agent) {
 export function clock(seconds) {
   const moment = new Date(seconds * 1000);
   const day = moment.toDateString() === new Date().toDateString() ? {} : { month: "short", day: "numeric" };
-  return moment.toLocaleString([], { ...day, hour: "numeric", minute: "2-digit" });
+  const year = Math.abs(Date.now() - moment) > HALF_A_YEAR_MS ? { year: "numeric" } : {};
+  return moment.toLocaleString([], { ...year, ...day, hour: "numeric", minute: "2-digit" });
 }
 
 export function duration(seconds) {
@@ -81,10 +86,24 @@ export function counted(number, noun) {
   return `${number} ${noun}${number === 1 ? "" : "s"}`;
 }
 
+export function needYou(agents) {
+  return `${counted(agents, "agent")} need${agents === 1 ? "s" : ""} you`;
+}
+
+// How an answer begins, without the commonest marks of Markdown.
+export function excerptOf(text) {
+  return text.slice(0, EXCERPT_LENGTH).replace(/\*\*|`|^#+ /gm, "");
+}
+
 // A path inside the agent's folder is given from there. Any other stays whole, so that it stands out.
 export function shortPath(path = "", cwd = "") {
   const isInside = cwd && path.startsWith(`${cwd}/`) && !path.split("/").includes("..");
   return isInside ? path.slice(cwd.length + 1) : path;
+}
+
+// Only what is full is called 100%.
+export function percent(ratio) {
+  return `${Math.min(Math.round(100 * ratio), ratio < 1 ? 99 : Infinity)}%`;
 }
 
 export function dollars(amount) {
