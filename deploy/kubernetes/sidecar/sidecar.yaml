@@ -47,9 +47,11 @@ spec:
             requests:
               cpu: 50m
               memory: 96Mi
+            # These leave room for the process that indexes transcripts, which may take a core and 200 MB for a while.
+            # A container that is over its CPU limit is paused as a whole, polling included, whatever the priorities.
             limits:
-              cpu: 500m
-              memory: 256Mi
+              cpu: 1500m
+              memory: 384Mi
           securityContext:
             runAsNonRoot: true
             allowPrivilegeEscalation: false
