@@ -48,13 +48,13 @@ def _totals() -> list[tuple[int, stat.Panel]]:
     )
     cost = panels.number("Cost (estimate)", f"{_FRESH} {_PRICES}", Series(_dollars("")), "currencyUSD")
     share = panels.number("Cache hit ratio", about_cache, Series(f"{cached} / ({prompt} > 0)"), "percentunit")
-    waited = panels.number("Time waited", _WAITED, Series(f"{counters.over_range(_WAIT_STEPS)} / 3600"), "suffix:h")
+    waited = panels.number("Waited", _WAITED, Series(f"{counters.over_range(_WAIT_STEPS)} / 3600"), "suffix:h")
     return [
         (6, cost.decimals(2)),
-        (3, panels.number("Tokens", f"{_FRESH} Cache reads count too.", Series(f"round({_tokens('')})"), "short")),
+        (4, panels.number("Tokens", f"{_FRESH} Cache reads count too.", Series(f"round({_tokens('')})"), "short")),
         (5, share.decimals(0)),
         (5, lines),
-        (5, waited.decimals(1)),
+        (4, waited.decimals(1)),
     ]
 
 

@@ -129,7 +129,7 @@ def test_a_budget_is_held_against_its_own_host_and_a_partial_cost_says_so(page):
 def test_totals_are_the_work_of_the_range_over_all_hosts(page):
     usage = page.open("usage", job="spend")
     # `increase` reaches half a scrape beyond the first sample of a series that began within the range.
-    for title, total in {"Cost (estimate)": 5, "Tokens": 700, "Cache hit ratio": 0.75, "Time waited": 0.2}.items():
+    for title, total in {"Cost (estimate)": 5, "Tokens": 700, "Cache hit ratio": 0.75, "Waited": 0.2}.items():
         assert usage.number(title).value == pytest.approx(total, rel=0.005), title
     assert {name: cell.value for name, cell in usage.latest("Lines changed").items()} == {"added": 12, "removed": 2}
     names = {"Repository": ("shop", "(no repository)"), "Model": ("opus", "spark"), "Client": ("claude", "codex")}
