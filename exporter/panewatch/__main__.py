@@ -4,6 +4,10 @@ import sys
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["statusline"] and sys.argv[2:3] not in (["-h"], ["--help"]):
+        from panewatch.quick_statusline import run
+
+        sys.exit(run(sys.argv[2:]))
     if "--line" in sys.argv:
         from panewatch.quick_line import print_line
 

@@ -270,7 +270,8 @@ class Agent(Struct, frozen=True, kw_only=True):
     need_seconds: float = 0.0  # in which it needed a person; likewise
     state_clock: float = 0.0  # Snapshot.clock when those two were last brought up to date
     context_tokens: int | None = None
-    context_window: int | None = None  # in tokens, where the client records it
+    context_window: int | None = None  # in tokens, where the client gives it
+    until_compaction: float | None = None  # the share of its room that the screen says is left before it compacts
     background_tasks: int | None = None
     limit_reset: float | None = None
     wakes_at: float | None = None  # when it goes on by itself, by its own schedule or after a usage limit

@@ -18,6 +18,7 @@ _MODULES = {
     "open": "sign_in",
     "devices": "sign_in",
     "status": "status",
+    "statusline": "statusline",
     "jump": "jump",
     **dict.fromkeys(("needs", "dismiss"), "needs"),
     "show": "show",

@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -11,13 +12,14 @@ from panewatch.cli.remote import NoExporter, OtherVersion, Refused, Remote
 from panewatch.config.settings import Settings
 from panewatch.model import Agent, Snapshot
 from panewatch.printable import printable
-from panewatch.server.view import AgentView, Health, health_of, views_of
+from panewatch.server.view import AgentView, Health, LimitView, health_of, limit_views_of, views_of
 
 
 class Present(NamedTuple):
     agents: list[AgentView]  # most urgent first
     health: Health
     snapshot: Snapshot | None = None  # of a single look
+    limits: Sequence[LimitView] = ()  # once `with_limits` has asked for them
 
     @property
     def is_single_look(self) -> bool:
@@ -50,6 +52,15 @@ def private_texts(remote: Remote, present: Present) -> dict[str, PrivateText]:
         if refusal.status != 401:
             raise
         return {}
+
+
+def with_limits(remote: Remote, present: Present) -> Present:
+    if present.snapshot:
+        return present._replace(limits=limit_views_of(present.snapshot, present.health.now))
+    try:
+        return present._replace(limits=msgspec.convert(remote.get("/api/limits"), list[LimitView]))
+    except (Refused, OtherVersion, msgspec.ValidationError):
+        return present  # An exporter of an earlier release knows of none.
 
 
 def agent_in(snapshot: Snapshot, shown_name: str) -> Agent:

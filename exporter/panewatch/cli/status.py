@@ -8,7 +8,7 @@ import click
 import msgspec
 
 from panewatch.cli.options import LOOKING
-from panewatch.cli.present import find_present
+from panewatch.cli.present import find_present, with_limits
 from panewatch.cli.remote import Remote, with_remote
 from panewatch.errors import UserError
 from panewatch.printable import printable
@@ -23,7 +23,7 @@ _WATCH_SECONDS = 1.0
 @click.option("--line", is_flag=True, help="Print one short line for tmux's status bar: #(panewatch status --line)")
 @with_remote(*LOOKING)
 def status(remote: Remote, watch: bool, as_json: bool, line: bool) -> None:
-    """Show the agents, most urgent first.
+    """Show the agents, most urgent first, and the usage limits.
 
     It asks the running exporter. If there is none, it takes a single look itself.
     """
@@ -36,7 +36,7 @@ def status(remote: Remote, watch: bool, as_json: bool, line: bool) -> None:
         if not (as_json or line) and sys.stdout.isatty():
             from panewatch.cli.table import watch_table
 
-            watch_table(lambda: find_present(remote), _WATCH_SECONDS)
+            watch_table(lambda: with_limits(remote, find_present(remote)), _WATCH_SECONDS)
         while True:
             try:
                 _print(remote, as_json, line)
@@ -61,4 +61,4 @@ def _print(remote: Remote, as_json: bool, line: bool) -> None:
     else:
         from panewatch.cli.table import print_table
 
-        print_table(present)
+        print_table(with_limits(remote, present))

@@ -9,19 +9,20 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
+from panewatch.cli.limit_lines import limit_lines
 from panewatch.cli.present import Present
 from panewatch.cli.wording import shown_state, state_in_words
 from panewatch.errors import UserError
 from panewatch.printable import printable
 from panewatch.server.view import STATE_COLOURS, AgentView
-from panewatch.text.amounts import compact, duration
+from panewatch.text.amounts import compact, duration, percent
 
 _NOT_KNOWN = "-"
 _GAP = 2
 _PIPE_WIDTH = 10_000
-_HEADINGS = ("AGENT", "STATE", "FOR", "PROGRESS", "WRITTEN", "READ", "THINKING", "TOKENS", "PANE")
-_NUMBERS = ("FOR", "WRITTEN", "READ", "THINKING", "TOKENS")
-_FIRST_TO_GO = ("PANE", "THINKING", "READ", "WRITTEN", "TOKENS", "PROGRESS")
+_HEADINGS = ("AGENT", "STATE", "FOR", "PROGRESS", "WRITTEN", "READ", "THINKING", "TOKENS", "CONTEXT", "PANE")
+_NUMBERS = ("FOR", "WRITTEN", "READ", "THINKING", "TOKENS", "CONTEXT")
+_FIRST_TO_GO = ("PANE", "THINKING", "READ", "WRITTEN", "TOKENS", "CONTEXT", "PROGRESS")
 
 
 def print_table(present: Present) -> None:
@@ -36,7 +37,9 @@ def watch_table(find: Callable[[], Present], interval: float) -> NoReturn:
     with Live(console=console, screen=True, auto_refresh=False) as live:
         while True:
             try:
-                live.update(_report(find(), console.width, max(1, console.height - 6)), refresh=True)
+                present = find()
+                most_rows = console.height - 6 - len(present.limits) - bool(present.limits)
+                live.update(_report(present, console.width, max(1, most_rows)), refresh=True)
             except UserError as error:
                 live.update(Text(printable(str(error)), "red"), refresh=True)
             time.sleep(interval)
@@ -45,10 +48,12 @@ def watch_table(find: Callable[[], Present], interval: float) -> NoReturn:
 def _report(present: Present, width: int, most_rows: int) -> Group:
     agents = present.agents
     parts: list[Table | Text] = [Text(printable(present.warning), "yellow")] if present.warning else []
+    limits = [Text(), *limit_lines(present.limits, present.health.now)] if present.limits else []
     if not agents:
         advice = "Start one in a tmux pane. If one is running already, `panewatch doctor` says why it is not seen."
-        return Group(*parts or [Text(f"No agents. {advice}")])
+        return Group(*parts or [Text(f"No agents. {advice}")], *limits)
     parts.append(_table([_cells(agent, present.health.now) for agent in agents[:most_rows]], width))
+    parts += limits
     needing = sum(agent.needs_person for agent in agents)
     summary = "No agent needs you."
     if needing:
@@ -68,6 +73,8 @@ def _report(present: Present, width: int, most_rows: int) -> Group:
 
 def _table(rows: Sequence[dict[str, Text]], width: int) -> Table:
     widths = {heading: max(len(heading), *(row[heading].cell_len for row in rows)) for heading in _HEADINGS}
+    if all(row["CONTEXT"].plain == _NOT_KNOWN for row in rows):
+        del widths["CONTEXT"]
 
     def excess() -> int:
         return sum(widths.values()) + _GAP * (len(widths) - 1) - width
@@ -76,7 +83,7 @@ def _table(rows: Sequence[dict[str, Text]], width: int) -> Table:
         widths["AGENT"] = min(widths["AGENT"], max(24, widths["AGENT"] - excess()))
     for heading in _FIRST_TO_GO:
         if excess() > 0:
-            del widths[heading]
+            widths.pop(heading, None)
     widths["AGENT"] = max(5, widths["AGENT"] - max(0, excess()))
 
     table = Table(box=None, padding=(0, _GAP // 2), pad_edge=False, header_style="dim")
@@ -98,6 +105,7 @@ def _cells(agent: AgentView, now: float) -> dict[str, Text]:
         _compact(counts.files_read),
         _NOT_KNOWN if counts.thinking_time is None else duration(counts.thinking_time),
         _compact(sum(agent.tokens.values()) if agent.tokens else None),
+        _context(agent),
         f"{agent.session} {agent.pane}" if agent.pane else agent.jump_command,
     )
     styles = {"AGENT": "bold" if agent.needs_person else "", "STATE": STATE_COLOURS[shown_state(agent)], "PANE": "dim"}
@@ -112,6 +120,12 @@ def _progress(agent: AgentView) -> str:
         actions = agent.actions
         return _NOT_KNOWN if actions is None else f"{_compact(actions):>5} action{'s' * (actions != 1)}"
     return f"{agent.progress:4}% {agent.tasks_done}/{agent.tasks_done + agent.tasks_open} {agent.progress_source}"
+
+
+def _context(agent: AgentView) -> str:
+    if agent.context_ratio is not None:
+        return percent(agent.context_ratio)
+    return _NOT_KNOWN if agent.until_compaction is None else f"{percent(agent.until_compaction)} left"
 
 
 def _compact(number: int | None) -> str:

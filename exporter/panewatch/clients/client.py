@@ -11,13 +11,15 @@ from pathlib import Path, PurePath
 from typing import ClassVar
 
 from panewatch.clients.answering import Answerer
+from panewatch.clients.fields import Fields
 from panewatch.clients.file_log import Search
 from panewatch.clients.keyboard import Keyboard
 from panewatch.clients.log import LogSource
 from panewatch.clients.rules import Rules, screen_lines
 from panewatch.clients.starter import Starter
-from panewatch.core.facts import Launch, Row, Screen, Session, Team
+from panewatch.core.facts import Launch, Row, Screen, Session, StatusNote, Team
 from panewatch.model import Action, Request, Task, ToolCall
+from panewatch.usage_limit import LimitReading
 
 _INTERPRETER = re.compile(r"(?:node|nodejs|bun|deno|ruby|(?:ba|da|z)?sh|python[\d.]*)", re.IGNORECASE)
 
@@ -31,6 +33,8 @@ class Client:
     sessions_folder: ClassVar[str | None] = None
     # If not, its commands may run under a process that other panes share, so a quiet one is never called stalled.
     runs_tools_itself: ClassVar[bool] = True
+    # How to make `panewatch statusline` its status line, if it has one.
+    status_line_setting: ClassVar[str] = ""
     # None unless starting and resuming it have been tested.
     starter: ClassVar[Starter | None] = None
 
@@ -112,6 +116,17 @@ class Client:
 
     def read_task(self, data: bytes) -> Task | None:
         """None if the task does not count."""
+        return None
+
+    def limit_cache_files(self, folder: str) -> Sequence[str]:
+        """Where it may keep the latest figures of its usage limits."""
+        return ()
+
+    def read_limit_cache(self, data: bytes) -> list[LimitReading]:
+        return []
+
+    def read_status_note(self, note: Fields) -> StatusNote | None:
+        """Reads what `panewatch statusline` has kept, if this client has a status line."""
         return None
 
 

@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from panewatch.core import entries
+from panewatch.core.context_window import ContextSize
 from panewatch.core.entries import MOST_AT_ONCE
 from panewatch.core.loops import Loops
 from panewatch.core.turn_ending import turn_ending
@@ -80,9 +81,11 @@ class Conversation(Struct):
     error: entries.ApiError | None = None
     retry_at: float | None = None
     model: str = ""
+    model_since: float = 0.0  # when that model took over from another
     version: str = ""
     context_tokens: int | None = None
-    context_window: int | None = None
+    context_window: int | None = None  # where the client logs it with each turn
+    shown_context_size: ContextSize | None = None  # where it gives it only when the person asks
     actions: int = 0  # writes, edits and commands
     calls: dict[str, Unanswered] = {}
     # A client may write a quick tool's result before the call, and the call before the prompt.
@@ -144,7 +147,8 @@ class Conversation(Struct):
     def _follow_turn(self, entry: entries.Entry) -> None:
         match entry:
             case entries.Usage():
-                self.model = entry.model or self.model
+                if entry.model and entry.model != self.model:
+                    self.model, self.model_since = entry.model, entry.at if self.model else 0.0
                 self.context_tokens = entry.prompt_size or self.context_tokens
                 return
             case entries.Called() | entries.Thought():
@@ -202,6 +206,8 @@ class Conversation(Struct):
                 if entry.next_at:
                     self.schedules[entry.id] = entry.next_at
                     _trim(self.schedules, _MOST_SCHEDULES)
+            case entries.ContextSized():
+                self.shown_context_size = entry.size
             case entries.LimitWait():
                 self.goes_on_after_limit = entry.goes_on
             case entries.ShellCommand() if self.awaits_first_reply:

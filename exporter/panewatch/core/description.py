@@ -24,6 +24,7 @@ def described(
     timeline, session, conversation = state.timeline, seen.session, seen.conversation
     are_ready, held = state.samples.counters_are_ready, timeline.held
     recorded_title = (conversation.given_name or conversation.title) if conversation else ""
+    gauges = seen.screen.gauges if seen.screen and seen.is_alive else None
     return Agent(
         id=state.id,
         name=state.name,
@@ -65,7 +66,8 @@ def described(
         need_seconds=state.time_spent.in_need,
         state_clock=state.time_spent.clock,
         context_tokens=conversation.context_tokens if conversation else None,
-        context_window=conversation.context_window if conversation else None,
+        context_window=_context_window(seen),
+        until_compaction=gauges.until_compaction if gauges else None,
         background_tasks=background_tasks(evidence) if seen.is_alive else None,
         limit_reset=held.limit_reset if held else None,
         wakes_at=held.wakes_at if held else None,
@@ -74,6 +76,17 @@ def described(
         watched=seen.last_input_at is not None and seen.is_alive,
         window_flags=seen.window_flags,
     )
+
+
+def _context_window(seen: Observation) -> int | None:
+    """Only a size that the client itself has given, and for the model that is in use."""
+    if not (conversation := seen.conversation):
+        return None
+    for size in (seen.noted_context_size, conversation.shown_context_size):
+        if size and size.holds_for(conversation.model, conversation.model_since):
+            return size.tokens
+    gauges = seen.screen.gauges if seen.screen else None
+    return conversation.context_window or (gauges.context_window if gauges else None)
 
 
 def _last_answer(state: AgentState, seen: Observation) -> str:

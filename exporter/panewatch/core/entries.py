@@ -10,7 +10,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from panewatch.core.context_window import ContextSize
 from panewatch.model import ToolCall
+from panewatch.usage_limit import LimitReading
 
 # Far more than any client runs at once. It only bounds what a damaged log can cost.
 MOST_AT_ONCE = 10_000
@@ -163,6 +165,18 @@ class LimitWait(Entry, frozen=True):
     """The client has set itself to go on once a usage limit resets, or has given that up."""
 
     goes_on: bool
+
+
+class LimitsRead(Entry, frozen=True):
+    """The client has logged how much of its usage limits is used. That is no step of the work, so its `at` is 0."""
+
+    readings: tuple[LimitReading, ...]
+
+
+class ContextSized(Entry, frozen=True):
+    """The client has shown the size of its context window. None says that the size may have changed since."""
+
+    size: ContextSize | None
 
 
 class TeammateStarted(Entry, frozen=True):

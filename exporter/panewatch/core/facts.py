@@ -4,7 +4,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from panewatch.core.context_window import ContextSize
 from panewatch.model import Option, State
+from panewatch.usage_limit import LimitReading
 
 
 class Row(Struct, frozen=True):
@@ -12,6 +14,30 @@ class Row(Struct, frozen=True):
 
     text: str
     counts: tuple[tuple[str, float], ...] = ()  # a field of model.Counters, and what the row adds to it
+
+
+class ShownLimit(Struct, frozen=True):
+    minutes: int  # the length of its window
+    ratio: float
+    reset: str  # in the client's words, or empty
+
+
+class Gauges(Struct, frozen=True, kw_only=True):
+    """What a client itself draws of its usage limits and its context."""
+
+    limits: tuple[ShownLimit, ...] = ()
+    are_fetched: bool = False  # it asked for those figures in order to show them; else they came with a response
+    context_window: int | None = None  # in tokens
+    until_compaction: float | None = None  # the share that is left of the room before it compacts by itself
+
+
+class StatusNote(Struct, frozen=True):
+    """What a client has told its status line."""
+
+    session_id: str
+    folder: str  # the client's own; empty for the usual one
+    limits: tuple[LimitReading, ...]
+    context_size: ContextSize | None
 
 
 class Screen(Struct, frozen=True, kw_only=True):
@@ -42,6 +68,7 @@ class Screen(Struct, frozen=True, kw_only=True):
     awaits_lead: bool = False  # the dialog itself is in the pane of its team's lead
     lists_sessions: bool = False  # it is the list of background sessions, and no conversation
     session_name: str = ""  # if it shows one
+    gauges: Gauges | None = None
 
 
 class Session(Struct, frozen=True, kw_only=True):

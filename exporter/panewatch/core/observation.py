@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from panewatch.core.context_window import ContextSize
 from panewatch.core.conversation import Conversation
 from panewatch.core.facts import ClientProcess, Row, Screen, Session, Team
 from panewatch.model import Counters, Place, Progress, Request, Task
@@ -57,6 +58,7 @@ class Observation(Struct, frozen=True, kw_only=True):
     is_catching_up: bool = False
     tasks: Sequence[Task] = ()  # the client's task files
     real_paths: Mapping[str, str] = {}  # of the files that it has changed, as far as they are known
+    noted_context_size: ContextSize | None = None  # as it told its status line
     team: Team | None = None  # the one that it leads, by the team's own file
     has_watched_lead: bool = False  # it is a teammate, and its lead is an agent too
 

@@ -22,6 +22,7 @@ from panewatch.demo.notice import FOLDER_PREFIX, post_notice, scratch_root
 from panewatch.demo.past_weeks import write_past_weeks
 from panewatch.demo.puppet import Puppet, start_puppets
 from panewatch.demo.stage import Seat, Stage
+from panewatch.demo.status_line import StatusLine
 
 log = logging.getLogger(__name__)
 _FRAME_SECONDS = 0.25
@@ -107,7 +108,11 @@ class Fleet:
         (self.folder / "config.toml").write_text("[client_dirs]\n" + "".join(lines), encoding="utf-8")
 
     def _play(self, directors: dict[str, Director]) -> None:
+        status_line = StatusLine(self.state_dir)
         while not self._closing.wait(_FRAME_SECONDS):
+            # As on a full disk. The agents play on without their limits.
+            with contextlib.suppress(OSError):
+                status_line.step(self.agents.values())
             for name, director in list(directors.items()):
                 try:
                     director.step(time.monotonic())

@@ -10,6 +10,7 @@ from panewatch.model import Counters
 from panewatch.monitor.conversations import ConversationReader, OpenConversation
 from panewatch.monitor.fresh_usage import FreshUsage
 from panewatch.storage.agent_store import AgentStore
+from panewatch.usage_limit import LimitReading
 
 # What is older than this when it is first read is history, and no fresh work.
 _HISTORY_SECONDS = 30.0
@@ -30,6 +31,7 @@ class AgentConversations:
         prices: Prices,
         is_shown: Callable[[str], bool],
         hear: Callable[[Prompt | Answer, bool], None],
+        hear_limits: Callable[[list[LimitReading]], None],
     ) -> None:
         """`hear` is given what is said as soon as it is read, and whether that is history."""
         self._agent, self._store, self._reader, self._prices, self._is_shown = agent, store, reader, prices, is_shown
@@ -41,7 +43,7 @@ class AgentConversations:
             self._total.add(figures, by_day=True)
         self._counters: Counters | None = None
         self._has_jumped = False
-        self._hear, self._usage = hear, usage
+        self._hear, self._hear_limits, self._usage = hear, hear_limits, usage
         self._read_at = 0.0  # when it was last known to be in its present conversation
 
     @property
@@ -127,6 +129,9 @@ class AgentConversations:
         if gained := self._reader.read(opened, thoroughly):
             self._usage.note(self._agent, opened.stored, gained.fresh)
             self._credit(opened.stored.id, gained.figures)
+            # One that it has left may be of an earlier client in its pane, with another account.
+            if gained.limits and opened is self.current:
+                self._hear_limits(gained.limits)
             for entry in gained.said:
                 was_held = opened.held_since is not None and entry.at >= opened.held_since
                 self._hear(entry, not (had_caught_up or was_held))

@@ -11,10 +11,11 @@ from panewatch.clients.log import Batch, LogSource
 from panewatch.collect.logs import OWN, LogFollower
 from panewatch.core.conversation import Conversation, Turn
 from panewatch.core.counting import EventCounter, likely_keys
-from panewatch.core.entries import Answer, Entry, Prompt
+from panewatch.core.entries import Answer, Entry, LimitsRead, Prompt
 from panewatch.core.figures import Figures
 from panewatch.monitor.model_tokens import ModelTokens
 from panewatch.storage.agent_store import AgentStore, StoredConversation
+from panewatch.usage_limit import LimitReading
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +26,7 @@ class Gained(Struct):
     figures: Figures = field(default_factory=Figures)
     fresh: Figures = field(default_factory=Figures)  # the part of `figures` that is no history
     said: list[Prompt | Answer] = []  # since the supervisor was turned on, and by no subagent
+    limits: list[LimitReading] = []
     oldest_at: float = float("inf")
 
 
@@ -109,6 +111,8 @@ class ConversationReader:
                 self._hear(entry, gained)
             if 0 < entry.at < gained.oldest_at:
                 gained.oldest_at = entry.at
+            elif type(entry) is LimitsRead:
+                gained.limits += entry.readings
         self.malformed_lines += batch.malformed
         self.parser_errors += len(errors)
         for each in errors:

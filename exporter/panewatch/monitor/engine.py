@@ -24,6 +24,7 @@ from panewatch.monitor.conversations import ConversationReader
 from panewatch.monitor.factory import AgentFactory
 from panewatch.monitor.fleet import Fleet
 from panewatch.monitor.fresh_usage import FreshUsage
+from panewatch.monitor.limits import LimitMonitor
 from panewatch.monitor.outbox import Outbox
 from panewatch.monitor.publisher import Publisher
 from panewatch.monitor.roster import Roster
@@ -74,7 +75,10 @@ class Engine:
         self._reader, self._publisher = ConversationReader(store, outbox.since), Publisher(hub, store, outbox)
         collectors = (self._finder, self._table, self._helper, self._probe, self._specs)
         self._usage = FreshUsage(store, self._prices, booted_at(self._table.system))
-        factory = AgentFactory(settings, clients, store, self._reader, self._usage, outbox, self._prices, *collectors)
+        self._limits = LimitMonitor(settings, environ, clients, self._probe, database.parent if database else None)
+        factory = AgentFactory(
+            settings, clients, store, self._reader, self._usage, self._limits, outbox, self._prices, *collectors
+        )
         self._fleet = Fleet(self._servers, self._presence, factory, self._publisher.withdraw)
         self._screens = ScreenPoller(self._servers, self._presence, self._fleet.by_pane, settings)
         fates = ServerFates(self._servers, may_wait=database is not None)
@@ -93,6 +97,8 @@ class Engine:
             return
         agents, was_set_back = self._fleet.by_pane.values(), self._clock.was_set_back()
         due, read = self._take_dismissed_and_seen(), set(self._in_turn())
+        if noted := self._limits.read_files(now):
+            due.update(agent for agent in agents if agent.session_id in noted)
         for agent in agents:
             if agent.due <= now.clock or was_set_back:
                 due.add(agent)
@@ -196,6 +202,8 @@ class Engine:
             self._publisher.note_all()
             self._usage.update(self._repository_of, now := self._clock.now())
             self._publisher.save(self._totals(now), now)
+            self._limits.update(now)
+            self._limits.save()
         self._store.close()
 
     def _begin_round(self) -> Moment:
@@ -221,6 +229,7 @@ class Engine:
         # Those have named the folders in which to look.
         self._review({*self._background.newly_found(now.clock), *self._fleet.in_background}, now)
         self._has_begun = True
+        self._limits.read_files(now)
         self._read_files(self._fleet.by_pane.values(), now)
         self._follow_background(now)
         self._step([*self._fleet.by_pane.values()], now)
@@ -308,6 +317,7 @@ class Engine:
             parser_errors=self._reader.parser_errors,
             unpriced_tokens=self._reader.model_tokens.without_price(self._prices),
             usage=self._usage.update(self._repository_of, now),
+            limits=self._limits.update(now),
             roster=self._roster.update(self._fleet.by_pane.values(), now.wall),
         )
         self._publisher.publish(snapshot, self._totals(now), now)

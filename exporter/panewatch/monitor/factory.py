@@ -18,12 +18,14 @@ from panewatch.core.state import AgentState, ClientState
 from panewatch.monitor.agent_conversations import AgentConversations
 from panewatch.monitor.conversations import ConversationReader
 from panewatch.monitor.fresh_usage import FreshUsage
+from panewatch.monitor.limits import LimitMonitor
 from panewatch.monitor.observer import Observer
 from panewatch.monitor.outbox import Outbox
 from panewatch.monitor.tracked import TrackedAgent
 from panewatch.storage.agent_store import AgentStore
 from panewatch.system.file_helper import FileHelper
 from panewatch.system.processes import ProcessTable
+from panewatch.usage_limit import LimitReading
 
 
 class AgentFactory:
@@ -36,6 +38,7 @@ class AgentFactory:
         store: AgentStore,
         reader: ConversationReader,
         usage: FreshUsage,
+        limits: LimitMonitor,
         outbox: Outbox,
         prices: Prices,
         finder: ClientFinder,
@@ -52,7 +55,7 @@ class AgentFactory:
             prices,
         )
         self._finder, self._table, self._helper, self._probe, self._specs = finder, table, helper, probe, specs
-        self._outbox, self._usage = outbox, usage
+        self._outbox, self._usage, self._limits = outbox, usage, limits
         self._tracked: dict[str, TrackedAgent] = {}  # by id
 
     def track(self, state: AgentState, now: Moment) -> TrackedAgent | None:
@@ -64,8 +67,19 @@ class AgentFactory:
             if speaker := reference():
                 self._outbox.add(speaker, entry, is_history)
 
+        def hear_limits(readings: list[LimitReading]) -> None:
+            if reader := reference():
+                self._limits.hear(reader.observer.process, readings)
+
         conversations = AgentConversations(
-            state.id, self._store, self._reader, self._usage, self._prices, self._tracked.__contains__, hear
+            state.id,
+            self._store,
+            self._reader,
+            self._usage,
+            self._prices,
+            self._tracked.__contains__,
+            hear,
+            hear_limits,
         )
         agent = TrackedAgent(state, self._observer(state.client, conversations), conversations, now)
         # A cycle would keep its conversations open after it has gone.
@@ -91,7 +105,10 @@ class AgentFactory:
         client = self._clients[known.process.kind]
         binding = LogBinding(client, known, self._finder, self._bindings)
         project = ProjectCollector(self._settings, self._helper, self._specs)
-        return Observer(client, binding, project, conversations, self._probe, self._table, self._has_watched_lead)
+        self._limits.watch(known.process)
+        return Observer(
+            client, binding, project, conversations, self._probe, self._table, self._has_watched_lead, self._limits
+        )
 
     def _has_watched_lead(self, teammate: Launch) -> bool:
         def leads(agent: TrackedAgent) -> bool:

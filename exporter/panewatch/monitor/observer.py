@@ -14,9 +14,11 @@ from panewatch.core.conversation import Conversation, Turn
 from panewatch.core.facts import Launch
 from panewatch.core.observation import Moment, Observation, Presence
 from panewatch.core.progress import todo_list
+from panewatch.core.shown_limits import FirstSeen, shown_readings
 from panewatch.core.state import AgentState
 from panewatch.model import BUSY_STATES, Task
 from panewatch.monitor.agent_conversations import AgentConversations
+from panewatch.monitor.limits import LimitMonitor
 from panewatch.system.panes import Pane
 from panewatch.system.processes import ProcessTable
 from panewatch.system.traffic import traffic
@@ -35,6 +37,7 @@ class Observer:
         probe: FolderProbe,
         table: ProcessTable,
         has_watched_lead: Callable[[Launch], bool],
+        limits: LimitMonitor,
     ) -> None:
         self.client, self.binding, self.project, self.process = client, binding, project, binding.process
         self._conversations, self._probe, self._table = conversations, probe, table
@@ -44,6 +47,8 @@ class Observer:
         self._counters_before = conversations.counters
         self._tasks: list[Task] = []
         self._revision: tuple[int, int] | None = None
+        self._limits = limits
+        self._shown_limits: FirstSeen = {}
 
     @property
     def conversation(self) -> Conversation | None:
@@ -151,6 +156,7 @@ class Observer:
             real_paths=self.project.real_paths.of(changed_files, wait=not self.project.is_late)
             if changed_files
             else {},
+            noted_context_size=self._limits.notes.context_size(binding.session_id),
             team=self.team_file.team,
             has_watched_lead=bool(process.launch.teammate_id) and self._has_watched_lead(process.launch),
             counters=self._conversations.counters,
@@ -159,6 +165,11 @@ class Observer:
             project=self.project.project,
             read_failure=self.failure,
         )
+
+    def report_shown_limits(self, seen: Observation, now: Moment) -> None:
+        if seen.screen and not seen.is_catching_up and (seen.screen.gauges or self._shown_limits):
+            self._shown_limits, readings = shown_readings(self._shown_limits, seen, now.wall)
+            self._limits.hear(self.process, readings)
 
     def read_backlog(self, now: Moment) -> bool:
         """True if there is more, and it can be read now."""

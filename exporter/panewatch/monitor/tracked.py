@@ -138,6 +138,7 @@ class TrackedAgent:
         try:
             seen = self.observation(now)
             self.state, agent, events = step(self.state, seen, now, settings)
+            self.observer.report_shown_limits(seen, now)
         except Exception:
             self._report("step")
             self.due = now.clock

@@ -96,6 +96,7 @@ class AgentView(Struct, frozen=True, rename="camel"):
     is_resting: bool = False
     resting_since: float | None = None
     context_ratio: float | None = None
+    until_compaction: float | None = None
     shares_files_with: list[str] = []
 
     @property
@@ -177,6 +178,7 @@ def view_of(agent: Agent) -> AgentView:
         is_resting=agent.is_resting,
         resting_since=(agent.last_activity or agent.since) if agent.is_resting else None,
         context_ratio=None if (ratio := agent.context_ratio) is None else round(ratio, 4),
+        until_compaction=agent.until_compaction,
         shares_files_with=[*map(printable, agent.shares_files_with)],
     )
 

@@ -245,6 +245,12 @@ class TurnWorkRecord(_Record, frozen=True):
     used_background: bool = False
 
 
+class ContextSizeRecord(_Record, frozen=True):
+    tokens: int = 0
+    model: str = ""
+    given_at: float = 0.0
+
+
 class ConversationRecord(_Record, frozen=True):
     loops: LoopsRecord
     turn: str = "none"
@@ -266,6 +272,8 @@ class ConversationRecord(_Record, frozen=True):
     version: str = ""
     context_tokens: int | None = None
     context_window: int | None = None
+    shown_context_size: ContextSizeRecord | None = None
+    model_since: float = 0.0
     actions: int = 0
     calls: dict[str, UnansweredRecord] = {}
     early_results: dict[str, ResultRecord] = {}

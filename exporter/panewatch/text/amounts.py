@@ -16,3 +16,8 @@ def compact(number: int) -> str:
     rounded = float(f"{number:.3g}")
     scales = ((1e9, "B"), (1e6, "M"), (1e3, "K"))
     return next((f"{rounded / scale:g}{suffix}" for scale, suffix in scales if rounded >= scale), str(number))
+
+
+def percent(ratio: float) -> str:
+    """It rounds down, as the clients do, so only what is full reads 100%."""
+    return f"{int(ratio * 100 + 1e-6)}%"

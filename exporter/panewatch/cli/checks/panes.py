@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from panewatch.cli.checks import Finding
 from panewatch.cli.checks.prices import PriceCheck
+from panewatch.cli.checks.status_line import check_status_line
 from panewatch.cli.present import look_quietly
 from panewatch.clients.registry import load_clients
 from panewatch.collect.client_folder import client_folder
@@ -104,6 +105,7 @@ def check_agents(settings: Settings, prices: PriceCheck) -> Iterator[Finding]:
     yield from map(_check_agent, snapshot.by_urgency())
     yield from (Finding("warn", complaint) for complaint in complaints)
     yield from prices.unpriced(snapshot.unpriced_tokens)
+    yield from check_status_line(settings, snapshot)
     if snapshot.malformed_lines:
         text = f"{snapshot.malformed_lines} transcript lines could not be understood, so counts may be low."
         yield Finding("warn", text, "If the number grows, the client's format has changed: update panewatch.")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from panewatch.clients.answering import Answerer
-from panewatch.clients.claude import session
+from panewatch.clients.claude import limits, session
 from panewatch.clients.claude.call_requests import describe_call
 from panewatch.clients.claude.layout import Patterns
 from panewatch.clients.claude.log import ClaudeLog
@@ -13,13 +13,15 @@ from panewatch.clients.claude.rows import settled_rows
 from panewatch.clients.claude.screen import read_screen
 from panewatch.clients.claude.starter import ClaudeStarter
 from panewatch.clients.client import Client, split_flags
+from panewatch.clients.fields import Fields
 from panewatch.clients.file_log import Search
 from panewatch.clients.keyboard import Keyboard
 from panewatch.clients.log import LogSource
 from panewatch.clients.rules import screen_lines
 from panewatch.clients.starter import UUID
-from panewatch.core.facts import Launch, Row, Screen, Session, Team
+from panewatch.core.facts import Launch, Row, Screen, Session, StatusNote, Team
 from panewatch.model import Request, Task, ToolCall
+from panewatch.usage_limit import LimitReading
 
 _SUBCOMMANDS = frozenset(
     (
@@ -37,6 +39,9 @@ class Claude(Client):
     folder_variable = "CLAUDE_CONFIG_DIR"
     folder_in_home = ".claude"
     sessions_folder = "sessions"
+    status_line_setting = (
+        'In its settings.json, set "statusLine": {"type": "command", "command": "panewatch statusline"}.'
+    )
     starter = ClaudeStarter()
 
     def launch(self, arguments: Sequence[str]) -> Launch:
@@ -104,3 +109,12 @@ class Claude(Client):
 
     def read_task(self, data: bytes) -> Task | None:
         return session.read_task(data)
+
+    def limit_cache_files(self, folder: str) -> Sequence[str]:
+        return limits.cache_files(folder)
+
+    def read_limit_cache(self, data: bytes) -> list[LimitReading]:
+        return limits.cached_limits(data)
+
+    def read_status_note(self, note: Fields) -> StatusNote | None:
+        return limits.read_status_note(note)

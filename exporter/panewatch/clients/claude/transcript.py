@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from panewatch.clients.claude import schedules, tools, usage
+from panewatch.clients.claude import context, limits, schedules, tools, usage
 from panewatch.clients.claude.records import Block, Message, Record, amount, decode, text_of
 from panewatch.clients.log import Header
 from panewatch.core.entries import (
@@ -19,6 +19,7 @@ from panewatch.core.entries import (
     Compacted,
     Entry,
     Interrupted,
+    LimitsRead,
     LimitWait,
     Malformed,
     MovedToBackground,
@@ -119,7 +120,11 @@ def _whereabouts(record: Record, at: float, side: bool, memo: dict[str, Any]) ->
 
 def _assistant(record: Record, message: Message, uuid: str, at: float, side: bool, memo: dict[str, Any]) -> list[Entry]:
     if record.is_api_error_message:
-        return [_api_error(record, text_of(message.content), uuid, at, side)]
+        error, hit = (
+            _api_error(record, text_of(message.content), uuid, at, side),
+            limits.limit_hit(record.quota_limits, at),
+        )
+        return [error, LimitsRead(tuple(hit), at=0.0, side=side)] if hit else [error]
     if message.model == "<synthetic>":
         return []
     entries = usage.reported(message, record.request_id, uuid, at, side, memo)
@@ -175,7 +180,8 @@ def _user(record: Record, message: Message, uuid: str, at: float, side: bool, me
     if text.startswith(_NOTIFICATIONS):
         return [*_ended_in_background(text, at), Prompt(uuid, text, False, at=at, side=side)]
     if text.startswith(_NOT_FOR_THE_MODEL):
-        return [ShellCommand(at=at, side=side)] if text.startswith("<bash-input>") else []
+        is_shell = text.startswith("<bash-input>")
+        return [ShellCommand(at=at, side=side)] if is_shell else [*context.from_command(text, at, side)]
     typed = origin == "human" if isinstance(record.origin, dict) else not _FROM_TEAMMATE.match(text)
     return [Prompt(uuid, text, typed, at=at, side=side)]
 
@@ -191,6 +197,8 @@ def _system(record: Record, memo: dict[str, Any]) -> Sequence[Entry]:
     if record.subtype == "local_command" and (skill := _FORKED_SKILL.search(text_of(record.content), 0, 4096)):
         # The prompt went to a subagent, and not to the model.
         return BackgroundStarted(skill[1], True, at=at, side=side), TurnEnded(at=at, side=side)
+    if record.subtype == "local_command":
+        return context.from_command(text_of(record.content), at, side)
     if record.subtype == "informational" and (wait := _LIMIT_WAIT.search(text_of(record.content), 0, 300)):
         return (LimitWait(bool(wait["goes_on"]), at=at, side=side),)
     if record.subtype == "compact_boundary":

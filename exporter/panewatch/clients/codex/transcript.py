@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from panewatch.clients.codex import tools
+from panewatch.clients.codex.limits import logged_limits
 from panewatch.clients.fields import Fields
 from panewatch.clients.log import Header
 from panewatch.core import entries
@@ -109,6 +110,8 @@ def _event(event: Fields, own_id: str, at: float, memo: dict[str, Any]) -> Itera
         memo["window"] = window
         yield entries.About(context_window=window, at=at)
     if kind == "token_count":
+        if not _is_inherited(event["info"], memo) and (readings := logged_limits(event["rate_limits"], at)):
+            yield entries.LimitsRead(tuple(readings), at=0.0)
         yield from _running_total(event["info"], own_id, at, memo)
     elif kind == "item_completed":
         yield from _completed(event, own_id, at, memo)
@@ -172,9 +175,16 @@ def _running_total(info: Fields, own_id: str, at: float, memo: dict[str, Any]) -
     total, last = info["total_token_usage"].count("total_tokens"), info["last_token_usage"]
     if not info or total == memo.get("total"):
         return ()
-    is_inherited = "total" not in memo and total != last.count("total_tokens") and not memo.get("has_answered")
+    is_inherited = _is_inherited(info, memo)
     memo["total"] = total
     return () if memo.pop("usage_is_recorded", False) or is_inherited else _usage(own_id, last, "", at, memo)
+
+
+def _is_inherited(info: Fields, memo: dict[str, Any]) -> bool:
+    """A fork's first count of tokens, ahead of any answer, repeats its parent's last."""
+    if "total" in memo or memo.get("has_answered"):
+        return False
+    return info["total_token_usage"].count("total_tokens") != info["last_token_usage"].count("total_tokens")
 
 
 def _usage(usage_id: str, usage: Fields, model: str, at: float, memo: dict[str, Any]) -> Sequence[Entry]:
