@@ -183,6 +183,7 @@ def test_each_digest_goes_on_from_the_last_that_was_printed(home):
             done = subprocess.run([*PANEWATCH, "digest"], stdout=sink, stderr=subprocess.PIPE, text=True)
             assert (done.returncode, done.stderr) == (1, said)
     assert as_json("digest")["total"]["costDollars"] == 1
+    transcript.add(records.record("system", subtype="turn_duration", durationMs=5))
     assert output("digest").splitlines()[1:] == ["Nothing happened."]
     transcript.turn(20)
     total = as_json("digest")["total"]
@@ -224,6 +225,12 @@ def test_markdown_keeps_every_word_as_text_and_stays_short(home):
         "150 conversations: 150 finished" in text and "And 4 more conversations" in text and "5 more, with 50" in text
     )
     assert len(text.splitlines()) < 220 and "@all" not in text
+
+
+def test_a_time_beyond_the_calendar_is_no_date(home):
+    Transcript(home).add(records.prompt(), records.answer("Done.") | {"timestamp": "9999-12-31T23:59:59Z"})
+    for words in (("history", "search"), ("report",)):
+        assert "(no date)" in output(*words, "--timezone", "Asia/Tokyo")
 
 
 def test_a_search_gives_the_resume_command_and_a_purge_leaves_only_figures(home):

@@ -48,7 +48,7 @@ def search(settings: Settings, wanted: tuple[str, ...], limit: int, timezone: st
 
 
 def _described(conversation: Conversation, zone: tzinfo) -> str:
-    when = words.moment(conversation.last_at, zone) if conversation.last_at else "(no date)"
+    when = words.moment(conversation.last_at, zone) if conversation.last_at else words.NO_DATE
     place = " on ".join(filter(None, (conversation.repository, conversation.branch)))
     turns = words.counted(conversation.turns, "turn")
     details = (

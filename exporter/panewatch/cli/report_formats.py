@@ -62,7 +62,7 @@ def _name(row: Row, report: Report) -> str:
         return " ".join(filter(None, (row.key[:8], row.repository and f"{row.repository}:", row.title)))
     if isinstance(row, BranchRow):
         return f"{row.repository or words.NO_REPOSITORY}: {row.key or '(no branch)'}"
-    return row.key or (words.NO_REPOSITORY if report.by == "repository" else "(no date)")
+    return row.key or (words.NO_REPOSITORY if report.by == "repository" else words.NO_DATE)
 
 
 def _figures(totals: Totals) -> dict[str, str]:

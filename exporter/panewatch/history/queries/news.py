@@ -18,7 +18,7 @@ class Source(NamedTuple):
     time: str  # the column that places it in time
     key: str  # the columns that tell it from the conversation's other rows
     amounts: str  # sums that only grow
-    details: str = ""
+    details: str = "NULL"
     condition: str = "TRUE"
     conversation: str = "conversation"
 
@@ -28,7 +28,10 @@ ACTIVITY = Source("activity", "period", "''", ACTIVITY_SUMS)
 CHANGES = Source("changes", "period", "file", "count(*), sum(lines_added), sum(lines_removed)", "max(path)")
 DELIVERIES = Source("deliveries", "at", "kind, at, reference, rowid", "count(*)", DELIVERY_COLUMNS)
 WAITS = Source("needs", "ended_at", "id, agent", "count(*)", WAIT_COLUMNS, IS_WAIT)
-ENDINGS = Source("conversations", "ended_at", "ended_at", "count(*)", "ending", "ending NOT IN ('', 'open')", "id")
+# An ending is not known by its time, which moves as the client closes the turn, as after a hook. A turn that no prompt
+# began is told by its answer.
+_ENDING_KEY = "ending, length(answer), (SELECT sum(turns) FROM activity WHERE conversation = id)"
+ENDINGS = Source("conversations", "ended_at", _ENDING_KEY, "count(*)", "ending", "ending NOT IN ('', 'open')", "id")
 _SOURCES = (USAGE, ACTIVITY, CHANGES, DELIVERIES, WAITS, ENDINGS)
 
 
@@ -60,9 +63,9 @@ class News:
         return Look(self._until, since, reported)
 
     def _items(self, source: Source, since: float) -> Iterator[Item]:
-        parts = (source.conversation, source.key, source.details or "NULL", source.amounts)
         rows = self._database.execute(
-            f"SELECT {parts[0]}, {parts[1]}, NULL AS details, {parts[2]}, NULL AS amounts, {parts[3]} "
+            f"SELECT {source.conversation}, {source.key}, NULL AS details, {source.details}, "
+            f"NULL AS amounts, {source.amounts} "
             f"FROM {source.table} WHERE {source.time} BETWEEN ? AND ? AND {source.condition} "
             f"GROUP BY {source.conversation}, {source.key}",
             (max(1, quarter_start(since) if source.time == "period" else since), self._until),

@@ -3,9 +3,11 @@
 from datetime import datetime, tzinfo
 
 from panewatch.history.queries.conversations import Conversation, Work
+from panewatch.history.queries.periods import END_OF_TIME
 from panewatch.history.queries.totals import Totals
 from panewatch.text.amounts import compact, duration
 
+NO_DATE = "(no date)"
 NO_REPOSITORY = "(no repository)"
 
 
@@ -14,7 +16,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def moment(at: float, zone: tzinfo) -> str:
-    return f"{datetime.fromtimestamp(at, zone):%Y-%m-%d %H:%M}"
+    return f"{datetime.fromtimestamp(at, zone):%Y-%m-%d %H:%M}" if 0 <= at <= END_OF_TIME else NO_DATE
 
 
 def cost(totals: Totals) -> str:
