@@ -21,6 +21,8 @@ IN_NEED = {
     "invoice-backfill": ("limit", "hit a usage limit"),
     "import-profiler": ("crashed", "ended without quitting"),
 }
+# The demo's limits last until they reset. test_usage.py has one that does not.
+NOT_IN_THE_DEMO = ("Usage limits", "forecast")
 COUNTERS = {
     "Written": "files_written_total",
     "Edited": "files_edited_total",
@@ -111,6 +113,7 @@ def wait_for_data_in_every_query(open_now, names):
         for title, panel in panels(board).items()
         if title not in ONLY_UNDER_UP
         for target in panel["targets"]
+        if (title, target["refId"]) != NOT_IN_THE_DEMO
     ]
 
     def check():

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.dashboards.grafana import BOARDS, panels
+from tests.dashboards.grafana import BOARDS, ROOT, panels
 
 each_board = pytest.mark.parametrize("board", BOARDS)
 DATA_SOURCE = {"type": "prometheus", "uid": "${datasource}"}
@@ -95,6 +95,13 @@ def test_every_selector_follows_the_variables(board):
             assert 'job=~"$job"' in matchers, (title, metric)
             assert 'instance=~"$instance"' in matchers or about_a_whole_job, (title, metric)
             assert ("$agent" in matchers) or not metric.startswith("panewatch_agent_"), (title, metric)
+
+
+def test_usage_has_a_panel_for_each_metric_of_usage_and_of_the_index_and_names_no_other():
+    about_usage = r"panewatch_(?:usage|history_index)_\w+"
+    served = re.findall(rf"(?m)^\| `({about_usage})`", (ROOT / "docs/metrics.md").read_text())
+    drawn = {metric for _, expression in expressions("usage") for metric in re.findall(about_usage, expression)}
+    assert drawn == set(served) and len(drawn) > 10
 
 
 @each_board
