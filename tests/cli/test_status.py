@@ -29,7 +29,12 @@ def fleet():
         files_written=2, files_read=31, thinking_seconds=75, tokens={"m": dict.fromkeys(TOKEN_TYPES, 300)}
     )
     return (
-        agent("guess", progress=Progress("estimate", 1), counters=Counters(1, 2, 50, 9), since=time.time() - 90_000),
+        agent(
+            "guess",
+            progress=Progress("estimate", 1),
+            counters=Counters(1, 2, files_read=50, commands=9),
+            since=time.time() - 90_000,
+        ),
         agent("done", "complete"),
         agent(
             "order-export",
