@@ -65,6 +65,9 @@ class Action(StrEnum):
     OTHER = "other"
 
 
+FILE_CHANGES = (Action.WRITE, Action.EDIT)
+
+
 class ToolCall(Struct, frozen=True):
     id: str
     tool: str  # the client's own name for it

@@ -15,6 +15,7 @@ from panewatch.model import RosterEntry
 from panewatch.storage import codec, records
 from panewatch.storage.database import connect
 from panewatch.storage.formats import AGENT_STATE, SUPERVISOR
+from panewatch.storage.history_format import HISTORY
 
 HERE = Path(__file__).parent
 STORED = (records.AgentRecord, records.ReadingRecord, records.FiguresRecord, records.SaidRecord, records.RosterRecord)
@@ -67,10 +68,17 @@ def test_the_format_changes_only_with_its_version():
     assert set(written["fields"]) <= set(present["fields"])
 
 
+def test_the_tables_of_the_index_change_only_with_its_version():
+    file = HERE / f"history-format-{HISTORY.version}.json"
+    if os.environ.get("UPDATE_GOLDEN") and not file.exists():
+        file.write_text(json.dumps(layout(HISTORY), indent=1) + "\n")
+    assert layout(HISTORY) == json.loads(file.read_text())
+
+
 def test_the_manual_names_every_table_column_and_field():
     manual = set(re.findall(r"`(\w+)`", (HERE.parents[1] / "docs/storage.md").read_text()))
     wanted = {re.split(r"[.\]]", name)[-1] for kind in STORED for name in names(kind)}
-    for form in (AGENT_STATE, SUPERVISOR):
+    for form in (AGENT_STATE, SUPERVISOR, HISTORY):
         with contextlib.closing(connect(None, form)) as database:
             query = "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"
             wanted |= {name for row in database.execute(query) if not row[0].startswith("sqlite_") for name in row}

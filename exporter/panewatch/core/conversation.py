@@ -13,7 +13,7 @@ from panewatch.core.entries import MOST_AT_ONCE
 from panewatch.core.loops import Loops
 from panewatch.core.turn_ending import turn_ending
 from panewatch.core.turn_work import TurnWork
-from panewatch.model import LONGEST_TASK, MOST_TASKS, Action, State, ToolCall
+from panewatch.model import FILE_CHANGES, LONGEST_TASK, MOST_TASKS, Action, State, ToolCall
 from panewatch.text.checkboxes import has_checkbox
 from panewatch.text.letters import last_letters
 from panewatch.text.message_tags import is_from_person
@@ -42,6 +42,8 @@ class Turn(StrEnum):
 
 
 _CLOSED = (Turn.ENDED, Turn.INTERRUPTED)
+# To look up a member of an enum is slow, and these are wanted for nearly every entry.
+_OPEN, _ANSWERED, _COMMAND = Turn.OPEN, Turn.ANSWERED, Action.COMMAND
 
 
 class Unanswered(Struct):
@@ -125,38 +127,39 @@ class Conversation(Struct):
         """Returns a call and its result, if this is the later of the two."""
         if entry.at > self.last_any_at:
             self.last_any_at = entry.at
-        answered = None
-        if isinstance(entry, entries.Called):
-            self._called(entry, side)
-            if self.early_results and (early := self.early_results.pop(entry.call.id, None)):
-                answered = self._answered(early)
-        elif isinstance(entry, entries.Result):
-            answered = self._answered(entry)
-        elif isinstance(entry, entries.BackgroundStarted) and not side:
-            running = self.agents if entry.is_agent else self.shells
-            running[entry.id] = entry.at
-            _trim(running, MOST_AT_ONCE)
-            self.work.used_background = True
-        elif isinstance(entry, entries.BackgroundEnded):
-            self.agents.pop(entry.id, None)
-            self.shells.pop(entry.id, None)
-        if not side:
-            self._follow_turn(entry)
-        return answered
-
-    def _follow_turn(self, entry: entries.Entry) -> None:
-        match entry:
-            case entries.Usage():
+        # Nearly all entries are of these kinds, and an `isinstance` or a `case` that fails is slow for a Struct.
+        if type(entry) is entries.Usage:
+            if not side:
                 if entry.model and entry.model != self.model:
                     self.model, self.model_since = entry.model, entry.at if self.model else 0.0
                 self.context_tokens = entry.prompt_size or self.context_tokens
-                return
-            case entries.Called() | entries.Thought():
+            return None
+        if type(entry) is entries.Called:
+            self._called(entry, side)
+            early = self.early_results.pop(entry.call.id, None)
+            answered = self._answered(early) if early else None
+            if not side:
                 self._go_on()
-            case entries.Result():
-                self.last_result_at = entry.at
-                if entry.outcome != "rejected" and self.turn is Turn.ANSWERED:
+                self.last_at = entry.at or self.last_at
+            return answered
+        if type(entry) is entries.Result:
+            answered = self._answered(entry)
+            if not side:
+                self.last_result_at, self.last_at = entry.at, entry.at or self.last_at
+                if self.turn is _ANSWERED and entry.outcome != "rejected":
                     self._go_on()
+            return answered
+        if type(entry) is entries.BackgroundEnded:
+            self.agents.pop(entry.id, None)
+            self.shells.pop(entry.id, None)
+        elif not side:
+            self._follow_turn(entry)
+        return None
+
+    def _follow_turn(self, entry: entries.Entry) -> None:
+        match entry:
+            case entries.Thought():
+                self._go_on()
             case entries.Answer():
                 self._go_on()
                 is_long = len(entry.text) > 2 * _ANSWER_ENDS
@@ -196,6 +199,11 @@ class Conversation(Struct):
             case entries.About():
                 self.model, self.version = entry.model or self.model, entry.version or self.version
                 self.context_window = entry.context_window or self.context_window
+            case entries.BackgroundStarted():
+                running = self.agents if entry.is_agent else self.shells
+                running[entry.id] = entry.at
+                _trim(running, MOST_AT_ONCE)
+                self.work.used_background = True
             case entries.Titled(by_person=True):
                 self.given_name = entry.title[:_LONGEST_TITLE]
             case entries.Titled():
@@ -239,7 +247,7 @@ class Conversation(Struct):
 
     def _open(self) -> None:
         self.previous_answer = self.answer or self.previous_answer
-        self.turn, self.answer, self.error, self.retry_at = Turn.OPEN, "", None, None
+        self.turn, self.answer, self.error, self.retry_at = _OPEN, "", None, None
 
     def _prompted(self, prompt: entries.Prompt) -> None:
         if prompt.typed and is_from_person(prompt.text):
@@ -290,7 +298,8 @@ class Conversation(Struct):
     def _called(self, called: entries.Called, side: bool) -> None:
         touches = bool(called.written) and _is_document(called.call) and has_checkbox(called.written)
         self.calls[called.call.id] = Unanswered(called.call, called.at, side, touches)
-        _trim(self.calls, MOST_AT_ONCE)
+        if len(self.calls) > MOST_AT_ONCE:
+            _trim(self.calls, MOST_AT_ONCE)
 
     def _answered(self, result: entries.Result) -> tuple[ToolCall, entries.Result] | None:
         if not (waiting := self.calls.pop(result.call_id, None)):
@@ -299,15 +308,16 @@ class Conversation(Struct):
             return None
         call = waiting.call
         self.work.note(call, result, waiting.side)
-        self.delivered_at = max(self.delivered_at, self.work.delivered_at or 0.0)
-        changed_a_file = result.outcome == "ok" and call.action in (Action.WRITE, Action.EDIT)
+        if self.work.delivered_at:
+            self.delivered_at = max(self.delivered_at, self.work.delivered_at)
+        changed_a_file = result.outcome == "ok" and call.action in FILE_CHANGES
         if changed_a_file:
             self.loops.forget()
             if not waiting.side and self.earlier_ending != "interrupted":
                 self.earlier_ending = ""
         elif result.outcome != "rejected" and not waiting.side:
             self.loops.note(call, result.text if result.outcome == "failed" else None)
-        self.actions += changed_a_file or (call.action is Action.COMMAND and result.outcome != "rejected")
+        self.actions += changed_a_file or (call.action is _COMMAND and result.outcome != "rejected")
         if changed_a_file and call.target:
             self._note_change(waiting, result.at or waiting.at)
         return call, result

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from panewatch.core.entries import Prompt, Result
-from panewatch.model import Action, ToolCall
+from panewatch.model import FILE_CHANGES, Action, ToolCall
 from panewatch.text.commands import is_test_command
 from panewatch.text.deliveries import is_delivery
 
@@ -42,7 +42,7 @@ class TurnWork(Struct):
         if result.outcome == "rejected" or (side and result.at < self.began_at):
             return
         is_ok, is_command = result.outcome == "ok", call.action is Action.COMMAND
-        edits = is_ok and call.action in (Action.WRITE, Action.EDIT)
+        edits = is_ok and call.action in FILE_CHANGES
         delivers = is_command and is_delivery(call.target)
         if edits:
             self.edited_at = max(self.edited_at or 0.0, result.at)

@@ -12,8 +12,7 @@ from panewatch.clients.registry import load_clients
 from panewatch.config.settings import Settings
 from panewatch.errors import UserError
 from panewatch.history import exporter_records, retention
-from panewatch.history.indexer import Indexer, Progress
-from panewatch.history.listing import Problem, client_folders, forget_deleted, list_logs, problems_in_logs
+from panewatch.history.listing import Problem, Progress, client_folders, forget_deleted, list_logs, problems_in_logs
 from panewatch.history.marks import set_mark
 from panewatch.storage.database import connect, is_damage, set_aside, transaction
 from panewatch.storage.history_format import HISTORY
@@ -49,16 +48,32 @@ def open_index(settings: Settings) -> sqlite3.Connection:
 
 
 def update_index(
-    database: sqlite3.Connection, settings: Settings, environ: Mapping[str, str], progress: Progress | None = None
+    database: sqlite3.Connection,
+    settings: Settings,
+    environ: Mapping[str, str],
+    progress: Progress | None = None,
+    *,
+    figures_only: bool = False,
 ) -> Update:
-    """Raises UserError if the index cannot be written. What was saved until then stays."""
+    """Raises UserError if the index cannot be written. What was saved until then stays.
+
+    With `figures_only`, it leaves it to a later update to tell how the last answers ended their conversations.
+    """
     began, state_dir = time.time(), Path(settings.state_dir)
     with explained_errors(settings):
         database.execute(f"PRAGMA cache_size = -{_CACHE_KILOBYTES}")
         folders = client_folders(database, load_clients(), settings, environ, exporter_records.folders(state_dir))
         listing = list_logs(database, folders)
-        indexer = Indexer(database, keeps_text=settings.history.text_days > 0)
-        unreadable = indexer.read(listing.changed, progress)
+        unreadable = []
+        # These two take longer to load than an update takes that finds nothing new.
+        if listing.changed:
+            from panewatch.history.indexer import Indexer
+
+            unreadable = Indexer(database, keeps_text=settings.history.text_days > 0).read(listing.changed, progress)
+        if not figures_only:
+            from panewatch.history.endings import settle
+
+            settle(database)
         with transaction(database):
             forget_deleted(database, listing.deleted)
             exporter_records.copy_needs(database, state_dir)

@@ -5,36 +5,35 @@ with how far each log was read, and only if nobody else has saved one since it b
 and reading goes on from what that one saved.
 """
 
+import gc
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 from panewatch.clients.log import Header
 from panewatch.core.conversation import Conversation
-from panewatch.core.counting import likely_keys
 from panewatch.history import log_rows
-from panewatch.history.listing import ChangedLog, Problem, unreadable
+from panewatch.history.events import IndexedEvents
+from panewatch.history.listing import ChangedLog, Problem, Progress, unreadable
 from panewatch.history.log_rows import OpenLog
 from panewatch.history.log_tally import LogState, LogTally
 from panewatch.history.marks import get_mark, set_mark
-from panewatch.storage.counted import CountedEvents
 from panewatch.storage.database import transaction
-
-# Is told how many bytes have been read, and how many there are to read.
-Progress = Callable[[int, int], None]
 
 # Each save rewrites much of the table of counted events, so slices grow. The other two limits bound the memory.
 FIRST_SLICE_BYTES = 4_000_000
 LARGEST_SLICE_BYTES = 256_000_000
 _MOST_ENTRIES_A_SLICE = 250_000
 _MOST_LOGS_A_SLICE = 1000
+_FILTER_FROM_BYTES = 100_000_000
 _DEEPEST_SUBAGENT = 32
 
 
 class Indexer:
     def __init__(self, database: sqlite3.Connection, keeps_text: bool) -> None:
         self._database, self._keeps_text = database, keeps_text
-        self._counted = CountedEvents(lambda query, values: database.execute(query, values).fetchall())
+        self._counted = IndexedEvents(database)
         self._owners: dict[str, Header] = {}  # by location
         self._parents: dict[tuple[str, str], str] = {}  # by kind and session id
         self._unreadable: dict[str, Problem] = {}
@@ -54,10 +53,13 @@ class Indexer:
                 done = before[index] + max(size - changed[index].size_read, 0)
                 progress(min(done, before[index + 1]), before[-1])
 
+        if before[-1] > _FILTER_FROM_BYTES:
+            self._counted.load_filter()
         start, slice_bytes = 0, FIRST_SLICE_BYTES
         while start < len(changed):
             self._bytes_left, self._entries_left = slice_bytes, _MOST_ENTRIES_A_SLICE
-            logs, end = self._read_slice(changed, start, report)
+            with _without_garbage_collection():
+                logs, end = self._read_slice(changed, start, report)
             if self._save(logs):
                 start, slice_bytes = end, min(2 * slice_bytes, LARGEST_SLICE_BYTES)
         if progress and changed:
@@ -112,8 +114,6 @@ class Indexer:
             if batch.restarted:
                 opened.state = tally.state = LogState(Conversation(), opened.owner.cwd)
                 opened.size = opened.malformed = opened.failed = 0
-            # The index forgets no event, so none needs an owner.
-            self._counted.begin_batch(0, likely_keys(batch.entries))
             opened.failed += tally.add(batch.entries) + len(batch.errors)
             opened.malformed += batch.malformed
             self._bytes_left -= batch.size - opened.size
@@ -129,14 +129,14 @@ class Indexer:
 
     def _save(self, logs: Sequence[OpenLog]) -> bool:
         """Returns False, and saves nothing, if another process has been first."""
-        counted = self._counted.unsaved_rows()
-        self._counted.mark_saved()
+        counted = self._counted.take_unsaved()
         rows = [log_rows.prepare(each, self._keeps_text) for each in logs]
         with transaction(self._database):
             if (revision := self._saved_revision()) != self._revision:
                 self._revision, self._unfinished = revision, None
+                self._counted.drop_filter()
                 return False
-            self._database.executemany("INSERT OR REPLACE INTO counted VALUES (?, ?, ?)", counted)
+            self._database.executemany("INSERT OR REPLACE INTO counted VALUES (?, ?)", counted)
             for each in rows:
                 log_rows.save(self._database, each)
             # A slice that only went over old ground must not cost others theirs, or two could undo each other for ever.
@@ -147,3 +147,15 @@ class Indexer:
 
     def _saved_revision(self) -> float:
         return get_mark(self._database, "revision") or 0
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """A slice makes millions of objects and next to no cycles, so to look for those is a waste."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -2,13 +2,16 @@
 
 import os
 import sqlite3
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from panewatch.clients.log import ListedLog, LogSource
 from panewatch.clients.registry import Clients
 from panewatch.collect.client_folder import client_folder, named_folder
 from panewatch.config.settings import Settings
+
+# Is told how many bytes have been read, and how many there are to read.
+Progress = Callable[[int, int], None]
 
 # A log that ends in part of a record may just be in the middle of a write.
 _CUT_AFTER_SECONDS = 60.0

@@ -10,7 +10,7 @@ from msgspec import Struct, field
 
 from panewatch.clients.log import Cursor, Header, ListedLog
 from panewatch.core.conversation import Conversation
-from panewatch.core.conversation_ending import ConversationEnding, conversation_ending
+from panewatch.history.endings import Ending, ending_of
 from panewatch.history.listing import ChangedLog, ClientFolder
 from panewatch.history.log_tally import Gains, LogState
 from panewatch.history.repositories import repository_of
@@ -57,7 +57,7 @@ class PreparedLog(NamedTuple):
     log: OpenLog
     keeps_text: bool
     repository: str
-    ending: ConversationEnding
+    ending: Ending
     reading: str | None
 
 
@@ -88,7 +88,7 @@ def prepare(log: OpenLog, keeps_text: bool) -> PreparedLog:
         known = {"cwd": state.cwd, "branch": state.branch, "started_at": state.started_at}
         with suppress(codec.UnreadableRecord, ValueError, TypeError, OverflowError, RecursionError):
             reading = codec.encode_reading(state.conversation, {"log": log.cursor, "state": known})
-    ending = ConversationEnding() if log.is_subagent else conversation_ending(state.conversation)
+    ending = Ending() if log.is_subagent else ending_of(state.conversation, may_put_off=keeps_text)
     return PreparedLog(log, keeps_text, repository_of(state.cwd), ending, reading)
 
 
@@ -120,7 +120,9 @@ def _save_conversation(database: sqlite3.Connection, prepared: PreparedLog) -> i
     if not (ending.kind or has_figures or gains.deliveries or gains.waits or (log.is_subagent and told.last_any_at)):
         return 0
     key = log.folder.kind, _text(log.root_id)
-    database.execute("INSERT OR IGNORE INTO conversations (kind, session_id, folder) VALUES (?, ?, '')", key)
+    database.execute(
+        "INSERT OR IGNORE INTO conversations (kind, session_id, folder, has_text) VALUES (?, ?, '', 0)", key
+    )
     query = "SELECT id, started_at, ended_at, cwd FROM conversations WHERE kind = ? AND session_id = ?"
     conversation, started_at, ended_at, cwd = database.execute(query, key).fetchone()
     values: dict[str, object] = {"started_at": min(filter(None, (started_at, state.started_at)), default=0.0)}
@@ -132,12 +134,13 @@ def _save_conversation(database: sqlite3.Connection, prepared: PreparedLog) -> i
             values |= {"cwd": _text(state.cwd), "repository": _name(prepared.repository)}
     if is_latest:
         values |= {"ending": ending.kind, "ended_at": told.last_at, "error_reason": ending.error_reason}
+        values["last_turn"] = ending.last_turn
     if is_latest and prepared.keeps_text:
         values |= {"title": _text(told.given_name or told.title), "answer": _text(ending.said[:_LONGEST_ANSWER])}
     database.execute(
         f"""UPDATE conversations SET {", ".join(f"{name} = ?" for name in values)},
-        last_at = max(last_at, ?), has_log = has_log OR ?, has_text = 1 WHERE id = ?""",
-        (*values.values(), told.last_any_at, not log.is_subagent, conversation),
+        last_at = max(last_at, ?), has_log = has_log OR ?, has_text = has_text OR ? WHERE id = ?""",
+        (*values.values(), told.last_any_at, not log.is_subagent, prepared.keeps_text, conversation),
     )
     return int(conversation)
 

@@ -1,18 +1,22 @@
 """Folds one log as a live agent's is folded, and keeps what it adds by quarter of an hour and by branch."""
 
 import os.path
+import sqlite3
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from panewatch.core import entries
 from panewatch.core.conversation import Conversation
 from panewatch.core.counting import CountedEvents, EventCounter
 from panewatch.core.entries import Entry, Result
 from panewatch.core.figures import PERIOD_SECONDS, Figures
-from panewatch.model import Action, ToolCall
+from panewatch.model import FILE_CHANGES, Action, ToolCall
 from panewatch.text.deliveries import Delivery, deliveries_of, may_deliver, pull_request_at
 
-_CHANGES = (Action.WRITE, Action.EDIT)
+_NOTED = frozenset((Result, entries.About, entries.PullRequest))
+_KEPT_CALLS = (*FILE_CHANGES, Action.COMMAND)
+_COUNTED = frozenset((entries.Usage, Result, entries.Prompt, entries.ApiError))
 _ASKS = (Action.QUESTION, Action.PLAN)
 # A call that returns sooner was not put to a person.
 _SHORTEST_WAIT_SECONDS = 2.0
@@ -56,30 +60,29 @@ class LogTally:
         conversation, is_subagent, failed = self.state.conversation, self._is_subagent, 0
         apply, period, until = conversation.apply, 0, -1
         for entry in batch:
-            side = is_subagent or entry.side
+            side, kind = is_subagent or entry.side, type(entry)
             try:
-                if type(entry) is entries.About:
-                    self._note_whereabouts(entry)
+                if entry.at >= _LATEST_TIME:
+                    entry = replace(entry, at=0.0)
+                if kind in _NOTED and self._note(entry):
                     until = -1
                 if not period <= entry.at < until:
                     period = self._period(entry.at)
                     until, count = period + PERIOD_SECONDS, self._counter(period).count
-                if type(entry) is Result:
-                    waiting = conversation.calls.get(entry.call_id)
-                    if waiting and waiting.call.action in _ASKS:
-                        self._note_wait(waiting.call, waiting.at, entry)
-                elif type(entry) is entries.PullRequest and (delivery := pull_request_at(entry.url)):
-                    self._note_delivery(delivery, "", entry.at or conversation.last_any_at)
                 answered = apply(entry, side)
-                is_new_call = count(entry, side, answered)
-                if answered:
-                    self._note_call(*answered, is_new_call, period)
+                # Reads and thoughts are not kept, and to remember each would be a third of the work of counting.
+                if answered and answered[0].action in _KEPT_CALLS:
+                    self._note_call(*answered, count(entry, side, answered), period)
+                elif kind in _COUNTED:
+                    count(entry, side, None)
+            except sqlite3.Error:
+                raise  # To go on would lose the entry for good.
             except Exception:  # One entry must not cost the rest of the batch.
                 failed += 1
         return failed
 
     def _period(self, at: float) -> int:
-        if not 0 < at < _LATEST_TIME:
+        if at <= 0:
             return 0
         self.state.started_at = min(self.state.started_at or at, at)
         return int(at // PERIOD_SECONDS) * PERIOD_SECONDS
@@ -90,18 +93,28 @@ class LogTally:
             figures = self.gains.figures[key] = Figures()
         return EventCounter(figures, self._counted)
 
-    def _note_whereabouts(self, about: entries.About) -> None:
-        self.state.cwd = about.cwd or self.state.cwd
-        if about.branch is not None:
-            self.state.branch = about.branch
+    def _note(self, entry: Entry) -> bool:
+        """Takes what the index keeps beyond a live agent's figures. Returns whether the branch may have changed."""
+        state = self.state
+        if type(entry) is Result:
+            if (waiting := state.conversation.calls.get(entry.call_id)) and waiting.call.action in _ASKS:
+                self._note_wait(waiting.call, waiting.at, entry)
+        elif type(entry) is entries.About:
+            state.cwd, state.branch = entry.cwd or state.cwd, state.branch if entry.branch is None else entry.branch
+            return True
+        elif type(entry) is entries.PullRequest and (delivery := pull_request_at(entry.url)):
+            self._note_delivery(delivery, "", entry.at or state.conversation.last_any_at)
+        return False
 
     def _note_call(self, call: ToolCall, result: Result, is_new: bool, period: int) -> None:
-        if is_new and call.action in _CHANGES and call.target:
+        if call.action in FILE_CHANGES:
+            if not (is_new and call.target):
+                return
             path = os.path.normpath(os.path.join(call.cwd or self.state.cwd, call.target))
             lines = self.gains.changes.setdefault((period, path), [0, 0])
             lines[0] += result.lines_added
             lines[1] += result.lines_removed
-        elif call.action is Action.COMMAND and may_deliver(call.target):
+        elif may_deliver(call.target):
             for number, delivery in enumerate(deliveries_of(call.target, result.printed, result.outcome)):
                 self._note_delivery(delivery, f"{call.id} {number}", result.at)
 

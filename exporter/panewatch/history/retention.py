@@ -1,24 +1,25 @@
 """Removes the words of old conversations from the index. Their figures stay."""
 
 import sqlite3
+import time
 
 from panewatch.history.marks import get_mark, set_mark
 from panewatch.storage.database import transaction
 
 # A log that has rested for this long is read from its start, should it grow again.
 _READING_SECONDS = 14 * 86400
+_READER_MILLISECONDS = 2000
 _OLD = "SELECT id FROM conversations WHERE last_at < :before AND has_text"
 
 
 def purge_text(database: sqlite3.Connection, before: float) -> int:
     """Returns the number of conversations. Their text does not come back, unless they go on."""
     with transaction(database):
-        set_mark(database, "purged_before", max(before, get_mark(database, "purged_before") or 0))
+        set_mark(database, "purged_before", max(min(before, time.time()), get_mark(database, "purged_before") or 0))
     return _remove_text(database, before)
 
 
 def expire(database: sqlite3.Connection, text_days: float, now: float) -> None:
-    # A conversation with no times has a `last_at` of 0, and one from a wrong clock may lie ahead.
     before = now - text_days * 86400 if text_days else float("inf")
     _remove_text(database, max(before, get_mark(database, "purged_before") or 0))
     resting = "SELECT log FROM readings JOIN logs ON id = log WHERE modified < ? AND version != ''"
@@ -29,13 +30,26 @@ def _remove_text(database: sqlite3.Connection, before: float) -> int:
     values = {"before": before}
     if not database.execute(_OLD, values).fetchone():
         return 0
+    # It is slow to load, and seldom needed here.
+    from panewatch.history.endings import settle
+
+    settle(database, before)
     with transaction(database):
         database.execute(f"UPDATE changes SET path = '' WHERE conversation IN ({_OLD})", values)
         database.execute(f"UPDATE deliveries SET text = '' WHERE conversation IN ({_OLD})", values)
         logs = f"SELECT id FROM logs WHERE conversation IN ({_OLD})"
         database.execute(f"DELETE FROM readings WHERE log IN ({logs})", values)
-        blank = f"UPDATE conversations SET title = '', answer = '', has_text = 0 WHERE id IN ({_OLD})"
+        blank = f"UPDATE conversations SET title = '', answer = '', last_turn = NULL, has_text = 0 WHERE id IN ({_OLD})"
         count = database.execute(blank, values).rowcount
-    # The write-ahead log still has the pages as they were.
-    database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    _empty_write_ahead_log(database)
     return count
+
+
+def _empty_write_ahead_log(database: sqlite3.Connection) -> None:
+    """It still has the pages as they were. If a reader keeps it, it goes when the last connection is closed."""
+    (patience,) = database.execute("PRAGMA busy_timeout").fetchone()
+    database.execute(f"PRAGMA busy_timeout = {_READER_MILLISECONDS}")
+    try:
+        database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    finally:
+        database.execute(f"PRAGMA busy_timeout = {patience}")

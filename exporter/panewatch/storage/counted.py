@@ -41,20 +41,20 @@ class CountedEvents:
             self._look_up([key])
         if (digest := self._digests[key]) not in self._saved:
             return None
-        return _layout(len(packed) // 8).unpack(packed) if (packed := self._saved[digest]) else ()
+        return unpacked(self._saved[digest])
 
     def remember(self, key: str, amounts: Sequence[int]) -> None:
-        self._unsaved[key] = (self._digests.get(key) or _digest(key), self._conversation, amounts)
+        self._unsaved[key] = (self._digests.get(key) or event_digest(key), self._conversation, amounts)
 
     def unsaved_rows(self) -> list[tuple[int, int, bytes | None]]:
         rows = sorted(self._unsaved.values())
-        return [(event, owner, _layout(len(each)).pack(*each) if each else None) for event, owner, each in rows]
+        return [(event, owner, packed(each)) for event, owner, each in rows]
 
     def mark_saved(self) -> None:
         self._unsaved, self._digests, self._saved = {}, {}, {}
 
     def _look_up(self, keys: Iterable[str]) -> None:
-        digests = {key: _digest(key) for key in keys}
+        digests = {key: event_digest(key) for key in keys}
         self._digests |= digests
         values = [*digests.values()]
         for start in range(0, len(values), _KEYS_A_QUERY):
@@ -62,10 +62,18 @@ class CountedEvents:
             self._saved.update(self._query(_LOOK_UP, some + some[:1] * (_KEYS_A_QUERY - len(some))))
 
 
+def packed(amounts: Sequence[int]) -> bytes | None:
+    return _layout(len(amounts)).pack(*amounts) if amounts else None
+
+
+def unpacked(stored: bytes | None) -> Sequence[int]:
+    return _layout(len(stored) // 8).unpack(stored) if stored else ()
+
+
 @cache
 def _layout(amounts: int) -> struct.Struct:
     return struct.Struct(f"<{amounts}q")
 
 
-def _digest(key: str) -> int:
+def event_digest(key: str) -> int:
     return int.from_bytes(blake2b(key.encode(errors="replace"), digest_size=8).digest(), signed=True)

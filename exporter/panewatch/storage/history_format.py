@@ -9,7 +9,7 @@ _HISTORY_1 = statements(
         branch TEXT NOT NULL DEFAULT '', started_at REAL NOT NULL DEFAULT 0, last_at REAL NOT NULL DEFAULT 0,
         ending TEXT NOT NULL DEFAULT '', ended_at REAL NOT NULL DEFAULT 0, error_reason TEXT NOT NULL DEFAULT '',
         title TEXT NOT NULL DEFAULT '', answer TEXT NOT NULL DEFAULT '', has_log INTEGER NOT NULL DEFAULT 0,
-        has_text INTEGER NOT NULL DEFAULT 1, UNIQUE (kind, session_id))""",
+        has_text INTEGER NOT NULL DEFAULT 1, last_turn TEXT, UNIQUE (kind, session_id))""",
     "CREATE INDEX conversations_by_time ON conversations (last_at)",
     """CREATE TABLE usage (conversation INTEGER NOT NULL, period INTEGER NOT NULL, branch TEXT NOT NULL,
         model TEXT NOT NULL, prompt_above INTEGER NOT NULL, tier TEXT NOT NULL, region TEXT NOT NULL,
@@ -38,7 +38,7 @@ _HISTORY_1 = statements(
     "CREATE INDEX logs_by_session ON logs (session_id)",
     "CREATE INDEX logs_by_conversation ON logs (conversation)",
     "CREATE TABLE readings (log INTEGER PRIMARY KEY, record TEXT NOT NULL)",
-    "CREATE TABLE counted (event INTEGER PRIMARY KEY, conversation INTEGER NOT NULL, amounts BLOB)",
+    "CREATE TABLE counted (event INTEGER PRIMARY KEY, amounts BLOB)",
     "CREATE TABLE marks (name TEXT PRIMARY KEY, value REAL NOT NULL)",
     "CREATE TABLE last_look (id INTEGER PRIMARY KEY CHECK (id = 1), record TEXT NOT NULL)",
 )

@@ -20,7 +20,10 @@ def repository_and_branch(directory: str) -> tuple[str, str]:
 
 
 def _git_dir(directory: str) -> str | None:
-    if not os.access(own := f"{directory}/.git", os.F_OK):
+    try:
+        if not os.access(own := f"{directory}/.git", os.F_OK):
+            return None
+    except ValueError:  # A log may name a directory that cannot exist.
         return None
     # In a worktree or a submodule it is a file that names the real one.
     link = _first_line(own)

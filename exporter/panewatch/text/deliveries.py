@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple
 
 from panewatch.text.shell import simple_commands
 
-_MENTIONS = re.compile(r"\b(?:git|gh|glab|jj|hg)\b")
 _SUBCOMMANDS = {
     "git": ("commit", "push", "merge", "rebase", "cherry-pick", "revert"),
     "hg": ("commit", "push"),
@@ -14,6 +13,7 @@ _SUBCOMMANDS = {
     "gh": ("pr create", "pr merge", "release create"),
     "glab": ("mr create", "mr merge"),
 }
+_VERBS = frozenset(name.split()[-1] for names in _SUBCOMMANDS.values() for name in names)
 _FLAGS_WITH_VALUE = ("-C", "-c", "-R", "--repo", "--git-dir", "--work-tree")
 _DOES_NOTHING = frozenset(("--dry-run", "--help", "-h", "--abort"))
 _QUIET = re.compile(r"--quiet|-[as]*q[a-zF]*")
@@ -68,7 +68,8 @@ def pull_request_at(url: str) -> Delivery | None:
 
 def _subcommands(line: str) -> Iterator[str]:
     """Those that deliver. A commit that is told to print nothing is a `quiet commit`."""
-    for words in simple_commands(line) if _MENTIONS.search(line) else ():
+    # To split a line is costly, and most have none of these words.
+    for words in simple_commands(line) if any(map(line.__contains__, _VERBS)) else ():
         start = next((index for index, word in enumerate(words) if not _BEFORE_PROGRAM.match(word)), 0)
         if not (known := _SUBCOMMANDS.get(words[start].rpartition("/")[2])) or not _DOES_NOTHING.isdisjoint(words):
             continue

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
-from panewatch.text.diffs import marked_lines
+from panewatch.text.diffs import line_count, marked_lines
 
 
 class _Hunk(Struct, gc=False):
@@ -26,14 +26,17 @@ def changes(arguments: dict[str, Any]) -> list[dict[str, Any]]:
     return [each for each in edits if isinstance(each, dict)] if isinstance(edits, list) else [arguments]
 
 
-def lines_in_call(arguments: dict[str, Any]) -> list[int]:
-    """Added and removed. A call does not tell what a write replaces, nor how often `replace_all` applies."""
+def lines_in_call(arguments: dict[str, Any], compares: bool) -> list[int]:
+    """Added and removed. A call does not tell what a write replaces, nor how often `replace_all` applies.
+
+    With `compares`, lines that an edit keeps are left out. That is slow, and wasted where the result will have a patch.
+    """
     added = removed = 0
     for change in changes(arguments):
-        old = _lines(change.get("old_string"))
-        new = _lines(change.get("new_string") or change.get("content") or change.get("new_source"))
-        kept = (Counter(old) & Counter(new)).total() if old and new else 0
-        added, removed = added + len(new) - kept, removed + len(old) - kept
+        old = _text(change.get("old_string"))
+        new = _text(change.get("new_string") or change.get("content") or change.get("new_source"))
+        kept = (Counter(_lines(old)) & Counter(_lines(new))).total() if compares and old and new else 0
+        added, removed = added + line_count(new) - kept, removed + line_count(old) - kept
     return [added, removed]
 
 
@@ -46,5 +49,9 @@ def lines_in_result(result: Raw) -> list[int] | None:
     return [*marked_lines("\n".join("\n".join(hunk.lines) for hunk in hunks))] if hunks else None
 
 
-def _lines(text: Any) -> list[str]:
-    return text.removesuffix("\n").split("\n") if text and isinstance(text, str) else []
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def _lines(text: str) -> list[str]:
+    return text.removesuffix("\n").split("\n")

@@ -3,12 +3,10 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from panewatch.clients.claude import transcript
 from panewatch.clients.file_log import FileLog, Search
 from panewatch.clients.log import Header
-from panewatch.core.entries import Entry
 
 _LONGEST_FOLDER_NAME = 200
 _SUBAGENT = re.compile(r"/([^/]+)/subagents/(?:workflows/[^/]+/)?[^/]+$")
@@ -48,5 +46,4 @@ class ClaudeLog(FileLog):
     def read_header(self, path: Path, head: bytes) -> Header | None:
         return transcript.read_header(path, head)
 
-    def read_record(self, line: bytes, memo: dict[str, Any]) -> Sequence[Entry]:
-        return transcript.read_record(line, memo)
+    read_record = staticmethod(transcript.read_record)

@@ -31,6 +31,7 @@ ACTIONS = {
     **dict.fromkeys(("ExitPlanMode", "EnterPlanMode", "exit_plan_mode"), Action.PLAN),
 }
 _CHANGES_FILE = frozenset(tool for tool, action in ACTIONS.items() if action in (Action.WRITE, Action.EDIT))
+_RUNS_COMMAND = frozenset(tool for tool, action in ACTIONS.items() if action is Action.COMMAND)
 _STOPS_TASK = ("KillShell", "KillBash", "TaskStop")
 # Calls whose effect is known only with their result, and so are remembered until then.
 _FOLLOWED = frozenset(
@@ -49,25 +50,26 @@ _SHORT_RESULT_BYTES = 4096
 def called(block: Block, cwd: str, at: float, side: bool, memo: dict[str, Any]) -> Called:
     call_id, tool = block.id or "", block.name or ""
     arguments = block.input if isinstance(block.input, dict) else {}
-    action = ACTIONS.get(tool, Action.OTHER)
-    target = arguments.get("command") if action is Action.COMMAND else _path(arguments)
+    action, is_command = ACTIONS.get(tool) or Action.OTHER, tool in _RUNS_COMMAND
+    target = arguments.get("command") if is_command else _path(arguments)
     if not isinstance(target, str):
         target = ""
-    if tool in _FOLLOWED or (action is Action.COMMAND and may_deliver(target)):
+    changes_file = tool in _CHANGES_FILE
+    if tool in _FOLLOWED or (is_command and may_deliver(target)):
         followed = memo.setdefault("calls", {})
-        followed[call_id] = [tool, _effect(tool, arguments)]
+        followed[call_id] = [tool, edits.lines_in_call(arguments, side) if changes_file else _effect(tool, arguments)]
         if texts := _task_texts(tool, arguments):
             followed[call_id].append(texts)
         if len(followed) > MOST_AT_ONCE:
             del followed[next(iter(followed))]
     call = ToolCall(call_id, tool, action, target, arguments, cwd)
-    return Called(call, _written(arguments) if tool in _CHANGES_FILE else "", at=at, side=side)
+    return Called(call, _written(arguments) if changes_file else "", at=at, side=side)
 
 
 def answered(block: Block, record: Record, at: float, side: bool, memo: dict[str, Any]) -> list[Entry]:
     call_id = block.tool_use_id or ""
     tool, effect, *texts = memo["calls"].pop(call_id, _UNFOLLOWED) if "calls" in memo else _UNFOLLOWED
-    printed = _printed(block) if tool and ACTIONS.get(tool) is Action.COMMAND else ""
+    printed = _printed(block) if tool in _RUNS_COMMAND else ""
     if block.is_error:
         text = text_of(value_of(block.content))
         rejected = record.tool_denial_kind or _REJECTED.match(text)
@@ -135,8 +137,6 @@ def _task_texts(tool: str, arguments: dict[str, Any]) -> dict[str, str]:
 
 
 def _effect(tool: str, arguments: dict[str, Any]) -> Any:
-    if tool in _CHANGES_FILE:
-        return edits.lines_in_call(arguments)
     if tool == "TodoWrite":
         todos = arguments.get("todos")
         listed = enumerate(todos if isinstance(todos, list) else ())
