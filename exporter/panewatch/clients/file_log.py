@@ -11,6 +11,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from panewatch.clients.joined_records import split_records
 from panewatch.clients.log import Batch, Cursor, Header, ListedLog, LogInfo, LogReader, LogSource
 from panewatch.core.entries import Entry, Malformed
 from panewatch.system.cache import RecentCache
@@ -200,10 +201,21 @@ class _FileReader(LogReader):
                 if line and not line.isspace():
                     batch.entries += self._read_record(line, memo)
             except Malformed:
-                batch.malformed += 1
+                self._read_joined(line, memo, batch)
             except Exception as error:  # One record must not cost the rest of the chunk.
                 batch.errors.append(error)
         return batch
+
+    def _read_joined(self, line: bytes, memo: dict[str, Any], batch: Batch) -> None:
+        records, is_damaged = split_records(line)
+        for record in records:
+            try:
+                batch.entries += self._read_record(record, memo)
+            except Malformed:
+                is_damaged = True
+            except Exception as error:
+                batch.errors.append(error)
+        batch.malformed += is_damaged
 
     def ends_in_part_of_record(self, cursor: Cursor) -> bool:
         return bool(cursor.get("offset", 0) < self._tail.size)
