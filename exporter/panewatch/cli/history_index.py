@@ -70,11 +70,11 @@ def opened_index(settings: Settings) -> Iterator[sqlite3.Connection]:
 
 
 @contextlib.contextmanager
-def updated_history(settings: Settings) -> Iterator[History]:
+def updated_history(settings: Settings, figures_only: bool = False) -> Iterator[History]:
     """Brings the index up to date, and names each file that could not be counted in full."""
     with opened_index(settings) as database:
         with _progress_bar() as progress:
-            update = update_index(database, settings, os.environ, progress)
+            update = update_index(database, settings, os.environ, progress, figures_only=figures_only)
         for problem in update.problems:
             click.echo(printable(f"panewatch: warning: {problem.location}: {problem.cause}"), err=True)
         yield History(database, cached_price_table(settings), update)

@@ -40,7 +40,7 @@ def report(
         raise click.UsageError("Give --json or --csv, and not both.")
     zone = chosen_zone(timezone)
     period = read_period(since, until, time.time(), zone)
-    with updated_history(or_the_demo(settings)) as history:
+    with updated_history(or_the_demo(settings), figures_only=by != "conversation") as history:
         made = reports.report(history.database, history.prices, by, period, zone)
         why_empty = history.why_empty()
     if wants_json or wants_csv:
