@@ -17,6 +17,7 @@ from panewatch.model import FILE_CHANGES, LONGEST_TASK, MOST_TASKS, Action, Stat
 from panewatch.text.checkboxes import has_checkbox
 from panewatch.text.letters import last_letters
 from panewatch.text.message_tags import is_from_person
+from panewatch.text.titles import title_of_prompt
 
 # A call or a result whose other half has not come by the first prompt after this long never will.
 _UNPAIRED_SECONDS = 60.0
@@ -263,7 +264,7 @@ class Conversation(Struct):
             self.loops.forget()
             self._forget_unpaired(prompt.at - _UNPAIRED_SECONDS)
             if self.turn_number == 1 and not self.title:
-                self.title = prompt.text[: 10 * _LONGEST_TITLE].strip().partition("\n")[0][:_LONGEST_TITLE]
+                self.title = title_of_prompt(prompt.text)[:_LONGEST_TITLE]
         if not 0 < self.last_at - prompt.at < _LATE_SECONDS:
             if prompt.typed or self.turn is not Turn.OPEN:
                 self.work.begin(prompt)
