@@ -119,6 +119,16 @@ def test_a_failure_is_logged_once_and_tried_again(home):
     assert "history.db: unable to open database file" in complaint
 
 
+def test_a_damaged_index_is_made_anew_and_the_exporters_log_says_so(home):
+    spend(home, 3)
+    exporter = indexing_exporter(home)
+    exporter.state_dir.mkdir()
+    (exporter.state_dir / "history.db").write_text("not a database\n" * 400)
+    with exporter:
+        exporter.until(lambda scrape: scrape.value(COST) == 3, 120)
+    assert exporter.log.read_text().count("WARNING The index is damaged") == 1
+
+
 def test_an_update_that_hangs_is_ended_and_holds_up_nothing(home, enter):  # noqa: F811
     spend(home, 3)
     with hanging(enter, home / "claude"):

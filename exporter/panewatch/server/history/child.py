@@ -32,7 +32,7 @@ class IndexChild:
 
     def __init__(self) -> None:
         self._process: Process | None = None
-        self._last_warning = ""
+        self._warnings: set[str] = set()  # those of the latest update, which the next does not log again
 
     async def update(self, settings: Settings, on_progress: Callable[[Progressed], None]) -> Finished:
         """Raises UserError. Cancelling it kills the process, which loses only what was not yet saved."""
@@ -48,13 +48,15 @@ class IndexChild:
             await _end(process)
 
     async def _follow(self, process: Process, on_progress: Callable[[Progressed], None]) -> Finished:
+        logged, self._warnings = self._warnings, set()
         while True:
             match await _next_message(process):
                 case Progressed() as progress:
                     on_progress(progress)
-                case Warned(text) if text != self._last_warning:
-                    self._last_warning = text
-                    log.warning("%s", text)
+                case Warned(text):
+                    if text not in logged and text not in self._warnings:
+                        log.warning("%s", text)
+                    self._warnings.add(text)
                 case Failed(cause):
                     raise UserError(cause)
                 case Finished() as finished:
