@@ -10,7 +10,7 @@ from panewatch.server.alerts.payload import Alert
 from panewatch.server.history.today import DayCost
 from panewatch.server.notifications.message import Notice
 from panewatch.text.local_time import local_time
-from panewatch.usage_limit import UsageLimit
+from panewatch.usage_limit import DEFAULT_ACCOUNT, UsageLimit
 
 LIMIT_ALERT, BUDGET_ALERT = "UsageLimitForecast", "DailyBudgetExceeded"
 # A screen may give a reset only to the hour. The alert rules allow the same.
@@ -84,7 +84,7 @@ def _occasion(name: str, until: float, *labels: str) -> Occasion:
 
 
 def _limit_notice(limit: UsageLimit, forecast_at: float, resets_at: float, now: float) -> Notice:
-    account = "" if limit.account == "default" else f" ({cut(limit.account, _LONGEST_ACCOUNT)})"
+    account = "" if limit.account == DEFAULT_ACCOUNT else f" ({cut(limit.account, _LONGEST_ACCOUNT)})"
     when = f"at about {local_time(forecast_at)}" if forecast_at > now else "any moment now"
     headline = f"The {limit.window_in_words} limit of {limit.kind}{account} will run out {when}"
     # As on the page, it is rounded down: a limit that is not yet reached is never 100%.
