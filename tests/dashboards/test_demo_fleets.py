@@ -36,11 +36,13 @@ def demo(grafana, tmp_path):
     """The server's fleet, whose agents have the laptop's names; the exporters; and a function that opens Fleet now."""
     with contextlib.ExitStack() as running:
         exporters, listener = {}, running.enter_context(Listener())
-        (config := tmp_path / "config.toml").write_text("[usage]\ndaily_budget = 50\n")
-        flags = ("--supervisor", "dry-run", "--notify", listener.json_url, "--config", config)
+        flags = ("--supervisor", "dry-run", "--notify", listener.json_url)
         for seed, host in enumerate(HOSTS):
             fleet = running.enter_context(Fleet(seed))
-            exporter = Exporter(tmp_path / host, None, None, *fleet.flags, *flags)
+            with (fleet.folder / "config.toml").open("a") as config:
+                config.write("\n[usage]\ndaily_budget = 50\n")
+            # The demo's status line leaves its limits in the fleet's own state folder.
+            exporter = Exporter(tmp_path / host, None, None, *fleet.flags, "--state-dir", fleet.state_dir, *flags)
             running.callback(exporter.stop)
             exporters[host] = exporter.start(ready=False)
         targets = {exporter.url: {"instance": host} for host, exporter in exporters.items()}
