@@ -32,11 +32,12 @@ export function Conversations({ conversations, isInDigest }) {
 const Conversation = memo(({ conversation, isInDigest }) => {
   const [isOpen, setOpen] = useState(false);
   const { title, sessionId, repository, branch, client, ending, errorReason, answer, resumeCommand } = conversation;
-  const { lastAt, filesChanged, waits, waitedSeconds, totalTokens } = conversation;
+  const { lastAt, filesChanged, linesAdded, linesRemoved, waits, waitedSeconds, totalTokens } = conversation;
   const [words, state] = ENDINGS[ending] ?? NO_ENDING;
   const name = title || `Untitled (${sessionId.slice(0, 8)})`;
   const remarks = [
-    filesChanged && `${counted(filesChanged, "file")}, ${changedLines(conversation)}`,
+    filesChanged && counted(filesChanged, "file"),
+    linesAdded + linesRemoved > 0 && changedLines(conversation),
     waits && `waited ${duration(waitedSeconds)}`,
   ];
   return html`<li class="conversation" data-session=${sessionId} data-state=${state}>

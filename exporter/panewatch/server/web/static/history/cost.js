@@ -4,7 +4,7 @@ import { Panel } from "../agent-panels.js";
 import { Limits } from "../limits.js";
 import { html } from "../ui.js";
 import { Unpriced } from "../unpriced.js";
-import { clock, compact } from "../words.js";
+import { clock, compact, counted } from "../words.js";
 import { Bar, DayChart, dayName } from "./charts.js";
 import { Tiles, changedLines, costOf, repositoryName } from "./figures.js";
 import { Nothing } from "./index-state.js";
@@ -38,15 +38,14 @@ function Spending({ cost: { days, repositories, total, undatedTokens, updatedAt 
   const undated = undatedTokens > 0 && html`<p class="footnote">${compact(undatedTokens)} tokens have no time, and so are in no period.</p>`;
   if (!total.models.length) {
     const nothing = html`<h2>Nothing was spent in these ${days.length} days</h2>`;
-    const unsure = html`<p class="blank" id="history-empty">Nothing is in the index for these days.</p>`;
-    return html`${index.status ? html`<${Nothing} index=${index}>${nothing}<//>` : unsure}${asOf}${undated}`;
+    return html`<${Nothing} index=${index}>${nothing}<//>${asOf}${undated}`;
   }
   const worked = days.filter((day) => day.models.length);
   const mean = { ...total, costDollars: total.costDollars && total.costDollars / worked.length };
   const tiles = [
     ["Cost", costOf(total), "at list prices"],
     ["Today", costOf(days.at(-1)), dayName(days.at(-1).key)],
-    ["A day with work", costOf(mean), `the mean of ${worked.length}`],
+    ["Daily mean", costOf(mean), `of ${counted(worked.length, "day")} with work`],
     ["Tokens", compact(total.totalTokens), `${compact(total.tokens.cache_read)} read from cache`],
   ];
   const dearest = Math.max(...repositories.map((each) => each.costDollars ?? 0));

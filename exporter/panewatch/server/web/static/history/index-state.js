@@ -9,11 +9,13 @@ const WHILE_UPDATING_MS = 700;
 const AT_REST_MS = 5000;
 // A long update is shown in this many steps, since each costs a query.
 const STEPS = 10;
+// What is known between asking for the first update and the exporter's answer.
+const JUST_ASKED = { updating: true, bytesToRead: 0, problemCount: 0 };
 
-// Gives the `status` of the index, which is null until it is known and when signed out. `version` changes whenever
+// Gives the `status` of the index, which is null when signed out. `version` changes whenever
 // the index may hold something new. `isWhole` says that an update has ended, and no other is known to be under way.
 export function useIndex(isSignedIn) {
-  const [status, setStatus] = useState(null);
+  const [status, setStatus] = useState(JUST_ASKED);
   const [updates, setUpdates] = useState(0);
   const wantsUpdate = useRef(true);
   const update = () => {
@@ -26,14 +28,14 @@ export function useIndex(isSignedIn) {
     return () => document.removeEventListener("visibilitychange", onReturn);
   }, []);
   useEffect(() => {
-    if (!isSignedIn) return setStatus(null);
+    if (!isSignedIn) return setStatus(JUST_ASKED);
     let isWanted = true;
     (async () => {
       while (isWanted) {
         let found = null;
         if (!document.hidden) {
           const method = wantsUpdate.current ? "POST" : "GET";
-          if (method === "POST") setStatus((last) => last && { ...last, updating: true });
+          if (method === "POST") setStatus((last) => ({ ...last, updating: true }));
           found = await ask("index", {}, { method }).catch(() => null);
           if (found && method === "POST") wantsUpdate.current = false;
           if (found && isWanted) setStatus(found);
@@ -68,7 +70,7 @@ export function IndexProblems({ index: { status } }) {
   if (!status) return null;
   const { updating, updatedAt, failure, problems, problemCount } = status;
   return html`
-    ${updating && !updatedAt && html`<div class="note" id="first-indexing">
+    ${updating && updatedAt === null && html`<div class="note" id="first-indexing">
       <p><strong>Your past conversations are being indexed.</strong> Until that ends, what is shown here may be incomplete.</p>
       <progress aria-label="Indexing" value=${shareRead(status)} />
     </div>`}
@@ -87,7 +89,6 @@ export function IndexProblems({ index: { status } }) {
 
 // Says that there is nothing to show, but only once the index can be trusted to say so.
 export function Nothing({ index: { status, isWhole }, children }) {
-  const isIndexing = !status || status.updating;
-  const doubt = isIndexing ? "Nothing so far. The index is being brought up to date." : "Nothing is in the index for this.";
+  const doubt = status?.updating ? "Nothing so far. The index is being brought up to date." : "Nothing is in the index for this.";
   return html`<div class="blank" id="history-empty">${isWhole ? children : html`<p>${doubt}</p>`}</div>`;
 }

@@ -3,9 +3,13 @@
 // Reading the digest moves the exporter's note of the last look. A visit goes on asking from where it began, so that a
 // reload or a trip to the inbox takes nothing away. It ends when the digest has been out of sight for a while.
 
+import * as session from "../session.js";
+
 const ITEM = `panewatch-digest:${location.pathname}`;
 const LONGEST_ABSENCE_MS = 15 * 60 * 1000;
 let visit = stored();
+// Another sign-in may be to another exporter at this address, as after the demo.
+session.onChange(() => noteVisit(null));
 
 // The `start` of the visit's first digest, or null if a new visit is due.
 export function visitStart() {
