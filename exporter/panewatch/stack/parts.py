@@ -47,7 +47,7 @@ PROMETHEUS = Part(
     "/-/ready",
     "",
     "`apt install prometheus` or `brew install prometheus`",
-    "history or alerts",
+    "stored metrics or alerts",
 )
 ALERTMANAGER = Part(
     "alertmanager",

@@ -11,7 +11,8 @@ export function currentAddress() {
   const query = new URLSearchParams(location.search);
   const address = Object.fromEntries(SINGLE_KEYS.map((key) => [key, query.get(key) ?? ""]));
   const isHistory = query.has("history") && !address.agent && !address.need;
-  return { ...address, history: isHistory ? query.get("history") || "digest" : "", states: query.getAll("state").filter(Boolean) };
+  const tab = isHistory ? query.get("history") || "digest" : "";
+  return { ...address, history: tab, states: query.getAll("state").filter(Boolean) };
 }
 
 function isInInbox() {

@@ -12,8 +12,8 @@ export function CopyButton({ text, label, isLabelShown }) {
     setCopied(true);
     setTimeout(() => setCopied(false), 1500);
   };
-  return html`<button type="button" class="copy ${isLabelShown ? "" : "square"} ${isCopied ? "copied" : ""}" data-focus="copy"
-    aria-label=${label} title=${label} onClick=${onClick}>
+  return html`<button type="button" class="copy ${isLabelShown ? "" : "square"} ${isCopied ? "copied" : ""}"
+    data-focus="copy" aria-label=${label} title=${label} onClick=${onClick}>
     <${Icon} path=${isCopied ? TICK : SHEETS} />${isLabelShown && label}
   </button>`;
 }

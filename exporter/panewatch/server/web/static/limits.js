@@ -18,7 +18,8 @@ export function Limits() {
   </section>`;
 }
 
-function UsageLimit({ limit: { kind, account, window, windowMinutes, fresh, ratio, lastRatio, resetsAt, readAt, forecastAt } }) {
+function UsageLimit({ limit }) {
+  const { kind, account, window, windowMinutes, fresh, ratio, lastRatio, resetsAt, readAt, forecastAt } = limit;
   const now = exporter.now();
   const name = html`<bdi>${kind}</bdi>${account !== "default" && html` (<bdi>${account}</bdi>)`},
     ${" "}${WINDOW_WORDS[window] ?? `${windowMinutes}-minute`}`;
@@ -37,11 +38,13 @@ function UsageLimit({ limit: { kind, account, window, windowMinutes, fresh, rati
 function Budget({ today, budgetDollars }) {
   const budget = dollars(budgetDollars);
   if (!today || !exporter.isConnected) {
-    return html`<${Meter} name="Today's cost" amount="not known now" ratio=${null} details=${[`The budget is ${budget}`]} />`;
+    return html`<${Meter} name="Today's cost" amount="not known now" ratio=${null}
+      details=${[`The budget is ${budget}`]} />`;
   }
   const { costDollars, costPartial, endsAt, asOf } = today;
   return html`<${Meter} name="Today's cost" amount="${costPartial ? "≥" : "~"}${dollars(costDollars)} of ${budget}"
-    ratio=${costDollars / budgetDollars} details=${[`Resets ${clock(endsAt)}`, `Read ${duration(exporter.now() - asOf)} ago`]}
+    ratio=${costDollars / budgetDollars}
+    details=${[`Resets ${clock(endsAt)}`, `Read ${duration(exporter.now() - asOf)} ago`]}
     warning=${costDollars > budgetDollars && "It is over the daily budget."} />`;
 }
 

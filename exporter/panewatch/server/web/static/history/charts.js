@@ -33,14 +33,18 @@ export const DayChart = memo(({ days }) => {
   const across = (index) => `${(100 * index) / days.length}%`;
   const labelEvery = Math.ceil(days.length / MOST_DAY_LABELS);
   const levels = Array.from({ length: steps + 1 }, (_, index) => index * step);
-  const label = `Cost on each of ${counted(days.length, "day")}. The most was ${costOf(dearest)}, on ${dayName(dearest.key)}.`;
+  const peak = `The most was ${costOf(dearest)}, on ${dayName(dearest.key)}.`;
+  const label = `Cost on each of ${counted(days.length, "day")}. ${peak}`;
   const bar = (day, index) => {
     const height = day.costDollars ? Math.max(THINNEST_BAR, heightOf(day.costDollars)) : 0;
     return html`<g class="day" key=${day.key} data-day=${day.key}>
       <title>${dayName(day.key, { weekday: "short" })}: ${day.models.length ? costOf(day) : "nothing"}</title>
       <rect class="column" x=${across(index)} width=${across(1)} y=${TOP} height=${PLOT_HEIGHT} />
-      <rect class="bar" x=${across(index + (1 - BAR_SHARE) / 2)} width=${across(BAR_SHARE)} y=${BASE - height} height=${height} rx="2" />
-      ${day.unpricedModels.length > 0 && html`<circle class="unpriced" cx=${across(index + 0.5)} cy=${BASE - height - 6} r="3" />`}
+      <rect class="bar" x=${across(index + (1 - BAR_SHARE) / 2)} width=${across(BAR_SHARE)}
+        y=${BASE - height} height=${height} rx="2" />
+      ${day.unpricedModels.length > 0 && html`
+        <circle class="unpriced" cx=${across(index + 0.5)} cy=${BASE - height - 6} r="3" />
+      `}
     </g>`;
   };
   return html`<div class="day-chart">
@@ -54,7 +58,9 @@ export const DayChart = memo(({ days }) => {
         <text x=${across(index + 0.5)} y=${BASE + 20} text-anchor="middle">${dayName(day.key)}</text>
       `)}
     </svg>
-    ${days.some((day) => day.unpricedModels.length) && html`<small>A dot marks a day that also used a model with no price.</small>`}
+    ${days.some((day) => day.unpricedModels.length) && html`
+      <small>A dot marks a day that used a model with no price, which its bar leaves out.</small>
+    `}
   </div>`;
 });
 

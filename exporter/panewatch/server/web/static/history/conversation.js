@@ -36,6 +36,9 @@ const Conversation = memo(({ conversation, isInDigest }) => {
   const [words, state] = ENDINGS[ending] ?? NO_ENDING;
   const name = title || `Untitled (${sessionId.slice(0, 8)})`;
   const remarks = [
+    !isInDigest && repository,
+    branch,
+    client,
     filesChanged && counted(filesChanged, "file"),
     linesAdded + linesRemoved > 0 && changedLines(conversation),
     waits && `waited ${duration(waitedSeconds)}`,
@@ -45,18 +48,20 @@ const Conversation = memo(({ conversation, isInDigest }) => {
       <summary>
         <span class="about">
           <bdi class="conversation-title">${name}</bdi>
-          <small class="where"><${Dotted} parts=${[!isInDigest && repository, branch, client, ...remarks].filter(Boolean)} /></small>
+          <small class="where"><${Dotted} parts=${remarks.filter(Boolean)} /></small>
         </span>
         <span class="now">
           <span class="state">${words}${ending === "error" && errorReason && ` (${errorReason.replace("_", " ")})`}</span>
           <small>${when(lastAt)}</small>
         </span>
-        <span class="spend"><span class="cost">${costOf(conversation)}</span><small>${compact(totalTokens)} tokens</small></span>
+        <span class="spend">
+          <span class="cost">${costOf(conversation)}</span><small>${compact(totalTokens)} tokens</small>
+        </span>
         ${answer && !isOpen && html`<span class="excerpt"><bdi>${excerptOf(answer)}</bdi></span>`}
       </summary>
       ${isOpen && html`<${Details} conversation=${conversation} isInDigest=${isInDigest} />`}
     </details>
-    ${resumeCommand && html`<${CopyButton} text=${resumeCommand} label="Copy the command that resumes ${excerptOf(name)}" />`}
+    ${resumeCommand && html`<${CopyButton} text=${resumeCommand} label="Copy the command that resumes ${name}" />`}
   </li>`;
 });
 
@@ -80,7 +85,9 @@ function Details({ conversation, isInDigest }) {
   ];
   return html`<div class="conversation-details">
     <div class="stack">
-      ${answer ? html`<${Markdown} text=${answer} />` : html`<p class="hint">There is no last answer, or its text is not kept.</p>`}
+      ${answer
+        ? html`<${Markdown} text=${answer} />`
+        : html`<p class="hint">There is no last answer, or its text is not kept.</p>`}
       <${Part} title="Changed files" listed=${files.length} total=${filesChanged}>
         <${Pairs} pairs=${files.map((file) => [
           html`<code><bdi>${shortPath(file.path, cwd) || "(its name is not kept)"}</bdi></code>`,
@@ -106,15 +113,19 @@ function Details({ conversation, isInDigest }) {
 
 function Part({ title, listed, total, children }) {
   if (!total) return null;
-  return html`<div><h3>${title} <span class="count">${listed < total ? `${listed} of ${total}` : total}</span></h3>${children}</div>`;
+  return html`<div>
+    <h3>${title} <span class="count">${listed < total ? `${listed} of ${total}` : total}</span></h3>
+    ${children}
+  </div>`;
 }
 
 // A wait that no exporter watched has no agent's name. It goes by its conversation's title, if that is listed.
 export function Waits({ waits, repositories = [] }) {
   const listed = repositories.flatMap(({ conversations }) => conversations);
-  const titleOf = ({ since, kind }) => listed.find(({ needs }) => needs.some((need) => need.since === since && need.kind === kind))?.title;
+  const titleOf = ({ since, kind }) =>
+    listed.find(({ needs }) => needs.some((need) => need.since === since && need.kind === kind))?.title;
   return html`<${Pairs} pairs=${waits.map((wait) => [
-    html`<${Dotted} parts=${[wait.agent || excerptOf(titleOf(wait) ?? ""), wait.kind, when(wait.since)].filter(Boolean)} />`,
+    html`<${Dotted} parts=${[wait.agent || titleOf(wait), wait.kind, when(wait.since)].filter(Boolean)} />`,
     duration(wait.seconds),
   ])} />`;
 }

@@ -35,7 +35,9 @@ function Spending({ cost: { days, repositories, total, undatedTokens, updatedAt 
   const asOf = !index.status && html`<p class="footnote" id="cost-as-of">
     ${updatedAt ? `The index was last updated ${clock(updatedAt)}.` : "The index has not been built in full yet."}
   </p>`;
-  const undated = undatedTokens > 0 && html`<p class="footnote">${compact(undatedTokens)} tokens have no time, and so are in no period.</p>`;
+  const undated = undatedTokens > 0 && html`<p class="footnote">
+    ${compact(undatedTokens)} tokens have no time, and so are in no period.
+  </p>`;
   if (!total.models.length) {
     const nothing = html`<h2>Nothing was spent in these ${days.length} days</h2>`;
     return html`<${Nothing} index=${index}>${nothing}<//>${asOf}${undated}`;
@@ -70,10 +72,14 @@ function Spending({ cost: { days, repositories, total, undatedTokens, updatedAt 
 function Table({ heading, rows, nameOf, fullBar }) {
   return html`<table class="costs">
     <thead><tr>
-      <th scope="col">${heading}</th><th scope="col">Cost</th><th scope="col">Tokens</th><th scope="col" class="lines">Lines</th>
+      <th scope="col">${heading}</th><th scope="col">Cost</th><th scope="col">Tokens</th>
+      <th scope="col" class="lines">Lines</th>
     </tr></thead>
     <tbody>${rows.map((row) => html`<tr key=${row.key}>
-      <th scope="row"><div><bdi>${nameOf(row)}</bdi>${fullBar > 0 && html`<${Bar} share=${(row.costDollars ?? 0) / fullBar} />`}</div></th>
+      <th scope="row"><div>
+        <bdi>${nameOf(row)}</bdi>
+        ${fullBar > 0 && html`<${Bar} share=${(row.costDollars ?? 0) / fullBar} />`}
+      </div></th>
       <td>${costOf(row)}</td><td>${compact(row.totalTokens)}</td><td class="lines">${changedLines(row)}</td>
     </tr>`)}</tbody>
   </table>`;

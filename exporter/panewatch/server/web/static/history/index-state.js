@@ -71,7 +71,7 @@ export function IndexProblems({ index: { status } }) {
   const { updating, updatedAt, failure, problems, problemCount } = status;
   return html`
     ${updating && updatedAt === null && html`<div class="note" id="first-indexing">
-      <p><strong>Your past conversations are being indexed.</strong> Until that ends, what is shown here may be incomplete.</p>
+      <p><strong>Your past conversations are being indexed.</strong> Until that ends, these figures may be incomplete.</p>
       <progress aria-label="Indexing" value=${shareRead(status)} />
     </div>`}
     ${failure && html`<p class="note trouble" role="alert" id="index-failure">
@@ -89,6 +89,8 @@ export function IndexProblems({ index: { status } }) {
 
 // Says that there is nothing to show, but only once the index can be trusted to say so.
 export function Nothing({ index: { status, isWhole }, children }) {
-  const doubt = status?.updating ? "Nothing so far. The index is being brought up to date." : "Nothing is in the index for this.";
+  const doubt = status?.updating
+    ? "Nothing so far. The index is being brought up to date."
+    : "Nothing is in the index for this.";
   return html`<div class="blank" id="history-empty">${isWhole ? children : html`<p>${doubt}</p>`}</div>`;
 }

@@ -31,7 +31,8 @@ export function useAnswer(load, subject, version, delayMs = 0) {
         const value = await load();
         if (isWanted) setState({ value, problem: null, subject, version });
       } catch ({ message }) {
-        if (isWanted) setState((last) => ({ value: last.subject === subject ? last.value : null, problem: message, subject }));
+        const stillOfUse = (last) => (last.subject === subject ? last.value : null);
+        if (isWanted) setState((last) => ({ value: stillOfUse(last), problem: message, subject }));
       }
     }, state.value ? delayMs : 0);
     return () => {

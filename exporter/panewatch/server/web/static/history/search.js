@@ -27,7 +27,7 @@ export function Search({ address, index }) {
     document.getElementById("found").focus({ preventScroll: true });
   };
   const draw = ({ conversations, total }) => {
-    if (!total) return html`<${Nothing} index=${index}>${address.search.trim() ? html`<${NoMatch} />` : html`<${None} />`}<//>`;
+    if (!total) return html`<${Nothing} index=${index}><${address.search.trim() ? NoMatch : None} /><//>`;
     const pages = Math.ceil(total / PAGE_SIZE);
     return html`
       ${conversations.length > 0 && html`<${Conversations} conversations=${conversations} />`}
