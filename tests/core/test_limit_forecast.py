@@ -3,6 +3,7 @@
 from random import Random
 
 import pytest
+from hypothesis import given, strategies
 
 from panewatch.core.limit_window import with_readings
 from panewatch.usage_limit import FIVE_HOURS, SEVEN_DAYS, LimitReading
@@ -45,6 +46,7 @@ def test_readings_in_any_order_and_repeated_give_the_same_forecast():
         pytest.param([reading(0, 93)], id="one reading"),
         pytest.param(ramp(40, 70, 30, resets_at=START + 55 * 60), id="it resets first"),
         pytest.param(ramp(40, 70, 30, resets_at=None), id="its reset is unknown"),
+        pytest.param([*ramp(40, 70, 239), reading(240, 90, RESET + 60)], id="at the moment of its reset"),
         pytest.param(ramp(70, 100, 30), id="it has been reached"),
         pytest.param([reading(0, 96), reading(20, 97)], id="a tick of one percent"),
         pytest.param(ramp(50, 70, 2), id="two minutes of evidence"),
@@ -95,6 +97,23 @@ def test_simulated_light_use_is_never_warned_of_and_heavy_use_once_and_in_time(k
 )
 def test_which_reading_stands(second, stands):
     assert after(reading(10, 50), second).reading == stands
+
+
+@given(
+    strategies.lists(
+        strategies.builds(
+            reading,
+            strategies.integers(0, 300),
+            strategies.integers(0, 100),
+            strategies.sampled_from([RESET, RESET, RESET + 60, RESET - 1800, RESET + 5 * HOUR, None]),
+            strategies.sampled_from(["log", "screen"]),
+        )
+    )
+)
+def test_whatever_is_read_the_figure_is_a_clients_and_a_forecast_is_before_the_reset(readings):
+    if window := after(*readings):
+        assert (window.reading.read_at, window.reading.ratio) in {(each.read_at, each.ratio) for each in readings}
+        assert window.forecast_at is None or window.trace[-1].at < window.forecast_at < window.reading.resets_at
 
 
 def test_the_trace_stays_short():

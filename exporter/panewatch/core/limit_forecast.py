@@ -49,7 +49,7 @@ def forecast(trace: Sequence[Sample], resets_at: float, stands: bool) -> float |
     `trace` is what `rising` made of one window's readings. `stands` says that the last call gave a time.
     """
     latest = trace[-1]
-    if not _LEAST_RATIO <= latest.ratio < 1:
+    if not _LEAST_RATIO <= latest.ratio < 1 or resets_at <= latest.at:
         return None
     start, until_reset = _start_of_stretch(trace), resets_at - latest.at
     if not (stands or (start and _is_evident(trace, start, until_reset))):
