@@ -47,7 +47,7 @@ def test_a_header_is_no_change_and_a_changed_line_may_look_like_one(header):
 @each_kind
 def test_the_lines_of_each_recording_are_exact(kind):
     # One script writes two files of 2 lines, and the other a file of 30. Both then replace a line.
-    expected = {folder: (5, 1) for folder in (RECORDINGS / kind / "totals").iterdir()}
+    expected = dict.fromkeys((RECORDINGS / kind / "totals").iterdir(), (5, 1))
     expected |= {folder: (31, 1) for folder in cases(kind) if folder.name == "approvals-07"}
     assert len(expected) >= 4
     for folder, found in explain([*expected]).items():
