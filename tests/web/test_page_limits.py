@@ -55,10 +55,10 @@ def test_limits_come_live_after_the_needs_and_a_stale_reading_is_not_shown_as_pr
 
 def test_a_row_shows_how_full_its_context_is_only_if_that_is_known(page, site):
     sized = (agent(name, context_tokens=used, context_window=100) for name, used in (("full", 91), ("roomy", 20)))
-    site.publish(*sized, agent("unknown", context_tokens=500))
+    site.publish(*sized, agent("told", until_compaction=0.05), agent("unknown", context_tokens=500))
     site.open(page)
-    expect(page.locator(".context")).to_have_text(["context 91%", "context 20%"])
-    expect(page.locator(".context[data-nearly-full=true]")).to_have_text(["context 91%"])
+    expect(page.locator(".context")).to_have_text(["context 91%", "context 20%", "context 5% left"])
+    expect(page.locator(".context[data-nearly-full=true]")).to_have_text(["context 91%", "context 5% left"])
 
 
 def test_todays_cost_stands_against_the_budget(page, past):

@@ -9,15 +9,10 @@ import {
 
 const MOST_NAMES = 3;
 
-export function Where({ agent: { name, openCommand, repository, project, branch, model, kind, state, contextRatio } }) {
+export function Where({ agent: { name, openCommand, repository, project, branch, model, kind } }) {
   const home = repository ?? (project !== name && project);
   const parts = [openCommand && "background", home, branch, model || kind].filter(Boolean);
-  return html`<small class="where">
-    <${Dotted} parts=${parts} />
-    ${contextRatio !== null && state !== "exited" && html`${" · "}
-      <bdi class="context" data-nearly-full=${contextRatio >= NEARLY_FULL}>context ${percent(contextRatio)}</bdi>
-    `}
-  </small>`;
+  return html`<small class="where"><${Dotted} parts=${parts} /></small>`;
 }
 
 export function Dotted({ parts }) {
@@ -37,8 +32,17 @@ export function Status({ agent }) {
     <small>
       <span class="age">${duration(exporter.now() - waitingSince(agent))}</span>
       <span class="detail">${details.map((detail) => ` · ${detail}`).join("")}</span>
+      ${agent.state !== "exited" && html`<${Context} agent=${agent} />`}
     </small>
   </div>`;
+}
+
+// A client that has not given its window's size may still say, near the end, how much is left until it compacts.
+function Context({ agent: { contextRatio, untilCompaction } }) {
+  if (contextRatio === null && untilCompaction === null) return null;
+  const words = contextRatio === null ? `${percent(untilCompaction)} left` : percent(contextRatio);
+  const isNearlyFull = (contextRatio ?? 1 - untilCompaction) >= NEARLY_FULL;
+  return html`${" · "}<span class="context" data-nearly-full=${isNearlyFull}>context ${words}</span>`;
 }
 
 // The estimate is never drawn, since it reaches 100% long before most work ends.
