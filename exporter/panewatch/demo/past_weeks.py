@@ -15,8 +15,7 @@ _DAYS = 28
 _HOUR, _DAY = 3600, 86400
 # The digest begins with the last day, so that has one of each ending, whatever the weekday. No conversation takes
 # two hours, so all have ended when the demo begins.
-_LAST_DAY = ((21, "complete"), (17, "limit"), (12, "complete"), (8, "error"), (6, "asked"), (4, "complete"))
-_LAST_DAY += ((2, "complete"),)
+_ENDINGS_BY_HOURS_AGO = {21: "complete", 17: "limit", 12: "complete", 8: "error", 6: "asked", 2: "complete"}
 _ENDINGS = ("complete",) * 14 + ("asked", "error", "interrupted", "limit")
 
 
@@ -90,7 +89,7 @@ def _occasions(now: float, dice: Random) -> Iterator[tuple[float, str]]:
             dice.uniform(0, 8) for _ in range(dice.randint(0, 1) if is_weekend else dice.randint(2, 4))
         )
         yield from ((day_end - hours * _HOUR, dice.choice(_ENDINGS)) for hours in reversed(hours_before))
-    yield from ((now - hours_ago * _HOUR, ending) for hours_ago, ending in _LAST_DAY)
+    yield from ((now - hours_ago * _HOUR, ending) for hours_ago, ending in _ENDINGS_BY_HOURS_AGO.items())
 
 
 def _work_on(conversation: PastConversation, role: Role, work: _Work, dice: Random) -> None:
