@@ -87,7 +87,7 @@ def try_rules(
         return
 
     clients = list(load_clients(settings.rules_dir).values())
-    paths = subjects or [client_folder(each, settings, os.environ) for each in clients if each.keyboard]
+    paths = subjects or [client_folder(each.kind, each.log, settings, os.environ) for each in clients if each.keyboard]
     trial = Trial(clients, decide)
     tried = trial.run(paths, time.time() - days * 86400 if days else 0.0)
     if as_list:

@@ -1,8 +1,8 @@
 """The seam between panewatch and an agent client.
 
-A client that has only a rules file is this class as it stands. A package under `clients/` holds a `rules.toml`, and
-names its subclass `CLIENT`; the package's name is the client's kind. Its parts are the screen and, where it has them, a
-log source, a starter, a keyboard and an answerer.
+A client that has only a rules file is this class as it stands. A package under `clients/` holds a `rules.toml`, and a
+`client.py` that names its subclass `CLIENT`; the package's name is the client's kind. Its parts are the screen and,
+where it has them, a log source (`LOG` in `log.py`), a starter, a keyboard and an answerer.
 """
 
 import re
@@ -25,10 +25,6 @@ _INTERPRETER = re.compile(r"(?:node|nodejs|bun|deno|ruby|(?:ba|da|z)?sh|python[\
 
 
 class Client:
-    # Its folder is the variable's value joined with `folder_in_variable`, or else `folder_in_home` under HOME.
-    folder_variable: ClassVar[str | None] = None
-    folder_in_variable: ClassVar[str] = ""
-    folder_in_home: ClassVar[str | None] = None
     # Where in its folder it keeps a `<pid>.json` while it runs.
     sessions_folder: ClassVar[str | None] = None
     # If not, its commands may run under a process that other panes share, so a quiet one is never called stalled.
@@ -41,6 +37,11 @@ class Client:
     def __init__(self, kind: str, rules: Rules) -> None:
         self.kind, self.rules = kind, rules
         self.log = self.make_log_source()
+
+    @property
+    def folder_variable(self) -> str | None:
+        """The variable that names its own folder."""
+        return self.log.folder_variable if self.log else None
 
     def make_log_source(self) -> LogSource | None:
         """None if it is read from its screen alone."""

@@ -5,7 +5,7 @@ A *location* names one log, in any form that its source understands. A *cursor* 
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from msgspec import Struct
 
@@ -65,6 +65,10 @@ class LogReader(ABC):
 class LogSource(ABC):
     """Finds a client's logs and opens them. It never changes or locks one."""
 
+    # The client's folder is the variable's value joined with `folder_in_variable`, or else `folder_in_home` in HOME.
+    folder_variable: ClassVar[str | None] = None
+    folder_in_variable: ClassVar[str] = ""
+    folder_in_home: ClassVar[str | None] = None
     # If so, the client's open files say exactly which log is its own.
     is_held_open = False
     # If so, a new log is dated within seconds of the client's launch, however much later it appears.

@@ -24,7 +24,7 @@ def load_clients(rules_dir: str | Path | None = None, warn: Callable[[str], None
     clients: dict[str, Client] = {}
     for file in sorted(Path(__file__).parent.glob("*/rules.toml")):
         kind = file.parent.name
-        clients[kind] = importlib.import_module(f"panewatch.clients.{kind}").CLIENT(kind, Rules())
+        clients[kind] = importlib.import_module(f"panewatch.clients.{kind}.client").CLIENT(kind, Rules())
         clients[kind].rules.overlay(_read(file), str(file))
     for kind, file in rules_files(Path(rules_dir), warn) if rules_dir else ():
         try:

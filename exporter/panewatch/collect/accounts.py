@@ -17,7 +17,9 @@ class Accounts:
     def __init__(self, clients: Clients, settings: Settings, environ: Mapping[str, str]) -> None:
         self._home = os.path.normpath(environ.get("HOME") or os.path.expanduser("~"))
         # The shell that happens to start panewatch must not change what an account is called.
-        self._usual = {kind: client_folder(each, settings, {"HOME": self._home}) for kind, each in clients.items()}
+        self._usual = {
+            kind: client_folder(kind, each.log, settings, {"HOME": self._home}) for kind, each in clients.items()
+        }
 
     def name(self, kind: str, folder: str) -> str:
         """`~/.claude-work` is `claude-work`. A folder elsewhere also gets a digest of its path, to tell it apart."""

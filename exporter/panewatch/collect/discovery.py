@@ -29,7 +29,7 @@ class ClientFinder:
         self, clients: Clients, table: ProcessTable, probe: FolderProbe, settings: Settings, environ: Mapping[str, str]
     ) -> None:
         self._clients, self._table, self._probe, self._settings = clients, table, probe, settings
-        self._folders = {kind: client_folder(client, settings, environ) for kind, client in clients.items()}
+        self._folders = {kind: client_folder(kind, client.log, settings, environ) for kind, client in clients.items()}
         self._seen_folders: set[tuple[str, str]] = set()
         self._session_files: dict[str, tuple[str, ...]] = {}
         self._announced: dict[int, Client] = {}
@@ -174,9 +174,9 @@ class ClientFinder:
 
     def _folder(self, client: Client, pid: int, cwd: str) -> str:
         """One person may run several accounts, each with its own folder. One named in the settings is the only one."""
-        if named_folder(client, self._settings) or not client.folder_variable:
+        if named_folder(client.kind, client.log, self._settings) or not client.log or not client.folder_variable:
             return self._folders[client.kind]
-        own = folder_in_variable(client, self._table.system.variable(pid, client.folder_variable))
+        own = folder_in_variable(client.log, self._table.system.variable(pid, client.folder_variable))
         return os.path.join(cwd, own) if own else self._folders[client.kind]
 
     def _behind_wrappers(self, outer: ClientProcess | Viewer) -> ClientProcess | Viewer:

@@ -11,7 +11,6 @@ from panewatch.core import entries
 from panewatch.core.context_window import ContextSize
 from panewatch.core.entries import MOST_AT_ONCE
 from panewatch.core.loops import Loops
-from panewatch.core.turn_ending import turn_ending
 from panewatch.core.turn_work import TurnWork
 from panewatch.model import FILE_CHANGES, LONGEST_TASK, MOST_TASKS, Action, State, ToolCall
 from panewatch.text.checkboxes import has_checkbox
@@ -231,6 +230,9 @@ class Conversation(Struct):
         if self.turn is Turn.INTERRUPTED:
             self.earlier_ending = "interrupted"
         elif self.answer and self.earlier_ending in ("", "complete_unless_tasks"):
+            # Its patterns take longer to compile than a report takes to read a day's logs.
+            from panewatch.core.turn_ending import turn_ending
+
             finished_tasks = self.finished_tasks_in_turn == self.turn_number
             # Whether a spec has open tasks is not in the log.
             with_tasks, without = (turn_ending(self.answer, self.work, finished_tasks, each) for each in (True, False))

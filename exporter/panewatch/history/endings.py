@@ -11,7 +11,6 @@ import msgspec
 from msgspec import Struct
 
 from panewatch.core.conversation import Conversation, Turn
-from panewatch.core.turn_ending import turn_ending
 from panewatch.core.turn_work import TurnWork
 from panewatch.model import State
 from panewatch.printable import printable
@@ -26,6 +25,8 @@ class LastTurn(Struct, frozen=True):
     has_open_tasks: bool
 
     def ending(self, answer: str) -> str:
+        from panewatch.core.turn_ending import turn_ending  # Its patterns are slow to compile.
+
         ended = turn_ending(answer, self.work, self.finished_tasks, self.has_open_tasks)
         return "complete" if ended.state is State.COMPLETE else ended.reason or "answered"
 

@@ -1,6 +1,7 @@
 """Opens `history.db`, and brings it up to date with the clients' logs."""
 
 import logging
+import os
 import sqlite3
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from panewatch.clients.registry import load_clients
+from panewatch.clients.log_sources import load_log_sources
 from panewatch.config.settings import Settings
 from panewatch.errors import UserError
 from panewatch.history import exporter_records, retention
@@ -22,6 +23,7 @@ __all__ = ["Problem", "Progress", "Update", "explained_errors", "open_index", "u
 log = logging.getLogger(__name__)
 
 _LOCK_SECONDS = 60.0
+_FULL_BELOW_BYTES = 1_000_000
 _CACHE_KILOBYTES = 32_000
 
 
@@ -62,7 +64,7 @@ def update_index(
     began, state_dir = time.time(), Path(settings.state_dir)
     with explained_errors(settings):
         database.execute(f"PRAGMA cache_size = -{_CACHE_KILOBYTES}")
-        folders = client_folders(database, load_clients(), settings, environ, exporter_records.folders(state_dir))
+        folders = client_folders(database, load_log_sources(), settings, environ, exporter_records.folders(state_dir))
         listing = list_logs(database, folders)
         unreadable = []
         # These two take longer to load than an update takes that finds nothing new.
@@ -92,7 +94,8 @@ def explained_errors(settings: Settings) -> Iterator[None]:
     except sqlite3.Error as error:
         if hasattr(error, "sqlite_errorcode") and is_damage(error):
             raise UserError(f"{_set_aside(file, error)} Try again, and it will be made anew.") from None
-        raise UserError(f"Cannot use the index {file}: {error}. What it holds is kept.") from None
+        cause = "the disk is full" if _is_disk_full(file) else error
+        raise UserError(f"Cannot use the index {file}: {cause}. What it holds is kept.") from None
     except OSError as error:
         if isinstance(error, BrokenPipeError):
             raise
@@ -101,6 +104,15 @@ def explained_errors(settings: Settings) -> Iterator[None]:
 
 def _file(settings: Settings) -> Path:
     return Path(settings.state_dir) / HISTORY.file_name
+
+
+def _is_disk_full(file: Path) -> bool:
+    """SQLite often reports that only as an I/O error."""
+    try:
+        disk = os.statvfs(file.parent)
+    except OSError:
+        return False
+    return disk.f_bavail * disk.f_frsize < _FULL_BELOW_BYTES
 
 
 def _set_aside(file: Path, error: sqlite3.Error) -> str:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from panewatch.clients.log import ListedLog, LogSource
-from panewatch.clients.registry import Clients
 from panewatch.collect.client_folder import client_folder, named_folder
 from panewatch.config.settings import Settings
 
@@ -55,7 +54,7 @@ def unreadable(location: str, error: OSError) -> Problem:
 
 def client_folders(
     database: sqlite3.Connection,
-    clients: Clients,
+    sources: Mapping[str, LogSource],
     settings: Settings,
     environ: Mapping[str, str],
     of_agents: Collection[tuple[str, str]],
@@ -64,14 +63,12 @@ def client_folders(
     indexed = database.execute("SELECT DISTINCT kind, folder FROM logs")
     others = sorted({*of_agents, *((kind, os.fsdecode(path)) for kind, path in indexed)})
     folders: dict[tuple[str, str], ClientFolder] = {}
-    for kind, client in clients.items():
-        paths = [client_folder(client, settings, environ)]
-        if not named_folder(client, settings):
+    for kind, source in sources.items():
+        paths = [client_folder(kind, source, settings, environ)]
+        if not named_folder(kind, source, settings):
             paths += [path for other, path in others if other == kind]
         for path in filter(None, paths):
-            if client.log:
-                folder = ClientFolder(kind, os.path.abspath(path), client.log)
-                folders.setdefault((kind, os.path.realpath(path)), folder)
+            folders.setdefault((kind, os.path.realpath(path)), ClientFolder(kind, os.path.abspath(path), source))
     return [*folders.values()]
 
 

@@ -38,7 +38,7 @@ class LimitMonitor:
         self._heard: defaultdict[tuple[str, str], list[LimitReading]] = defaultdict(list)  # by kind and folder
         self._is_saved, self._save_due = True, 0.0
         for client in clients.values():
-            self._caches.watch(client, client_folder(client, settings, environ))
+            self._caches.watch(client, client_folder(client.kind, client.log, settings, environ))
 
     def watch(self, process: ClientProcess) -> None:
         """Its folder is looked at from now on."""

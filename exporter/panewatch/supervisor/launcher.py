@@ -104,7 +104,7 @@ class Launcher:
         opening = openings.resuming(opening, client, configured, earlier, choices.keep_permissions)
         if other := self._holder(entry.session_id, snapshot):
             raise UserError(f"{other.agent} has conversation {entry.session_id} open. End it first.")
-        folder = earlier.folder if earlier else client_folder(client, self._settings, os.environ)
+        folder = earlier.folder if earlier else client_folder(client.kind, client.log, self._settings, os.environ)
         if same and same.has_conversation:
             openings.conversation_to_resume(same, client)
         cwd = same.cwd if same else entry.cwd or _where_it_began(client, folder, entry.session_id)
@@ -162,7 +162,7 @@ class Launcher:
         client = self._clients[agent.kind]
         if not self._takes_input(agent, client, self._opening.get((launch.socket, launch.pane))):
             return launch
-        folder = launch.folder or client_folder(client, self._settings, os.environ)
+        folder = launch.folder or client_folder(client.kind, client.log, self._settings, os.environ)
         own_file = agent.session_file or session_path(client, folder, agent.pid or 0)
         session = read_session(client, own_file) if own_file else None
         if session is None:
@@ -227,7 +227,7 @@ class Launcher:
         """That of the client whose folder has the conversation, or else of the first that can be started."""
         starters = {kind: each.starter for kind, each in self._clients.items() if each.starter}
         for kind, starter in starters.items():
-            folder = client_folder(self._clients[kind], self._settings, os.environ)
+            folder = client_folder(kind, self._clients[kind].log, self._settings, os.environ)
             if starter.is_session_id(session_id) and _where_it_began(self._clients[kind], folder, session_id):
                 return kind
         return next(iter(starters), "")

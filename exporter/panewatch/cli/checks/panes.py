@@ -83,12 +83,12 @@ def _refusal(socket: str) -> str | None:
 
 def check_clients(settings: Settings, environ: Mapping[str, str]) -> Iterator[Finding]:
     for kind, client in load_clients(settings.rules_dir).items():
-        if not (folder := client_folder(client, settings, environ)):
+        if not (folder := client_folder(client.kind, client.log, settings, environ)):
             yield Finding("ok", f"{kind}: it is read from its screen alone.")
             continue
         option = OPTIONS.get(f"{kind}_dir")
         setting = option.flag if option else f"`client_dirs.{kind}` in the config file"
-        named = folder != client_folder(client, Settings(), environ)
+        named = folder != client_folder(client.kind, client.log, Settings(), environ)
         if not os.path.lexists(folder):
             yield Finding(
                 "warn" if named else "note", f"{kind}: there is no {folder}.", f"If you use it, set {setting}."

@@ -1,5 +1,1 @@
 """Claude Code."""
-
-from panewatch.clients.claude.client import Claude
-
-CLIENT = Claude

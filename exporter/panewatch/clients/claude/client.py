@@ -36,8 +36,6 @@ _EXITS_AT_ONCE = frozenset(
 
 
 class Claude(Client):
-    folder_variable = "CLAUDE_CONFIG_DIR"
-    folder_in_home = ".claude"
     sessions_folder = "sessions"
     status_line_setting = (
         'In its settings.json, set "statusLine": {"type": "command", "command": "panewatch statusline"}.'
@@ -118,3 +116,6 @@ class Claude(Client):
 
     def read_status_note(self, note: Fields) -> StatusNote | None:
         return limits.read_status_note(note)
+
+
+CLIENT = Claude

@@ -13,6 +13,9 @@ _SUBAGENT = re.compile(r"/([^/]+)/subagents/(?:workflows/[^/]+/)?[^/]+$")
 
 
 class ClaudeLog(FileLog):
+    folder_variable = "CLAUDE_CONFIG_DIR"
+    folder_in_home = ".claude"
+
     def transcripts(self, folder: Path, cwd: str, session_id: str | None) -> Sequence[Search]:
         projects = folder / "projects"
         # The client counts in UTF-16 units, so an emoji becomes two dashes.
@@ -47,3 +50,6 @@ class ClaudeLog(FileLog):
         return transcript.read_header(path, head)
 
     read_record = staticmethod(transcript.read_record)
+
+
+LOG = ClaudeLog

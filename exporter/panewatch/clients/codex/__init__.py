@@ -1,5 +1,1 @@
 """OpenAI's Codex CLI."""
-
-from panewatch.clients.codex.client import Codex
-
-CLIENT = Codex

@@ -27,8 +27,6 @@ _EXITS_AT_ONCE = frozenset(("-h", "--help", "-V", "--version"))
 
 
 class Codex(Client):
-    folder_variable = "CODEX_HOME"
-    folder_in_home = ".codex"
     runs_tools_itself = False
     starter = CodexStarter()
 
@@ -59,3 +57,6 @@ class Codex(Client):
 
     def make_log_source(self) -> LogSource:
         return CodexLog()
+
+
+CLIENT = Codex

@@ -15,6 +15,8 @@ _DATE = re.compile(r"(\d{4})/(\d\d)/(\d\d)", re.ASCII)
 
 
 class CodexLog(FileLog):
+    folder_variable = "CODEX_HOME"
+    folder_in_home = ".codex"
     is_held_open = True
     is_dated_at_launch = True
 
@@ -46,3 +48,6 @@ def _from(number: int) -> tuple[str, str]:
     """Globs for the two-digit numbers from this one up."""
     tens, units = divmod(number, 10)
     return f"{tens}[{units}-9]", f"[{tens + 1}-9][0-9]"
+
+
+LOG = CodexLog

@@ -22,9 +22,6 @@ _SPARE_ROWS = 4  # more than it leaves blank below its footer in a full pane
 
 
 class Gemini(Client):
-    folder_variable = "GEMINI_CLI_HOME"
-    folder_in_variable = ".gemini"
-    folder_in_home = ".gemini"
     starter = GeminiStarter()
 
     def arguments(self, argv: Sequence[str]) -> Sequence[str] | None:
@@ -56,3 +53,6 @@ class Gemini(Client):
 
     def make_log_source(self) -> LogSource:
         return GeminiLog()
+
+
+CLIENT = Gemini

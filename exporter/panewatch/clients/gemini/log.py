@@ -20,6 +20,9 @@ _SUFFIXES = (".jsonl", ".json")
 
 
 class GeminiLog(FileLog):
+    folder_variable = "GEMINI_CLI_HOME"
+    folder_in_variable = ".gemini"
+    folder_in_home = ".gemini"
     is_dated_at_launch = True
 
     def transcripts(self, folder: Path, cwd: str, session_id: str | None) -> Sequence[Search]:
@@ -66,3 +69,6 @@ def _roots(folder: Path) -> Sequence[Path]:
 
 def _digest(cwd: str) -> str:
     return hashlib.sha256(cwd.encode(errors="replace")).hexdigest()
+
+
+LOG = GeminiLog

@@ -26,11 +26,11 @@ def resume_command(kind: str, session_id: str, cwd: str, folder: str, environ: M
 
 
 def _folder_setting(client: Client, folder: str, environ: Mapping[str, str]) -> str:
-    if not folder or not client.folder_variable:
+    if not folder or not client.log or not client.folder_variable:
         return ""
-    default = os.path.join(environ.get("HOME") or os.path.expanduser("~"), client.folder_in_home or "")
+    default = os.path.join(environ.get("HOME") or os.path.expanduser("~"), client.log.folder_in_home or "")
     if os.path.realpath(folder) == os.path.realpath(default):
         # To set the variable to the default is not the same: a client may then look elsewhere for its sign-in.
         return f"env -u {client.folder_variable} " if environ.get(client.folder_variable) else ""
-    value = str(PurePath(folder).parent) if client.folder_in_variable else folder
+    value = str(PurePath(folder).parent) if client.log.folder_in_variable else folder
     return f"{client.folder_variable}={shlex.quote(value)} "
