@@ -7,7 +7,7 @@ from panewatch.core.conversation import Conversation
 from panewatch.core.facts import Launch
 from panewatch.core.observation import Project
 from panewatch.model import Counters, Progress
-from panewatch.storage.codec import decode_reading, encode_reading
+from panewatch.storage.reading_codec import decode_reading, encode_reading
 from panewatch.supervisor.chores import wanted_since
 from panewatch.supervisor.forms import tagged, wording
 from tests.core.agent import PROCESS, SteppedAgent

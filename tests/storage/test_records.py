@@ -16,6 +16,8 @@ from panewatch.storage import codec, records
 from panewatch.storage.database import connect
 from panewatch.storage.formats import AGENT_STATE, SUPERVISOR
 from panewatch.storage.history_format import HISTORY
+from panewatch.storage.reading_codec import decode_reading
+from panewatch.storage.record_text import UnreadableRecord
 
 HERE = Path(__file__).parent
 STORED = (records.AgentRecord, records.ReadingRecord, records.FiguresRecord, records.SaidRecord, records.RosterRecord)
@@ -92,7 +94,7 @@ def test_figures_come_back_whole():
 
 
 @pytest.mark.parametrize("text", ["", "null", "[]", '{"usage": [[1]]}', "[" * 100_000], ids=range(5))
-@pytest.mark.parametrize("decode", [codec.decode_agent, codec.decode_reading, codec.decode_figures])
+@pytest.mark.parametrize("decode", [codec.decode_agent, decode_reading, codec.decode_figures])
 def test_what_is_no_record_is_called_so(decode, text):
-    with pytest.raises(codec.UnreadableRecord):
+    with pytest.raises(UnreadableRecord):
         decode(text)

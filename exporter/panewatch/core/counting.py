@@ -92,20 +92,21 @@ class EventCounter:
 
     def _count_tokens(self, usage: entries.Usage) -> None:
         key = "usage " + usage.id
-        if (known := self._counted.amounts(key)) and usage.marks:
+        known, marks = self._counted.amounts(key), astuple(usage.marks) if usage.marks else ()
+        if known and usage.marks and known[_KINDS:] != marks:
             key, known = self._find_among_others(usage, usage.marks, key, known)
         after: tuple[int, ...]
         added: tuple[int, ...]
         after = added = (usage.input, usage.output, usage.cache_read, usage.cache_write, usage.cache_write_1h)
         if known or min(after) < 0:
-            before = known or _NO_TOKENS
-            after = tuple(map(max, before, after))
-            added = tuple(map(sub, after, before))
+            added = tuple(map(sub, after, known or _NO_TOKENS))
+            if min(added) < 0:
+                after = tuple(map(max, known or _NO_TOKENS, after))
+                added = tuple(map(sub, after, known or _NO_TOKENS))
         searches = usage.searches and self._new_searches(key, usage.searches)
         if (added == _NO_TOKENS and not searches) or max(after) > _MOST_TOKENS:
             return
-        marks = tuple(known[_KINDS:]) if known else astuple(usage.marks) if usage.marks else ()
-        self._counted.remember(key, after + marks)
+        self._counted.remember(key, after + (tuple(known[_KINDS:]) if known else marks))
         size = PROMPT_SIZES[(bisect_left(PROMPT_SIZES, usage.last_prompt or _prompt_size(after)) or 1) - 1]
         period = int(usage.at // PERIOD_SECONDS) * PERIOD_SECONDS
         terms = _terms(usage.model, period, size, usage.tier, usage.region)

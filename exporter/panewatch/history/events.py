@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Sequence
+from operator import itemgetter
 
 from panewatch.storage.counted import event_digest, packed, unpacked
 
@@ -51,9 +52,10 @@ class IndexedEvents:
 
     def take_unsaved(self) -> list[tuple[int, bytes | None]]:
         """The rows of the table `counted`, in its order."""
-        by_digest = {self._digests[key]: amounts for key, amounts in self._unsaved.items()}
+        digests = self._digests
+        rows = [(digests[key], packed(amounts) if amounts else None) for key, amounts in self._unsaved.items()]
         self._unsaved, self._digests = {}, {}
         if slots := self._filter:
-            for digest in by_digest:
+            for digest, _ in rows:
                 slots[digest % _FILTER_SLOTS] = 1
-        return [(digest, packed(by_digest[digest])) for digest in sorted(by_digest)]
+        return sorted(rows, key=itemgetter(0))

@@ -14,7 +14,8 @@ from panewatch.history.endings import Ending, ending_of
 from panewatch.history.listing import ChangedLog, ClientFolder
 from panewatch.history.log_tally import Gains, LogState
 from panewatch.history.repositories import repository_of
-from panewatch.storage import codec
+from panewatch.storage.reading_codec import decode_reading, encode_reading
+from panewatch.storage.record_text import UnreadableRecord
 
 _ACTIVITY = ("turns", "commands", "tool_errors", "api_errors", "lines_added", "lines_removed")
 _TOKENS = ("input", "output", "cache_read", "cache_write", "cache_write_1h", "searches")
@@ -75,8 +76,8 @@ def load(database: sqlite3.Connection, changed: ChangedLog, owner: Header, root_
     if row and row[0] == listed.version:
         return None
     if row and row[4]:
-        with suppress(codec.UnreadableRecord, KeyError, TypeError):
-            conversation, cursors = codec.decode_reading(row[4])
+        with suppress(UnreadableRecord, KeyError, TypeError):
+            conversation, cursors = decode_reading(row[4])
             opened.state, opened.cursor = LogState(conversation, **cursors["state"]), cursors["log"]
             opened.size, opened.malformed, opened.failed = row[1:4]
     return opened
@@ -86,8 +87,8 @@ def prepare(log: OpenLog, keeps_text: bool) -> PreparedLog:
     state, reading = log.state, None
     if keeps_text:  # A reading holds words of the conversation.
         known = {"cwd": state.cwd, "branch": state.branch, "started_at": state.started_at}
-        with suppress(codec.UnreadableRecord, ValueError, TypeError, OverflowError, RecursionError):
-            reading = codec.encode_reading(state.conversation, {"log": log.cursor, "state": known})
+        with suppress(UnreadableRecord, ValueError, TypeError, OverflowError, RecursionError):
+            reading = encode_reading(state.conversation, {"log": log.cursor, "state": known})
     ending = Ending() if log.is_subagent else ending_of(state.conversation, may_put_off=keeps_text)
     return PreparedLog(log, keeps_text, repository_of(state.cwd), ending, reading)
 

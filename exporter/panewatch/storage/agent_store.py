@@ -17,10 +17,11 @@ from panewatch.errors import UserError
 from panewatch.model import NeedEnded, RosterEntry, Said, State, Transition
 from panewatch.printable import printable
 from panewatch.storage import codec, retention
-from panewatch.storage.codec import UnreadableRecord
 from panewatch.storage.counted import CountedEvents
 from panewatch.storage.database import connect, is_damage, set_aside, transaction
 from panewatch.storage.formats import AGENT_STATE
+from panewatch.storage.reading_codec import Cursors, decode_reading, encode_reading
+from panewatch.storage.record_text import UnreadableRecord
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +40,7 @@ class StoredConversation(Struct, kw_only=True):
     repository: str = ""
     branch: str = ""
     conversation: Conversation = field(default_factory=Conversation)
-    cursors: codec.Cursors = {}
+    cursors: Cursors = {}
 
 
 class AgentStore:
@@ -309,7 +310,7 @@ def _agent_row(state: AgentState, percent: int | None) -> tuple[object, ...]:
 
 def _conversation_row(stored: StoredConversation, now: float) -> tuple[object, ...]:
     who = (stored.id, stored.kind, printable(stored.session_id), os.fsencode(stored.location))
-    record = codec.encode_reading(stored.conversation, stored.cursors)
+    record = encode_reading(stored.conversation, stored.cursors)
     return *who, printable(stored.repository), printable(stored.branch), now, record
 
 
@@ -326,7 +327,7 @@ def _conversation(
     )
     try:
         if record is not None:
-            stored.conversation, stored.cursors = codec.decode_reading(record)
+            stored.conversation, stored.cursors = decode_reading(record)
     except UnreadableRecord as error:
         log.warning("How far %s was read is not known (%s). It is read again.", stored.location, error)
     return stored

@@ -39,6 +39,8 @@ _NOT_FOR_THE_MODEL = ("<command-name>", "<local-command-", "<bash-", "<user-memo
 _ERROR_KINDS = {"rate_limit": "rate_limit", "authentication_failed": "auth", "billing_error": "billing"}
 _ENDS_TURN = {"end_turn": True, "stop_sequence": True, "refusal": True, "tool_use": False, "pause_turn": False}
 _BULKY_AND_UNUSED = (b'{"type":"api-request', b'{"type":"file-history-')
+_UNUSED_PROGRESS = re.compile(rb'"type":"progress","data":{(?:"type":"(?!agent_)|"message":{"type":"user")')
+_HEAD_OF_LINE = 400
 _NOTIFIED_TASK = re.compile(r"<(?:task|shell|agent)-id>([^<]{1,128})</")
 _NOTIFICATIONS = ("<task-notification>", "<bash-notification>", "<agent-notification>")
 _FORKED_SKILL = re.compile(r'<forked-skill-launch>.{0,2000}?"agentId": ?"([\w-]{1,128})"')
@@ -69,6 +71,10 @@ def read_header(path: Path, head: bytes) -> Header | None:
 
 def read_record(line: bytes, memo: dict[str, Any]) -> Sequence[Entry]:
     if line.startswith(_BULKY_AND_UNUSED):
+        return ()
+    # A third of some versions' lines only report progress. Inside a message, the same words are a tool's input.
+    start = line.find(b'"type":"progress"', 0, _HEAD_OF_LINE)
+    if start >= 0 and _UNUSED_PROGRESS.match(line, start) and line.find(b'"message"', 0, start) < 0:
         return ()
     record = decode(line)
     kind = record.type
