@@ -321,3 +321,13 @@ def test_a_directory_that_exists_is_asked(home):
         "deleted",
         home.name,
     ]
+
+
+def test_a_call_whose_input_looks_like_a_record_of_progress_is_counted(index):
+    lookalike = call("mcp__log__add", type="progress", data={"type": "bash_progress"})
+    path = index.write("one", prompt())
+    with path.open("a") as file:
+        print(json.dumps({"message": None} | lookalike, separators=(",", ":")), file=file)
+    assert path.read_text().splitlines()[-1].index('"type":"progress","data":{"type"') < 380
+    index.update()
+    assert index.output() == 20
