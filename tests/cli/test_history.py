@@ -242,8 +242,49 @@ def test_a_search_gives_the_resume_command_and_a_purge_leaves_only_figures(home)
         '    "The secret works."',
         f"    cd /work/shop && claude --resume {old.id}",
     ]
-    assert "1 conversation." in output("history", "purge", "--before", "2026-03-05")
+    assert "1 conversation from" in output("history", "purge", "--before", "2026-03-05")
     assert [each["title"] for each in as_json("history", "search")["conversations"]] == ["Secret feed", ""]
     output("history", "purge")
     assert costs("--by", "repository") == {"shop": 11}
     assert not [file for file in (home / ".local/state/panewatch").iterdir() if b"ecret" in file.read_bytes()]
+
+
+def test_a_folder_that_only_the_flag_names_stays_out_of_the_persons_history(home):
+    Transcript(home).turn(2, at("2026-03-01T12:00Z"))
+    other = Transcript(home / "backup", "Zebra").turn(10, at("2026-03-01T12:00Z"))
+    flag = ("--claude-dir", str(home / "backup/.claude"))
+    assert [costs(*words) for words in ((), flag, ())] == [{"2026-03-01": each} for each in (2, 10, 2)]
+    other.file.unlink()
+    assert costs(*flag) == {"2026-03-01": 10}
+    assert "2 conversations" in output("history", "purge")
+    assert not any(b"Zebra" in file.read_bytes() for file in home.glob(".local/**/history.db*"))
+    mistyped = panewatch("report", "--claude-dir", str(home / "bakcup"))
+    assert "bakcup is no folder" in mistyped.stderr and "No conversations were found" in mistyped.stdout
+    shared = panewatch("report", *flag, "--state-dir", str(home / ".local/state/panewatch"))
+    assert f"the figures also include {home}/.claude." in shared.stderr
+
+
+def test_an_empty_digest_is_no_look(home):
+    assert "No conversations were found" in panewatch("digest").stderr
+    Transcript(home).turn(10, time.time() - 7200)
+    assert as_json("digest")["total"]["costDollars"] == 10
+
+
+def test_a_digest_says_where_its_figures_begin_and_keeps_addresses_whole(home):
+    Transcript(home).turn(10, at("2026-03-01T21:26Z"), "See https://e.test/a_b_c and _this_.")
+    text = output("digest", "--since", "2026-03-01 21:25", "--markdown")
+    assert "from the full quarter hour, 2026-03-01 21:15." in text and r"https://e.test/a_b_c and \_this\_" in text
+
+
+def test_a_purge_takes_text_that_is_dated_ahead_and_names_old_copies(home):
+    Transcript(home, "Zebra").turn(1, time.time() + 3600)
+    output("report")
+    (copy := home / ".local/state/panewatch/history.db.damaged-1").write_text("Zebra")
+    done = panewatch("history", "purge")
+    assert "1 conversation" in done.stdout and f"{copy} is an old copy" in done.stderr
+    assert "Zebra" not in output("history", "search")
+
+
+def test_a_setting_in_the_wrong_table_is_sent_to_its_own(home):
+    (home / "config.toml").write_text("[history]\ndaily_budget = 5\n")
+    assert "It belongs under `[usage]`." in panewatch("report").stderr

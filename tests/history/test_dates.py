@@ -48,11 +48,11 @@ SPANS = {
     ("2026-03-27", "2026-03-28"): "friday",
     ("2026-03-30", "2026-04-06"): "this week|2026-W14",
     ("2026-03-23", "2026-03-30"): "last week",
-    ("2026-03-01", "2026-04-01"): "last month|march",
+    ("2026-03-01", "2026-04-01"): "last month|march|last march",
 }
 MOMENTS = {
     "2026-04-01 15:20": "now|0d",
-    "2026-03-25 15:20": "7d|-7d|1w|7 days|7 days ago|a week ago|last 7 days|now-7d|one week ago",
+    "2026-03-25 15:20": "7d|-7d|1w|7 days|7 days ago|a week ago|last 7 days|now-7d|past week|the past week|one week ago",
     "2026-03-25 14:20": "168h",
     "2026-03-18 15:20": "2 weeks ago|past two weeks",
     "2026-04-01 13:50": "1h30m|90m|90 min|1.5h|1 hour and 30 minutes ago",
@@ -83,6 +83,7 @@ def test_a_moment_is_the_same_for_both(expected, texts):
     ("text", "cause"),
     [
         ("03/04/2026", "could be 3 April or 4 March"),
+        ("3M", "could be minutes or months"),
         ("3/4", "could be 3 April or 4 March"),
         ("31 February", "February 2026 has 28 days"),
         ("2026-02-29", "February 2026 has 28 days"),

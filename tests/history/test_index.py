@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from panewatch.storage.database import connect
 from panewatch.storage.formats import AGENT_STATE
 from tests.history.indexed import Indexed
 from tests.support.claude_records import answer, api_error, call, prompt, record, result, used
+from tests.support.waiting import wait_until
 
 NOON = 1_780_000_200  # the start of a quarter of an hour
 RECORDINGS = Path(__file__).parents[1] / "recordings"
@@ -150,10 +152,14 @@ def test_each_update_reads_only_what_is_new_and_gives_what_one_would(index, home
     assert index.conversation() | {"folder": ""} == at_once.conversation() | {"folder": ""}
 
 
-def test_a_fork_leaves_what_it_copied_with_the_older_conversation(index):
+@pytest.mark.parametrize("is_restored", [True, False])
+def test_a_fork_leaves_what_it_copied_with_the_older_conversation(index, is_restored):
     shared = [prompt(), answer("One", output=100)]
-    os.utime(index.write("z-first", shared), (NOON, NOON))
+    first = index.write("z-first", shared)
+    wait_until(lambda: time.time() > first.stat().st_mtime + 0.05)  # File times are coarse.
     index.write("a-fork", shared, prompt("More"), answer("Two", output=7))
+    # One that is restored from a backup keeps only the time of its last change. Otherwise, it has gone on since.
+    os.utime(first, (NOON, NOON) if is_restored else (time.time() + 5,) * 2)
     index.update()
     query = "SELECT session_id, sum(output) FROM usage JOIN conversations ON id = conversation GROUP BY 1"
     assert index.rows(query) == [("a-fork", 7), ("z-first", 100)]

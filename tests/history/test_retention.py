@@ -83,3 +83,14 @@ def test_a_purge_up_to_a_future_date_spares_later_conversations(index):
     index.write("one", secretive(-0.001))
     index.update()
     assert index.conversation()["title"] == "Fix the zebra"
+
+
+def test_unless_a_period_is_set_text_lasts_as_long_as_the_log_and_at_least_90_days(index):
+    index.keep_text_for(None)
+    logs = [index.write("old", secretive(100)), index.write("new", secretive(80, "okapi"))]
+    index.update()
+    assert b"zebra" in index.stored_bytes()
+    for log in logs:
+        log.unlink()
+    index.update()
+    assert b"zebra" not in index.stored_bytes() and b"okapi" in index.stored_bytes()

@@ -93,3 +93,9 @@ def test_a_shell_runs_the_resume_command_in_the_right_folders_whatever_their_nam
     line = resume_command("claude", ID, str(cwd), str(folder), environ)
     printed = subprocess.run(["sh", "-c", line], env=environ, capture_output=True, text=True, check=True).stdout
     assert printed.splitlines() == [str(cwd), "unset" if is_default else str(folder), "--resume", ID]
+
+
+def test_accents_make_no_difference(index):
+    index.database.execute("UPDATE conversations SET title = 'Café menu' WHERE id = 1")
+    for words in ("cafe", "CAFÉ", "ménu"):
+        assert [each.title for each in search(index.database, PRICES, ENVIRON, words).conversations] == ["Café menu"]

@@ -53,7 +53,8 @@ def digest(
             print_result(history.as_json(made, openNeeds=msgspec.to_builtins(open_needs)))
         else:
             print_result((as_markdown if wants_markdown else as_plain_text)(made, zone, open_needs or ()))
-        if since is None:
+        # After an empty history, the person may well name the right folder and ask again.
+        if since is None and not why_empty:
             set_looked(history.database, made.mark)
 
 

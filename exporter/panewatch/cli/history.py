@@ -1,14 +1,24 @@
 """`panewatch history search` and `panewatch history purge`."""
 
+import math
 import os
 import time
 from datetime import tzinfo
+from pathlib import Path
 
 import click
 
-from panewatch.cli.history_index import chosen_zone, or_the_demo, print_result, timezone_option, updated_history
+from panewatch.cli.history_index import (
+    chosen_zone,
+    opened_index,
+    or_the_demo,
+    print_result,
+    timezone_option,
+    updated_history,
+)
 from panewatch.cli.options import with_settings
 from panewatch.config.settings import Settings
+from panewatch.history.other_folders import other_indexes
 from panewatch.history.queries import search as searches
 from panewatch.history.queries import wording as words
 from panewatch.history.queries.conversations import Conversation
@@ -16,6 +26,7 @@ from panewatch.history.queries.dates import read_start
 from panewatch.history.queries.digest_text import excerpt
 from panewatch.history.retention import purge_text
 from panewatch.printable import printable
+from panewatch.storage.history_format import HISTORY
 
 
 @click.group()
@@ -66,12 +77,17 @@ def _described(conversation: Conversation, zone: tzinfo) -> str:
 def purge(settings: Settings, before: str | None, timezone: str | None) -> None:
     """Remove titles, answers, paths and commits' subjects from the index.
 
-    The figures stay, and the clients' own logs are not touched.
+    The figures stay, and neither the clients' own logs nor the exporter's records of recent agents are touched.
     """
     zone = chosen_zone(timezone)
-    limit = None if before is None else read_start("--before", before, time.time(), zone)
+    limit = math.inf if before is None else read_start("--before", before, time.time(), zone)
+    settings = or_the_demo(settings)
     # It reads first, so that the text of logs that were not yet indexed does not come in afterwards.
-    with updated_history(or_the_demo(settings)) as index:
-        now = time.time()
-        count = purge_text(index.database, now if limit is None else min(limit, now))
-    print_result(f"Removed the text of {words.counted(count, 'conversation')}. All figures are kept.")
+    with updated_history(settings) as index:
+        count = purge_text(index.database, limit)
+    for other in other_indexes(settings):
+        with opened_index(other) as database:
+            count += purge_text(database, limit)
+    for copy in sorted(Path(settings.state_dir).glob(f"{HISTORY.file_name}.*")):
+        click.echo(printable(f"panewatch: warning: {copy} is an old copy that may hold text. Delete it."), err=True)
+    print_result(f"Removed the text of {words.counted(count, 'conversation')} from the index. All figures are kept.")

@@ -13,10 +13,12 @@ import click
 import msgspec
 
 from panewatch.cli.options import command_config
+from panewatch.config.load import ConfigSource
 from panewatch.config.settings import Settings
 from panewatch.demo.notice import following_demo
 from panewatch.errors import UserError
 from panewatch.history.index import Progress, Update, explained_errors, open_index, update_index
+from panewatch.history.other_folders import apart_if_foreign
 from panewatch.history.queries.zones import local_zone, named_zone
 from panewatch.prices import PriceTable
 from panewatch.prices.cache import cached_price_table
@@ -63,8 +65,6 @@ def or_the_demo(settings: Settings) -> Settings:
 
 @contextlib.contextmanager
 def opened_index(settings: Settings) -> Iterator[sqlite3.Connection]:
-    if settings.state_dir != command_config()[1].settings.state_dir:
-        click.echo("panewatch: this is the history of the demo that is running, and not your own.", err=True)
     with contextlib.closing(open_index(settings)) as database, explained_errors(settings):
         yield database
 
@@ -72,12 +72,39 @@ def opened_index(settings: Settings) -> Iterator[sqlite3.Connection]:
 @contextlib.contextmanager
 def updated_history(settings: Settings, figures_only: bool = False) -> Iterator[History]:
     """Brings the index up to date, and names each file that could not be counted in full."""
+    if settings.state_dir != command_config()[1].settings.state_dir:
+        click.echo("panewatch: this is the history of the demo that is running, and not your own.", err=True)
+    settings = _for_named_folder(settings)
     with opened_index(settings) as database:
         with _progress_bar() as progress:
             update = update_index(database, settings, os.environ, progress, figures_only=figures_only)
         for problem in update.problems:
             click.echo(printable(f"panewatch: warning: {problem.location}: {problem.cause}"), err=True)
+        _note_other_folders(database, settings)
         yield History(database, cached_price_table(settings), update)
+
+
+def _for_named_folder(settings: Settings) -> Settings:
+    """A folder that only `--claude-dir` names must not add to every later report."""
+    flags = click.get_current_context().params
+    if not flags.get("claude_dir"):
+        return settings
+    if not os.path.isdir(settings.claude_dir):
+        click.echo(printable(f"panewatch: warning: --claude-dir {settings.claude_dir} is no folder."), err=True)
+    if flags.get("state_dir"):
+        return settings
+    usual = ConfigSource({}, os.environ, flags.get("config")).load().settings
+    return apart_if_foreign(settings, usual, os.environ)
+
+
+def _note_other_folders(database: sqlite3.Connection, settings: Settings) -> None:
+    if not click.get_current_context().params.get("claude_dir"):
+        return
+    named = os.path.realpath(settings.claude_dir)
+    held = (folder for (folder,) in database.execute("SELECT DISTINCT folder FROM conversations ORDER BY 1"))
+    if others := [folder for folder in held if os.path.realpath(folder) != named]:
+        note = f"panewatch: the figures also include {', '.join(others)}."
+        click.echo(printable(note), err=True)
 
 
 def print_result(text: str) -> None:

@@ -14,6 +14,7 @@ from msgspec import Struct
 from panewatch.clients.joined_records import split_records
 from panewatch.clients.log import Batch, Cursor, Header, ListedLog, LogInfo, LogReader, LogSource
 from panewatch.core.entries import Entry, Malformed
+from panewatch.system.birth_time import birth_time
 from panewatch.system.cache import RecentCache
 from panewatch.system.files import Stamp, glob, names_in, read_end, read_head, stamp
 from panewatch.system.tail import MAX_LINE_BYTES, Position, Tail, near_end
@@ -114,6 +115,10 @@ class FileLog(LogSource):
                 inside = path[len(root) + 1 :]
                 if fnmatchcase(inside, search.pattern) and not fnmatchcase(inside, search.unless):
                     yield ListedLog(path, f"{found.st_size} {found.st_mtime_ns}", found.st_mtime, found.st_size)
+
+    def created_at(self, log: ListedLog) -> float:
+        # A file that was restored with its times was born after it last changed.
+        return min(birth_time(log.location) or log.modified, log.modified)
 
     def owner(self, location: str) -> Header:
         return self._header(location) or Header(session_id=Path(location).stem)

@@ -93,6 +93,10 @@ class LogSource(ABC):
         """Every log in the client's folder, subagents' too. `on_error` is told of each place that cannot be listed."""
         return ()
 
+    def created_at(self, log: ListedLog) -> float:
+        """As nearly as it can be told. A fork's log is made after the log that it copies."""
+        return log.modified
+
     def owner(self, location: str) -> Header:
         """Whose a listed log is, even if it is damaged. Its `cwd`, if it has one, is a path."""
         return info.header if (info := self.describe(location)) else Header(session_id=self.stable_name(location))

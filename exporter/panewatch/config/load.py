@@ -182,12 +182,20 @@ def _misnamed(missing: Path) -> list[str]:
     return [f"{file} is not read. Settings belong in {missing}." for file in meant]
 
 
+def _place_of(key: str, known_keys: tuple[str, ...]) -> str:
+    """Names the tables to which a misplaced key belongs, if there are any."""
+    tables = (each for each in msgspec.structs.fields(Settings) if each.name in known_keys)
+    names = [f"`[{each.name}]`" for each in tables if key in getattr(each.default, "__struct_fields__", ())]
+    return f"It belongs under {' or '.join(names)}." if names else ""
+
+
 def explain_invalid(error: msgspec.ValidationError, origin: str, known_keys: tuple[str, ...]) -> UserError:
     """Puts msgspec's complaint in a person's terms."""
     problem, _, where = str(error).partition(" - at `$")
     where = where.strip("`.")
     if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
-        remedy = did_you_mean(unknown[1], () if where else known_keys) or "Remove it, or correct its spelling."
+        remedy = _place_of(unknown[1], known_keys) or did_you_mean(unknown[1], () if where else known_keys)
+        remedy = remedy or "Remove it, or correct its spelling."
         return UserError(f"{origin}: unknown key `{where + '.' if where else ''}{unknown[1]}`. {remedy}")
     problem = re.sub(
         r"(?<=[Ee]xpected |.{4} got )`(\w+)[^`]*`", lambda name: _TYPE_NAMES.get(name[1], name[0]), problem

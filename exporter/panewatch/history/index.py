@@ -13,12 +13,20 @@ from panewatch.clients.log_sources import load_log_sources
 from panewatch.config.settings import Settings
 from panewatch.errors import UserError
 from panewatch.history import exporter_records, retention
-from panewatch.history.listing import Problem, Progress, client_folders, forget_deleted, list_logs, problems_in_logs
+from panewatch.history.listing import (
+    ClientFolder,
+    Problem,
+    Progress,
+    client_folders,
+    forget_deleted,
+    list_logs,
+    problems_in_logs,
+)
 from panewatch.history.marks import set_mark
 from panewatch.storage.database import connect, is_damage, set_aside, transaction
 from panewatch.storage.history_format import HISTORY
 
-__all__ = ["Problem", "Progress", "Update", "explained_errors", "open_index", "update_index"]
+__all__ = ["Problem", "Progress", "Update", "explained_errors", "folders_to_read", "open_index", "update_index"]
 
 log = logging.getLogger(__name__)
 
@@ -64,14 +72,14 @@ def update_index(
     began, state_dir = time.time(), Path(settings.state_dir)
     with explained_errors(settings):
         database.execute(f"PRAGMA cache_size = -{_CACHE_KILOBYTES}")
-        folders = client_folders(database, load_log_sources(), settings, environ, exporter_records.folders(state_dir))
+        folders = folders_to_read(database, settings, environ)
         listing = list_logs(database, folders)
         unreadable = []
         # These two take longer to load than an update takes that finds nothing new.
         if listing.changed:
             from panewatch.history.indexer import Indexer
 
-            unreadable = Indexer(database, keeps_text=settings.history.text_days > 0).read(listing.changed, progress)
+            unreadable = Indexer(database, keeps_text=settings.history.text_days != 0).read(listing.changed, progress)
         if not figures_only:
             from panewatch.history.endings import settle
 
@@ -83,6 +91,11 @@ def update_index(
         retention.expire(database, settings.history.text_days, time.time())
         problems = [*listing.problems, *unreadable, *problems_in_logs(database, time.time())]
     return Update(sorted(problems), len(listing.changed) - len(unreadable), [each.path for each in folders])
+
+
+def folders_to_read(database: sqlite3.Connection, settings: Settings, environ: Mapping[str, str]) -> list[ClientFolder]:
+    of_agents = exporter_records.folders(Path(settings.state_dir))
+    return client_folders(database, load_log_sources(), settings, environ, of_agents)
 
 
 @contextmanager

@@ -89,7 +89,8 @@ def list_logs(database: sqlite3.Connection, folders: Sequence[ClientFolder]) -> 
         for (kind, location), log in known.items()
         if (kind, location) not in listed and (kind, log.folder) in searched and not location.startswith(unlisted)
     ]
-    return Listing(sorted(changed, key=lambda each: (each.log.modified, each.log.location)), deleted, problems)
+    changed.sort(key=lambda each: (each.folder.source.created_at(each.log), each.log.location))
+    return Listing(changed, deleted, problems)
 
 
 def forget_deleted(database: sqlite3.Connection, logs: Sequence[int]) -> None:

@@ -1,39 +1,45 @@
 """Removes the words of old conversations from the index. Their figures stay."""
 
+import math
 import sqlite3
 import time
 
+from panewatch.config.history import DEFAULT_TEXT_DAYS
 from panewatch.history.marks import get_mark, set_mark
 from panewatch.storage.database import transaction
 
 # A log that has rested for this long is read from its start, should it grow again.
 _READING_SECONDS = 14 * 86400
 _READER_MILLISECONDS = 2000
-_OLD = "SELECT id FROM conversations WHERE last_at < :before AND has_text"
+_OLD = """SELECT id FROM conversations
+    WHERE has_text AND last_at < iif(has_log, :before, max(:before, :if_deleted))"""
 
 
 def purge_text(database: sqlite3.Connection, before: float) -> int:
     """Returns the number of conversations. Their text does not come back, unless they go on."""
     with transaction(database):
         set_mark(database, "purged_before", max(min(before, time.time()), get_mark(database, "purged_before") or 0))
-    return _remove_text(database, before)
+    return _remove_text(database, before, before)
 
 
-def expire(database: sqlite3.Connection, text_days: float, now: float) -> None:
-    before = now - text_days * 86400 if text_days else float("inf")
-    _remove_text(database, max(before, get_mark(database, "purged_before") or 0))
+def expire(database: sqlite3.Connection, text_days: float | None, now: float) -> None:
+    before = get_mark(database, "purged_before") or 0
+    if text_days is not None:
+        before = max(before, now - text_days * 86400 if text_days else math.inf)
+    _remove_text(database, before, now - DEFAULT_TEXT_DAYS * 86400 if text_days is None else before)
     resting = "SELECT log FROM readings JOIN logs ON id = log WHERE modified < ? AND version != ''"
     database.execute(f"DELETE FROM readings WHERE log IN ({resting})", (now - _READING_SECONDS,))
 
 
-def _remove_text(database: sqlite3.Connection, before: float) -> int:
-    values = {"before": before}
+def _remove_text(database: sqlite3.Connection, before: float, if_deleted: float) -> int:
+    """`if_deleted` is the limit for conversations whose log is gone."""
+    values = {"before": before, "if_deleted": if_deleted}
     if not database.execute(_OLD, values).fetchone():
         return 0
     # It is slow to load, and seldom needed here.
     from panewatch.history.endings import settle
 
-    settle(database, before)
+    settle(database, max(before, if_deleted))
     with transaction(database):
         database.execute(f"UPDATE changes SET path = '' WHERE conversation IN ({_OLD})", values)
         database.execute(f"UPDATE deliveries SET text = '' WHERE conversation IN ({_OLD})", values)

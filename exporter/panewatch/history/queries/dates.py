@@ -79,6 +79,8 @@ def _span(flag: str, typed: str, setting: _Setting) -> tuple[float, float]:
     try:
         if not text or len(text) > _LONGEST:
             raise _Refusal(f"is not a date or a time. {_EXAMPLES}")
+        if re.fullmatch(r"-?\d+ ?M", typed.strip()):
+            raise _Refusal("could be minutes or months. Write `min` or `mo`.")
         start, end = _read(text, setting)
     except _Refusal as refusal:
         raise UserError(f"{flag} {typed[:_LONGEST]!r} {refusal}") from None
@@ -100,6 +102,7 @@ def _moment(text: str, setting: _Setting) -> float | None:
         return setting.now.timestamp()
     if found := re.fullmatch(r"@(\d+(?:\.\d+)?)|(1\d{9}(?:\.\d+)?)|(1\d{12})", text):
         return float(found[1] or found[2] or int(found[3]) / 1000)
+    text = re.sub(r"^(?:the )?past (?=hour|day|week|month|year)|^(?:the )?last (?=hour|day$)", "past 1 ", text)
     if found := _AGO.fullmatch(text):
         return _earlier(setting.now, _AMOUNT.findall(found[1]))
     text = _COMPACT_TIME.sub(lambda found: f"t{found[1]}:{found[2] or '00'}:{found[3] or '00'}", text)
@@ -181,6 +184,8 @@ def _days(text: str, setting: _Setting) -> _Days:
         elif not found[1] and not setting.may_be_ahead:
             back %= 7
         return _one_day(today - timedelta(days=back))
+    if (found := re.fullmatch(r"last ([a-z]+)", text)) and (last_month := _position(found[1], _MONTHS)):
+        return _dated(today.year - (last_month >= today.month), last_month, None)
     if found := re.fullmatch(r"(\d{4})-?w(\d\d?)(?:-?([1-7]))?", text):
         try:
             day = date.fromisocalendar(int(found[1]), int(found[2]), int(found[3] or 1))

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from panewatch.history.queries import wording as words
 from panewatch.history.queries.digest import Digest, Entry, Repository, some_of_each_outcome
+from panewatch.history.queries.periods import quarter_start
 from panewatch.printable import cut, printable
 from panewatch.text.amounts import compact, duration
 
@@ -17,7 +18,8 @@ _MOST_REPOSITORIES = 10
 _MOST_FILES = _MOST_DELIVERIES = 3
 _MOST_WAITS = 5
 _LONGEST_NAME, _LONGEST_ANSWER, _LONGEST_LINE = 100, 240, 500
-_MARKDOWN = re.compile(r"[\\`*_~\[\]<>|]|&(?=#?\w+;)|#(?!\d)|\$(?![\d,]+\.\d\d)")
+# An underscore within a word marks nothing, and an address would keep the backslash.
+_MARKDOWN = re.compile(r"[\\`*~\[\]<>|]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|#(?!\d)|\$(?![\d,]+\.\d\d)")
 # A zero-width space after this keeps a pasted name from notifying anyone.
 _MENTION = re.compile(r"(?<!\w)@(?=\w)")
 # The marks of an answer's own Markdown, which mean nothing once it is on one line.
@@ -61,6 +63,8 @@ def _lines(digest: Digest, open_needs: Sequence[OpenNeed], zone: tzinfo) -> Iter
     looked = " (since you last looked)" if digest.looked_at else ""
     yield _Line("title", f"From {words.moment(digest.since, zone)} to {words.moment(digest.until, zone)}{looked}")
     yield from (_Line("paragraph", text) for text in _summary(digest))
+    if not digest.looked_at and digest.total.conversations and (start := quarter_start(digest.since)) < digest.since:
+        yield _Line("paragraph", f"Cost and changes count from the full quarter hour, {words.moment(start, zone)}.")
     for repository in digest.repositories[:_MOST_REPOSITORIES]:
         yield from _repository(repository)
     if others := digest.repositories[_MOST_REPOSITORIES:]:

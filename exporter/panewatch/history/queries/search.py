@@ -1,6 +1,8 @@
 """Finds past conversations by words."""
 
+import re
 import sqlite3
+import unicodedata
 from collections.abc import Mapping
 
 from msgspec import Struct
@@ -20,6 +22,7 @@ from panewatch.history.queries.reading import snapshot
 from panewatch.history.queries.totals import ACTIVITY_SUMS, USAGE_SUMS, USAGE_TERMS, add_activity, add_usage
 from panewatch.printable import printable
 
+_ACCENTS = re.compile("[\u0300-\u036f]")
 _SEARCHED = "title || ' ' || answer || ' ' || repository || ' ' || branch || ' ' || session_id"
 
 
@@ -38,11 +41,11 @@ def search(
     limit: int = 20,
     offset: int = 0,
 ) -> Found:
-    """Returns one page of the conversations that hold every one of `words`, in any case of letters."""
-    wanted = printable(words).casefold().split()
+    """Returns one page of the conversations that hold every one of `words`, whatever their case or accents."""
+    wanted = _folded(printable(words)).split()
 
     def matches(text: str) -> bool:
-        folded = text.casefold()
+        folded = _folded(text)
         return all(word in folded for word in wanted)
 
     # SQLite's own matching knows the cases of ASCII letters only.
@@ -54,6 +57,10 @@ def search(
         ).fetchall()
         page = [_whole(database, prices, number, environ) for (number,) in numbers[offset : offset + limit]]
     return Found(page, len(numbers), offset)
+
+
+def _folded(text: str) -> str:
+    return text.lower() if text.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
 
 
 def _whole(database: sqlite3.Connection, prices: Prices, number: int, environ: Mapping[str, str]) -> Conversation:

@@ -33,7 +33,7 @@ export function Search({ address, index }) {
       ${conversations.length > 0 && html`<${Conversations} conversations=${conversations} />`}
       ${(pages > 1 || page > 1) && html`<nav class="pages" aria-label="Pages">
         ${page > 1 && html`<button type="button" onClick=${() => turnTo(Math.min(page - 1, pages))}>Newer</button>`}
-        <small>Page ${page} of ${pages}</small>
+        <small>${page > pages ? "There is no such page." : `Page ${page} of ${pages}`}</small>
         ${page < pages && html`<button type="button" onClick=${() => turnTo(page + 1)}>Older</button>`}
       </nav>`}
       <${Unpriced} models=${conversations.flatMap((each) => each.unpricedModels)} />
@@ -53,7 +53,7 @@ export function Search({ address, index }) {
 
 function NoMatch() {
   return html`<h2>No conversation has all these words</h2>
-    <p>Titles and last answers are searched only for as long as <code>[history] text_days</code> keeps them.</p>`;
+    <p>Titles and last answers are searched only for as long as the index keeps them. See <code>[history] text_days</code>.</p>`;
 }
 
 function None() {
