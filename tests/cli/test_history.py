@@ -228,7 +228,8 @@ def test_markdown_keeps_every_word_as_text_and_stays_short(home):
 
 
 def test_a_time_beyond_the_calendar_is_no_date(home):
-    Transcript(home).add(records.prompt(), records.answer("Done.") | {"timestamp": "9999-12-31T23:59:59Z"})
+    never = {"timestamp": "9999-12-31T23:59:59Z"}
+    Transcript(home).add(records.prompt() | never, records.answer("Done.") | never)
     for words in (("history", "search"), ("report",)):
         assert "(no date)" in output(*words, "--timezone", "Asia/Tokyo")
 
@@ -287,4 +288,4 @@ def test_a_purge_takes_text_that_is_dated_ahead_and_names_old_copies(home):
 
 def test_a_setting_in_the_wrong_table_is_sent_to_its_own(home):
     (home / "config.toml").write_text("[history]\ndaily_budget = 5\n")
-    assert "It belongs under `[usage]`." in panewatch("report").stderr
+    assert "It belongs under `[notifications]` or `[usage]`." in panewatch("report").stderr

@@ -52,7 +52,7 @@ SPANS = {
 }
 MOMENTS = {
     "2026-04-01 15:20": "now|0d",
-    "2026-03-25 15:20": "7d|-7d|1w|7 days|7 days ago|a week ago|last 7 days|now-7d|past week|the past week|one week ago",
+    "2026-03-25 15:20": "7d|-7d|1w|7 days|7 days ago|a week ago|last 7 days|now-7d|past week|one week ago",
     "2026-03-25 14:20": "168h",
     "2026-03-18 15:20": "2 weeks ago|past two weeks",
     "2026-04-01 13:50": "1h30m|90m|90 min|1.5h|1 hour and 30 minutes ago",

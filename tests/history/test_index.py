@@ -18,7 +18,7 @@ from panewatch.storage.database import connect
 from panewatch.storage.formats import AGENT_STATE
 from tests.history.indexed import Indexed
 from tests.support.claude_records import answer, api_error, call, prompt, record, result, used
-from tests.support.waiting import wait_until
+from tests.support.waiting import until
 
 NOON = 1_780_000_200  # the start of a quarter of an hour
 RECORDINGS = Path(__file__).parents[1] / "recordings"
@@ -156,7 +156,7 @@ def test_each_update_reads_only_what_is_new_and_gives_what_one_would(index, home
 def test_a_fork_leaves_what_it_copied_with_the_older_conversation(index, is_restored):
     shared = [prompt(), answer("One", output=100)]
     first = index.write("z-first", shared)
-    wait_until(lambda: time.time() > first.stat().st_mtime + 0.05)  # File times are coarse.
+    until(lambda: time.time() > first.stat().st_mtime + 0.05)  # File times are coarse.
     index.write("a-fork", shared, prompt("More"), answer("Two", output=7))
     # One that is restored from a backup keeps only the time of its last change. Otherwise, it has gone on since.
     os.utime(first, (NOON, NOON) if is_restored else (time.time() + 5,) * 2)
