@@ -1,0 +1,1 @@
+"""Compares the tokens and cost of `panewatch report` with those of ccusage."""
