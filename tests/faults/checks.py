@@ -2,6 +2,7 @@
 
 import contextlib
 import http.client
+import os
 import signal
 import threading
 
@@ -9,6 +10,8 @@ from tests.support.puppet import scraped_counts, true_counts
 from tests.support.waiting import until
 
 FAST = ("--poll-interval", "0.1")
+# Root reads any file, until it gives up that right.
+BOUND_BY_MODES = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.getuid() == 0 else []
 
 
 def one_turn(agent):

@@ -6,6 +6,7 @@ import pytest
 
 from panewatch.system.tail import MAX_LINE_BYTES
 from tests.faults.checks import (
+    BOUND_BY_MODES,
     FAST,
     after_runs,
     counters_never_fall,
@@ -16,8 +17,6 @@ from tests.faults.checks import (
 )
 from tests.support.exporter import PANEWATCH
 
-# Root reads any file, until it gives up that right.
-BOUND_BY_MODES = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.getuid() == 0 else []
 MALFORMED = "panewatch_transcript_malformed_lines_total"
 
 

@@ -1,0 +1,42 @@
+"""`python -m tests.faults.small_slices POINT ARGS...` is panewatch, saving its index after every few records.
+
+It dies of SIGKILL at the POINT-th statement that it gives SQLite, where a run of like ones counts as one; with 0, never.
+"""
+
+import os
+import signal
+import sqlite3
+import sys
+
+from panewatch.cli import main
+from panewatch.history import indexer
+from panewatch.system import tail
+
+_SLICE_BYTES = 100_000
+_COMPARED_LETTERS = 24
+
+
+def connect_and_die_at(point):
+    connect, last, statements = sqlite3.connect, "", 0
+
+    def count(statement):
+        nonlocal last, statements
+        statements += statement[:_COMPARED_LETTERS] != last
+        last = statement[:_COMPARED_LETTERS]
+        if statements == point:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    def traced(*args, **options):
+        database = connect(*args, **options)
+        database.set_trace_callback(count)
+        return database
+
+    return traced
+
+
+if __name__ == "__main__":
+    for module, name in ((indexer, "FIRST_SLICE_BYTES"), (indexer, "LARGEST_SLICE_BYTES"), (tail, "CHUNK_BYTES")):
+        assert hasattr(module, name), name
+        setattr(module, name, _SLICE_BYTES)
+    sqlite3.connect = connect_and_die_at(int(sys.argv.pop(1)))
+    main()
