@@ -16,9 +16,10 @@ from tests.bench.history_size import history_size
 from tests.bench.long_runs import long_runs
 from tests.bench.messages import messages
 from tests.bench.page import page
+from tests.bench.report import report
 from tests.bench.table import markdown
 
-USUAL_PARTS = (*PARTS, "page", "catch-up", "churn", "long-runs")
+USUAL_PARTS = (*PARTS, "page", "catch-up", "churn", "long-runs", "report")
 EVERY_PART = (*USUAL_PARTS, "history", "messages")
 
 
@@ -30,6 +31,8 @@ def options():
     parser.add_argument("--agents", type=int, nargs="+", default=[10, 100, 1000], help="the sizes of fleet")
     parser.add_argument("--seconds", type=float, default=30, help="how long CPU is measured; other parts in proportion")
     parser.add_argument("--megabytes", type=int, default=500, help="the size of the transcript to catch up with")
+    parser.add_argument("--history-megabytes", type=int, default=1500, help="how much is generated, for report")
+    parser.add_argument("--transcripts", type=Path, nargs="+", default=[], help="folders of real ones to use instead")
     parser.add_argument("--churn", type=int, default=10_000, help="how many agents come and go")
     parser.add_argument("--haste", type=float, default=120, help="how many times shorter their memory is made")
     parser.add_argument("--minutes", type=float, default=15, help="how long Prometheus scrapes, for history")
@@ -77,6 +80,8 @@ def main():
             print(markdown(churn(given.churn, given.haste)), flush=True)
         if "long-runs" in given.parts:
             print(markdown(long_runs()), flush=True)
+        if "report" in given.parts:
+            print(*map(markdown, report(given.history_megabytes, given.transcripts)), sep="\n", flush=True)
         if "history" in given.parts:
             print(history_size(Path(home), given.minutes), flush=True)
         if "messages" in given.parts:
