@@ -197,13 +197,23 @@ def test_a_damaged_file_is_named_each_time_and_the_rest_of_it_is_counted(history
         assert {path for path in history.folder.rglob("*.jsonl") if str(path) in complaints} == set(damaged)
 
 
-def test_a_record_that_a_crash_has_joined_to_damage_is_counted(history):
-    """After a loss of power a file may end in NULs, and the client appends its next record straight after them."""
-    session = history.sessions[0]
-    lines = session.path.read_bytes().splitlines(keepends=True)
+@pytest.mark.parametrize(
+    "joined",
+    [
+        lambda line: line.rstrip() + b'{"type":"summary","summary":"Mend the cart","leafUuid":"0"}\n',
+        lambda line: bytes(4096) + line,
+    ],
+    ids=["with the next record", "with the NULs of a power cut"],
+)
+def test_a_record_that_shares_its_line_is_counted(history, joined):
+    """The client appends to a file however that ends. Five in 306 real sessions have two records on a line."""
+    path = history.sessions[0].path
+    lines = path.read_bytes().splitlines(keepends=True)
     last_response = max(index for index, line in enumerate(lines) if b'"type":"assistant"' in line)
-    session.path.write_bytes(b"".join([*lines[:last_response], bytes(4096), *lines[last_response:]]))
-    history.is_exact()
+    lines[last_response] = joined(lines[last_response])
+    path.write_bytes(b"".join(lines))
+    complaints = history.is_exact()
+    assert not complaints or lines[last_response].startswith(b"\0")
 
 
 def test_a_line_that_is_being_written_is_no_damage_and_counts_once_it_is_whole(history):
