@@ -2,7 +2,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: bench docs run dashboards manifests test lint test-fast test-local test-deploy test-live test-heavy-use \
+.PHONY: against-ccusage bench docs run dashboards manifests test lint test-fast test-local test-deploy test-live test-heavy-use \
 	test-new-servers tools
 
 run: .venv/.runtime
@@ -52,8 +52,12 @@ dashboards: .venv/.dev
 manifests: .venv/.dev
 	$(BIN)/python scripts/generate-manifests.py
 
-bench: .venv/.dev
+bench: .venv/.dev tools
 	@$(BIN)/python -m tests.bench $(ARGS)
+
+# ARGS takes folders of transcripts.
+against-ccusage: .venv/.dev tools
+	@$(BIN)/python -m tests.against_ccusage $(ARGS)
 
 docs: .venv/.dev
 	$(BIN)/python scripts/metrics_page.py >docs/metrics.md

@@ -61,7 +61,7 @@ def test_they_agree_on_months_of_generated_conversations(home):
 
 
 def test_a_response_across_midnight_is_on_the_day_that_it_began(home):
-    """ccusage has it on the day of the line with the most output."""
+    """ccusage has it on the day that it ended."""
     path = home / ".claude/projects/shop/night.jsonl"
     path.parent.mkdir(parents=True)
     for at, output in (("2026-02-11T23:59:52.000Z", 1), ("2026-02-12T00:00:03.000Z", 521)):
@@ -107,7 +107,7 @@ def _last_usage_record(path):
 
 @pytest.mark.parametrize(("version", "ccusage_has_subagent"), [("0.120.0", True), ("0.177.3", False)])
 def test_a_codex_subagent(home, version, ccusage_has_subagent):
-    """In 0.177.3 ccusage leaves out the responses of a subagent that was forked from its parent and answered at once."""
+    """ccusage drops a fork's first responses if they come in a burst, as those of the scripted API do in 0.177.3."""
     (copy,) = longest_copies(folder := RECORDINGS / "codex/totals" / version)
     ours, theirs = both_figures(home / "with", [copy], "codex")
     without, _ = both_figures(home / "without", [copy._replace(subagents=[])], "codex")
