@@ -91,7 +91,10 @@ def _tokens(row):
 def _report(home, by):
     """The command runs in this process, because starting Python for each of hundreds of sessions takes minutes."""
     try:
-        with mock.patch.dict(os.environ, environment(home), clear=True), contextlib.redirect_stdout(io.StringIO()) as out:
+        with (
+            mock.patch.dict(os.environ, environment(home), clear=True),
+            contextlib.redirect_stdout(io.StringIO()) as out,
+        ):
             time.tzset()
             panewatch(["report", "--by", by, "--json"], standalone_mode=False)
     finally:

@@ -65,7 +65,10 @@ def contents(database):
     with contextlib.closing(sqlite3.connect(database)) as connection:
         assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         connection.row_factory = sqlite3.Row
-        queries = {table: f"SELECT session_id, {table}.* FROM {table} JOIN conversations AS its ON its.id = conversation" for table in _FIGURES}
+        queries = {
+            table: f"SELECT session_id, {table}.* FROM {table} JOIN conversations AS its ON its.id = conversation"
+            for table in _FIGURES
+        }
         return {
             table: Counter(
                 tuple(row[name] for name in dict(row) if name not in ("id", "conversation"))
