@@ -16,6 +16,8 @@ from tests.support.past_conversations import PastConversations
 
 TESTS = Path(__file__).parents[1]
 RECORDINGS = TESTS / "recordings"
+_FORK = RECORDINGS / "codex/0.177.3/resumed-07/transcript.jsonl"
+_SCRIPTED_RESPONSE = Counter(input=400, output=45, cache_read=9000)
 
 
 def longest_copies(*folders):
@@ -75,7 +77,7 @@ def test_a_response_across_midnight_is_on_the_day_that_it_began(home):
 
 
 def test_claude_codes_recordings(home):
-    """The scripted API did not split cache writes by lifetime, so the client logged 0 for both, which ccusage adds up."""
+    """The scripted API did not split cache writes by lifetime. The client logged 0 for each, which ccusage adds up."""
     copies = [copy for copy in longest_copies(RECORDINGS) if copy.kind == "claude"]
     assert len(copies) > 90
     ours, theirs = both_figures(home, copies, "claude")
@@ -89,16 +91,25 @@ def test_claude_codes_recordings(home):
 
 
 def test_codexs_recordings(home):
-    """Newer versions log a response's tokens at once, and `token_count` only after its calls. ccusage waits for that."""
-    copies = [copy for copy in longest_copies(RECORDINGS / "codex") if not copy.subagents]
+    """Codex logs a response's tokens at once, and `token_count` only after its calls. ccusage waits for that."""
+    copies = [copy for copy in longest_copies(RECORDINGS / "codex") if not copy.subagents and copy.path != _FORK]
     settled = [copy for copy in copies if _last_usage_record(copy.path) != "token_usage_record"]
     assert len(settled) > 60
     assert differences(*both_figures(home / "settled", settled, "codex")) == {}
 
     in_a_call = [copy for copy in copies if copy not in settled]
     ours, theirs = both_figures(home / "in-a-call", in_a_call, "codex")
-    one_response = {"input": 400, "output": 45, "cache_read": 9000}
-    assert ours[TOTAL].tokens - theirs[TOTAL].tokens == {kind: len(in_a_call) * n for kind, n in one_response.items()}
+    assert ours[TOTAL].tokens - theirs[TOTAL].tokens == sum((_SCRIPTED_RESPONSE for _ in in_a_call), Counter())
+
+
+def test_a_codex_fork_whose_response_has_the_same_counts_as_its_parents(home):
+    """ccusage takes it for a copy, though it has an id of its own."""
+    parent = re.search(r'"forked_from_id":"([^"]+)"', _FORK.read_text())[1]
+    copies = [copy for copy in longest_copies(_FORK.parents[1]) if copy.path == _FORK or copy.session_id == parent]
+    responses = {found for copy in copies for found in re.findall(r'"response_id":"(\w+)"', copy.path.read_text())}
+    ours, theirs = both_figures(home, copies, "codex")
+    assert ours[TOTAL].tokens == sum((_SCRIPTED_RESPONSE for _ in responses), Counter())
+    assert ours[TOTAL].tokens - theirs[TOTAL].tokens == _SCRIPTED_RESPONSE
 
 
 def _last_usage_record(path):
@@ -116,7 +127,7 @@ def test_a_codex_subagent(home, version, ccusage_has_subagent):
 
 
 def test_geminis_recordings(home):
-    """Google has billed `gemini-2.5-pro` at a newer model's rates since December 2026. ccusage has only the old ones."""
+    """Google has billed `gemini-2.5-pro` at a newer model's rates since December 2026. ccusage has the old ones."""
     copies = longest_copies(RECORDINGS / "gemini")
     assert len(copies) > 70
     ours, theirs = both_figures(home / "december", copies, "gemini")

@@ -23,6 +23,7 @@ from tests.support.report import until_indexed
 _RUNS = 3
 _GROWTH = 0.01  # of the history, which is about a day of it
 _AGENTS = 20
+_NOISE = 1.2  # time that grew with the square of the history would show as 4
 # A process's peak memory includes that of the one which started it, so a small one has to start it.
 _METER = """
 import os, sys
@@ -45,7 +46,7 @@ def report(megabytes, real_folders):
         home = Path(folder)
         if shutil.disk_usage(home).free < 2 * megabytes * MB:
             sys.exit(f"{home} has too little room for {megabytes} MB of transcripts. Set TMPDIR.")
-        past, columns, earlier_rate = PastConversations(home / ".claude"), {}, None
+        past, columns, highest_rate = PastConversations(home / ".claude"), {}, None
         copies = [each for found in find_sessions(real_folders).values() for each in found if each.kind == "claude"]
         if real_folders and not copies:
             sys.exit("Those folders hold no transcript of Claude Code.")
@@ -58,15 +59,15 @@ def report(megabytes, real_folders):
             size = _megabytes_in(past.folder)
             say(f"reporting on {size:,.0f} MB")
             figures, cpu = _beside_ccusage(home, past, size, is_whole=share == 1)
-            figures.append(Figure("The first report's CPU for 100 MB", 100 * cpu / size, "{:.2f} s", earlier_rate))
+            figures.append(Figure("Reading: CPU for 100 MB", rate := 100 * cpu / size, "{:.2f} s", highest_rate))
             columns[f"{size:,.0f} MB, {'real' if copies else 'generated'}"] = figures
-            earlier_rate = 100 * cpu / size
+            highest_rate = rate * _NOISE
         say("timing live agents")
         return columns, _live_delays(past.folder)
 
 
 def _beside_ccusage(home, past, size, is_whole):
-    """Returns the figures, and the first report's CPU. The targets are for the whole history."""
+    """Returns the figures, and the CPU that went into reading. The targets are for the whole history."""
     state_dir = home / "state"
     ours = [*PANEWATCH, "report", "--json", "--state-dir", state_dir]
     ccusage, first = [], []
@@ -103,7 +104,7 @@ def _beside_ccusage(home, past, size, is_whole):
         *against_ccusage(f"After {_GROWTH:.0%} more", grown, 0.1),
         Figure("Later reports: peak memory", max(again.megabytes, grown.megabytes), "{:.0f} MB", 200),
         Figure("The index", index_size, "{:.1f} MB"),
-    ], first.cpu
+    ], first.cpu - again.cpu
 
 
 def _measure(command, home):

@@ -1,6 +1,6 @@
-"""`python -m tests.faults.small_slices POINT ARGS...` is panewatch, saving its index after every few records.
+"""`python small_slices.py POINT ARGS...` is panewatch, saving its index after every few records.
 
-It dies of SIGKILL at the POINT-th statement that it gives SQLite, where a run of like ones counts as one; with 0, never.
+It dies of SIGKILL at the POINT-th statement that it gives SQLite, or with 0 never. A run of like ones counts as one.
 """
 
 import os

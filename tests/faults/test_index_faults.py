@@ -1,7 +1,6 @@
 """Whatever befalls `report`, its index or the transcripts, it comes to the true totals."""
 
 import contextlib
-import itertools
 import json
 import os
 import random
@@ -12,6 +11,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -25,7 +25,7 @@ _FIGURES = ("usage", "activity", "changes", "deliveries", "needs")
 
 
 def in_small_slices(killed_at=0):
-    return [sys.executable, "-m", "tests.faults.small_slices", str(killed_at)]
+    return [sys.executable, Path(__file__).with_name("small_slices.py"), str(killed_at)]
 
 
 class History(PastConversations):
@@ -91,14 +91,13 @@ def events_saved(database):
 
 
 def test_kills_at_many_points_lose_and_double_nothing(history):
-    dice, saved = random.Random(1), []
-    # The first few fall among the statements that make the tables.
-    for point in itertools.chain((2, 9, 20), (dice.randint(8, 90) for _ in range(60))):
+    history.grow_to(6e6, scale=0.25)
+    saved = []
+    # The first few fall among the statements that make the tables. The first save comes at about the thirtieth.
+    for point in (2, 9, 20, *range(28, 48)):
         done = run(history.command(in_small_slices(killed_at=point)))
         assert done.returncode == -signal.SIGKILL, done.stderr
         saved.append(events_saved(history.database))
-        if len(set(saved)) > 10:
-            break
     history.is_exact()
     assert saved == sorted(saved)
     assert len(set(saved)) > 10 and saved[-1] < events_saved(history.database)
@@ -209,7 +208,7 @@ def test_a_damaged_file_is_named_each_time_and_the_rest_of_it_is_counted(history
     ids=["with the next record", "with the NULs of a power cut"],
 )
 def test_a_record_that_shares_its_line_is_counted(history, joined):
-    """The client appends to a file however that ends. Five in 306 real sessions have two records on a line."""
+    """The client appends to a file however that ends. Some real sessions have two records on a line."""
     path = history.sessions[0].path
     lines = path.read_bytes().splitlines(keepends=True)
     last_response = max(index for index, line in enumerate(lines) if b'"type":"assistant"' in line)
