@@ -58,7 +58,7 @@ def test_they_agree_on_months_of_generated_conversations(home):
     ours, theirs = of_panewatch(home, ["model"]), of_ccusage(home, "claude")
     assert ours[TOTAL].tokens == {kind: past.totals[kind] for kind in TOKEN_TYPES}
     assert ours[TOTAL].cost == pytest.approx(theirs[TOTAL].cost)
-    # Not by day: these end at the present, so at some hours a response is written across midnight.
+    # Not by day: their times follow the present, so at some hours a response is written across midnight.
     assert differences(ours, {row: each for row, each in theirs.items() if not row.startswith("day")}) == {}
 
 

@@ -17,7 +17,7 @@ import pytest
 
 from tests.faults.checks import BOUND_BY_MODES, no_traceback
 from tests.support.disk import fill, small_disk
-from tests.support.exporter import PANEWATCH, Exporter
+from tests.support.exporter import PANEWATCH, Exporter, panewatch
 from tests.support.past_conversations import PastConversations
 from tests.support.report import counts_in, index_status, report_command, run, total_of, until_indexed
 
@@ -80,8 +80,13 @@ def contents(database):
 
 def is_as_if_undisturbed(history):
     undisturbed = history.state_dir.with_name("undisturbed")
-    total_of(run(report_command(history.folder, undisturbed)))
-    assert contents(history.database) == contents(undisturbed / "history.db")
+    # `report` leaves endings unjudged. `digest` judges them, as an exporter does.
+    for state_dir in (history.state_dir, undisturbed):
+        done = panewatch("digest", "--since", "1d", "--claude-dir", history.folder, "--state-dir", state_dir)
+        assert done.returncode == 0, done.stderr
+    expected = contents(undisturbed / "history.db")
+    for table, rows in contents(history.database).items():
+        assert sorted(rows - expected[table]) == sorted(expected[table] - rows) == [], table
 
 
 def events_saved(database):
