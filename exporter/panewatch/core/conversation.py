@@ -2,7 +2,7 @@
 
 import os.path
 from enum import StrEnum
-from typing import Any
+from typing import Any, ClassVar
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -63,6 +63,9 @@ class Document(Struct):
 
 class Conversation(Struct):
     """What a client's log has told so far. `apply` changes it in place, since a log may have millions of entries."""
+
+    # If not, it leaves out what only the watching of a running agent needs.
+    is_watched: ClassVar[bool] = True
 
     turn: Turn = Turn.NONE
     turn_number: int = 0
@@ -229,7 +232,7 @@ class Conversation(Struct):
         """Notes how the last turn ended, before something other than the person begins the next."""
         if self.turn is Turn.INTERRUPTED:
             self.earlier_ending = "interrupted"
-        elif self.answer and self.earlier_ending in ("", "complete_unless_tasks"):
+        elif self.is_watched and self.answer and self.earlier_ending in ("", "complete_unless_tasks"):
             # Its patterns take longer to compile than a report takes to read a day's logs.
             from panewatch.core.turn_ending import turn_ending
 
@@ -261,7 +264,7 @@ class Conversation(Struct):
             self._keep_ending()
         if prompt.typed:
             self.turn_number, self.continued_in = self.turn_number + 1, ""
-            if self.answer:
+            if self.answer and self.is_watched:
                 self.earlier_answers = [*self.earlier_answers[1 - _MOST_ANSWERS :], last_letters(self.answer)]
             self.loops.forget()
             self._forget_unpaired(prompt.at - _UNPAIRED_SECONDS)
@@ -299,7 +302,9 @@ class Conversation(Struct):
             each.abandoned |= not each.side
 
     def _called(self, called: entries.Called, side: bool) -> None:
-        touches = bool(called.written) and _is_document(called.call) and has_checkbox(called.written)
+        touches = (
+            self.is_watched and bool(called.written) and _is_document(called.call) and has_checkbox(called.written)
+        )
         self.calls[called.call.id] = Unanswered(called.call, called.at, side, touches)
         if len(self.calls) > MOST_AT_ONCE:
             _trim(self.calls, MOST_AT_ONCE)
@@ -311,6 +316,8 @@ class Conversation(Struct):
             return None
         call = waiting.call
         self.work.note(call, result, waiting.side)
+        if not self.is_watched:
+            return call, result
         if self.work.delivered_at:
             self.delivered_at = max(self.delivered_at, self.work.delivered_at)
         changed_a_file = result.outcome == "ok" and call.action in FILE_CHANGES
@@ -351,6 +358,12 @@ class Conversation(Struct):
             self.finished_tasks_in_turn = -1
         elif had_open and True in change.tasks.values():
             self.finished_tasks_in_turn = self.turn_number
+
+
+class PastConversation(Conversation):
+    """One that is read only for its figures, its title and how it ended."""
+
+    is_watched: ClassVar[bool] = False
 
 
 def _is_document(call: ToolCall) -> bool:

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from panewatch.clients.log import Header
-from panewatch.core.conversation import Conversation
+from panewatch.core.conversation import PastConversation
 from panewatch.history import log_rows
 from panewatch.history.events import IndexedEvents
 from panewatch.history.listing import ChangedLog, Problem, Progress, unreadable
@@ -60,7 +60,9 @@ class Indexer:
             self._bytes_left, self._entries_left = slice_bytes, _MOST_ENTRIES_A_SLICE
             with _without_garbage_collection():
                 logs, end = self._read_slice(changed, start, report)
-            if self._save(logs):
+                is_saved = self._save(logs)
+                del logs  # Or the collector would look through them all once it is back.
+            if is_saved:
                 start, slice_bytes = end, min(2 * slice_bytes, LARGEST_SLICE_BYTES)
         if progress and changed:
             progress(before[-1], before[-1])
@@ -112,7 +114,7 @@ class Indexer:
         reader = opened.folder.source.open(opened.listed.location)
         while batch := reader.read(opened.cursor):
             if batch.restarted:
-                opened.state = tally.state = LogState(Conversation(), opened.owner.cwd)
+                opened.state = tally.state = LogState(PastConversation(), opened.owner.cwd)
                 opened.size = opened.malformed = opened.failed = 0
             opened.failed += tally.add(batch.entries) + len(batch.errors)
             opened.malformed += batch.malformed

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import time
 from contextlib import suppress
 from hashlib import blake2b
 from typing import NamedTuple
@@ -9,11 +10,12 @@ from typing import NamedTuple
 from msgspec import Struct, field
 
 from panewatch.clients.log import Cursor, Header, ListedLog
-from panewatch.core.conversation import Conversation
+from panewatch.core.conversation import PastConversation
 from panewatch.history.endings import Ending, ending_of
 from panewatch.history.listing import ChangedLog, ClientFolder
 from panewatch.history.log_tally import Gains, LogState
 from panewatch.history.repositories import repository_of
+from panewatch.history.retention import READING_SECONDS
 from panewatch.storage.reading_codec import decode_reading, encode_reading
 from panewatch.storage.record_text import UnreadableRecord
 
@@ -69,7 +71,7 @@ def load(database: sqlite3.Connection, changed: ChangedLog, owner: Header, root_
         query = """SELECT conversations.session_id FROM logs JOIN conversations ON conversations.id = conversation
             WHERE logs.session_id = ? AND logs.kind = ?"""
         (root_id,) = database.execute(query, (_text(root_id), folder.kind)).fetchone() or (root_id,)
-    opened = OpenLog(folder, listed, owner, root_id, LogState(Conversation(), owner.cwd))
+    opened = OpenLog(folder, listed, owner, root_id, LogState(PastConversation(), owner.cwd))
     query = """SELECT version, size, malformed, failed, record FROM logs LEFT JOIN readings ON log = id
         WHERE kind = ? AND location = ?"""
     row = database.execute(query, (folder.kind, os.fsencode(listed.location))).fetchone()
@@ -77,7 +79,7 @@ def load(database: sqlite3.Connection, changed: ChangedLog, owner: Header, root_
         return None
     if row and row[4]:
         with suppress(UnreadableRecord, KeyError, TypeError):
-            conversation, cursors = decode_reading(row[4])
+            conversation, cursors = decode_reading(row[4], PastConversation)
             opened.state, opened.cursor = LogState(conversation, **cursors["state"]), cursors["log"]
             opened.size, opened.malformed, opened.failed = row[1:4]
     return opened
@@ -85,7 +87,8 @@ def load(database: sqlite3.Connection, changed: ChangedLog, owner: Header, root_
 
 def prepare(log: OpenLog, keeps_text: bool) -> PreparedLog:
     state, reading = log.state, None
-    if keeps_text:  # A reading holds words of the conversation.
+    # A reading holds words of the conversation.
+    if keeps_text and (not log.is_whole or log.listed.modified > time.time() - READING_SECONDS):
         known = {"cwd": state.cwd, "branch": state.branch, "started_at": state.started_at}
         with suppress(UnreadableRecord, ValueError, TypeError, OverflowError, RecursionError):
             reading = encode_reading(state.conversation, {"log": log.cursor, "state": known})

@@ -9,7 +9,7 @@ from panewatch.history.marks import get_mark, set_mark
 from panewatch.storage.database import transaction
 
 # A log that has rested for this long is read from its start, should it grow again.
-_READING_SECONDS = 14 * 86400
+READING_SECONDS = 14 * 86400
 _READER_MILLISECONDS = 2000
 _OLD = """SELECT id FROM conversations
     WHERE has_text AND last_at < iif(has_log, :before, max(:before, :if_deleted))"""
@@ -28,7 +28,7 @@ def expire(database: sqlite3.Connection, text_days: float | None, now: float) ->
         before = max(before, now - text_days * 86400 if text_days else math.inf)
     _remove_text(database, before, now - DEFAULT_TEXT_DAYS * 86400 if text_days is None else before)
     resting = "SELECT log FROM readings JOIN logs ON id = log WHERE modified < ? AND version != ''"
-    database.execute(f"DELETE FROM readings WHERE log IN ({resting})", (now - _READING_SECONDS,))
+    database.execute(f"DELETE FROM readings WHERE log IN ({resting})", (now - READING_SECONDS,))
 
 
 def _remove_text(database: sqlite3.Connection, before: float, if_deleted: float) -> int:

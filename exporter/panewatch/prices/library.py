@@ -22,12 +22,16 @@ _TIER_KEYS = ("speed", "service_tier", "processing")
 def listed_prices() -> dict[str, Schedule]:
     makers = (provider for provider in providers if provider.model_match is not None)
     names = {name for maker in makers for model in maker.models for name in (model.id.lower(), *_names_in(model.match))}
-    listed = {}
+    listed, by_model = {}, {}
     for name in sorted(names):
         try:
-            listed[name] = _schedule(calc_price(Usage(input_tokens=1), name).model)
+            found = calc_price(Usage(input_tokens=1), name)
         except LookupError:
             continue
+        # Most models have several names.
+        if (key := (found.provider.id, found.model.id)) not in by_model:
+            by_model[key] = _schedule(found.model)
+        listed[name] = by_model[key]
     return {other: listed[name] for other, name in OTHER_NAMES.items() if name in listed} | listed
 
 

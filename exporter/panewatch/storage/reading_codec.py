@@ -13,6 +13,6 @@ def encode_reading(conversation: Conversation, cursors: Cursors) -> str:
     return encoded(ReadingRecord(conversation=converted(conversation, ConversationRecord), cursors=cursors))
 
 
-def decode_reading(text: str) -> tuple[Conversation, Cursors]:
+def decode_reading(text: str, kind: type[Conversation] = Conversation) -> tuple[Conversation, Cursors]:
     record = decoded(text, ReadingRecord)
-    return converted(record.conversation, Conversation), record.cursors
+    return converted(record.conversation, kind), record.cursors

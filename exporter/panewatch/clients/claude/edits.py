@@ -42,8 +42,10 @@ def lines_in_call(arguments: dict[str, Any], compares: bool) -> list[int]:
 
 def lines_in_result(result: Raw) -> list[int] | None:
     """Added and removed. None if it has no patch, as for a new file and for most subagents' calls."""
+    # The whole file as it was comes before the patch, and to search past it is far quicker than to decode it.
+    _, key, rest = bytes(result).rpartition(b'"structuredPatch"')
     try:
-        hunks = _decode(result).structured_patch
+        hunks = _decode(b"{" + key + rest).structured_patch if key else []
     except (ValueError, RecursionError):
         return None
     return [*marked_lines("\n".join("\n".join(hunk.lines) for hunk in hunks))] if hunks else None

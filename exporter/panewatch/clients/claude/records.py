@@ -34,25 +34,26 @@ class Attachment(Struct, rename="camel", gc=False):
 
 
 class Record(Struct, rename="camel", gc=False):
+    # The decoder looks for each key from where it found the last, so the usual ones stand in their usual order.
+    is_sidechain: Any = None
+    cwd: str | None = None
+    session_id: str | None = None
+    version: str | None = None
+    git_branch: Any = None
+    message: Message | None = None
+    request_id: Any = None
     type: Any = None
-    subtype: Any = None
     uuid: str | None = None
     timestamp: Any = None
-    session_id: str | None = None
-    request_id: Any = None
+    tool_use_result: Raw = Raw()
     data: Progress | list[Any] | str | float | bool | None = None
-    cwd: str | None = None
-    git_branch: Any = None
-    version: str | None = None
-    is_sidechain: Any = None
+    subtype: Any = None
     agent_id: Any = None
     is_meta: Any = None
     is_compact_summary: Any = None
     origin: Any = None
-    message: Message | None = None
     attachment: Attachment | None = None
     content: Any = None
-    tool_use_result: Raw = Raw()
     tool_denial_kind: Any = None
     thinking_duration_ms: Any = None
     is_api_error_message: Any = None
