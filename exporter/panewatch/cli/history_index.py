@@ -1,6 +1,7 @@
 """What `report`, `digest` and `history` share: their settings, an index that is up to date, and their output."""
 
 import contextlib
+import gc
 import json
 import os
 import sqlite3
@@ -82,6 +83,8 @@ def updated_history(settings: Settings, figures_only: bool = False) -> Iterator[
             click.echo(printable(f"panewatch: warning: {problem.location}: {problem.cause}"), err=True)
         _note_other_folders(database, settings)
         yield History(database, cached_price_table(settings), update)
+    # The command is about to end, and Python's last search for garbage would be a tenth of a short one.
+    gc.freeze()
 
 
 def _for_named_folder(settings: Settings) -> Settings:

@@ -10,7 +10,7 @@ from panewatch.cli.options import with_settings
 from panewatch.cli.report_formats import as_csv, as_table
 from panewatch.config.settings import Settings
 from panewatch.history.queries import report as reports
-from panewatch.history.queries.dates import read_period
+from panewatch.history.queries.periods import ALL_TIME
 
 
 @click.command()
@@ -39,7 +39,11 @@ def report(
     if wants_json and wants_csv:
         raise click.UsageError("Give --json or --csv, and not both.")
     zone = chosen_zone(timezone)
-    period = read_period(since, until, time.time(), zone)
+    period = ALL_TIME
+    if since is not None or until is not None:
+        from panewatch.history.queries.dates import read_period  # Its patterns are slow to compile.
+
+        period = read_period(since, until, time.time(), zone)
     with updated_history(or_the_demo(settings), figures_only=by != "conversation") as history:
         made = reports.report(history.database, history.prices, by, period, zone)
         why_empty = history.why_empty()

@@ -1,8 +1,8 @@
 """Reads changed logs into the index, a slice at a time.
 
-It holds no lock while it reads, so one that is slow or stopped holds up no other. A slice is saved in one transaction,
-with how far each log was read, and only if nobody else has saved one since it began. If somebody has, it is dropped,
-and reading goes on from what that one saved.
+It holds no write lock while it reads, so one that is slow or stopped holds up no other. A slice is saved in one
+transaction, with how far each log was read, and only if nobody else has saved one since it began. If somebody has, it
+is dropped, and reading goes on from what that one saved.
 """
 
 import gc
@@ -19,6 +19,7 @@ from panewatch.history.listing import ChangedLog, Problem, Progress, unreadable
 from panewatch.history.log_rows import OpenLog
 from panewatch.history.log_tally import LogState, LogTally
 from panewatch.history.marks import get_mark, set_mark
+from panewatch.history.queries.reading import snapshot
 from panewatch.storage.database import transaction
 
 # Each save rewrites much of the table of counted events, so slices grow. The other two limits bound the memory.
@@ -116,7 +117,8 @@ class Indexer:
             if batch.restarted:
                 opened.state = tally.state = LogState(PastConversation(), opened.owner.cwd)
                 opened.size = opened.malformed = opened.failed = 0
-            opened.failed += tally.add(batch.entries) + len(batch.errors)
+            with snapshot(self._database):  # Or each look-up of an event would take and drop a lock of its own.
+                opened.failed += tally.add(batch.entries) + len(batch.errors)
             opened.malformed += batch.malformed
             self._bytes_left -= batch.size - opened.size
             self._entries_left -= len(batch.entries)

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from panewatch.clients.claude.layout import without_colours
 from panewatch.core.context_window import ContextSize
 from panewatch.core.entries import ContextSized
+from panewatch.text.colours import without_colours
 
 _OUTPUT, _MODEL_COMMAND = "<local-command-stdout>", "<command-name>/model</command-name>"
 _TITLE = re.compile(r"[ ⎿#]{0,12}Context [Uu]sage$")

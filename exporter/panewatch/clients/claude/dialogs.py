@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from panewatch.clients.claude.layout import Patterns, ends_in_shell, is_hint, kind_of, without_colours
+from panewatch.clients.claude.layout import Patterns, ends_in_shell, is_hint, kind_of
 from panewatch.clients.claude.menu import MORE_OPTIONS, Menu, read_menu
 from panewatch.clients.rules import dialog_text
 from panewatch.core.facts import Screen
 from panewatch.model import State
+from panewatch.text.colours import without_colours
 
 # Options may wrap, or each have a description, so they need not be on neighbouring lines.
 _OPTION_GAP = 8

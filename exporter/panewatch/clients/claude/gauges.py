@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 
 from panewatch.clients.claude.context import printed_size
 from panewatch.clients.claude.dialogs import find_overlay
-from panewatch.clients.claude.layout import Box, Patterns, block_above, without_colours
+from panewatch.clients.claude.layout import Box, Patterns, block_above
 from panewatch.core.facts import Gauges, Screen, ShownLimit
+from panewatch.text.colours import without_colours
 from panewatch.usage_limit import FIVE_HOURS, SEVEN_DAYS
 
 # A notice ends this near to the right end of the box.

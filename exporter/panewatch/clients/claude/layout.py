@@ -6,12 +6,12 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from panewatch.clients.rules import Rules
+from panewatch.text.colours import without_colours
 
 Pattern = re.Pattern[str]
 Kind = Literal["spinner", "finished", "awaiting_agents", "bullet", "notice", "echo"]
 _KINDS: tuple[Kind, ...] = ("awaiting_agents", "spinner", "finished", "bullet", "notice", "echo")
 # Colours and links, as `capture-pane -e` leaves them. The last may have been cut short.
-_ESCAPE = re.compile(r"\x1b(?:\[[\d;:?]*(?:[A-Za-z]|$)|\][^\x1b\x07]*(?:\x1b\\|\x07|$)|\(B)")
 _FOOTER_LINES = 6
 _ASIDE_LINES = 30
 
@@ -60,10 +60,6 @@ def filled(all_lines: Sequence[str], patterns: Patterns) -> list[str]:
             line = f"{lines.pop()} {line.lstrip()}"
         lines.append(line)
     return lines
-
-
-def without_colours(line: str) -> str:
-    return _ESCAPE.sub("", line).rstrip() if "\x1b" in line else line
 
 
 def _ends_spinner(start: str, rest: str, patterns: Patterns) -> bool:
