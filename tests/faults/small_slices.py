@@ -9,6 +9,7 @@ import sqlite3
 import sys
 
 from panewatch.cli import main
+from panewatch.clients import file_log
 from panewatch.history import indexer
 from panewatch.system import tail
 
@@ -38,5 +39,6 @@ if __name__ == "__main__":
     for module, name in ((indexer, "FIRST_SLICE_BYTES"), (indexer, "LARGEST_SLICE_BYTES"), (tail, "CHUNK_BYTES")):
         assert hasattr(module, name), name
         setattr(module, name, _SLICE_BYTES)
+    file_log.CHUNKS_IN_BULK = 1
     sqlite3.connect = connect_and_die_at(int(sys.argv.pop(1)))
     main()

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from panewatch.clients import file_log
 from panewatch.history import indexer
 from panewatch.history.index import open_index, update_index
 from panewatch.history.repositories import repository_of
@@ -230,6 +231,7 @@ def test_absurd_values_spoil_nothing(index):
 @pytest.mark.parametrize("with_filter", [True, False])
 def test_a_slice_that_another_process_has_overtaken_is_dropped(index, monkeypatch, text_days, with_filter):
     monkeypatch.setattr(indexer, "FIRST_SLICE_BYTES", 1)
+    monkeypatch.setattr(file_log, "CHUNKS_IN_BULK", 1)
     monkeypatch.setattr(indexer, "_FILTER_FROM_BYTES", 0 if with_filter else 10**9)
     index.keep_text_for(text_days)
     shared = [prompt(), answer("Copied", output=1000)]
@@ -337,3 +339,22 @@ def test_a_call_whose_input_looks_like_a_record_of_progress_is_counted(index):
     assert path.read_text().splitlines()[-1].index('"type":"progress","data":{"type"') < 380
     index.update()
     assert index.output() == 20
+
+
+def test_a_response_that_is_written_again_adds_each_rise_to_its_own_period(index):
+    lines = [(0, 5), (1, 9), (2, 7), (899, 30), (900, 42), (901, 50)]
+    index.write("one", prompt(at=NOON), [answer("…", id="msg", at=NOON + at, output=output) for at, output in lines])
+    index.update()
+    assert index.rows("SELECT period, input, output FROM usage") == [(NOON, 10, 30), (NOON + 900, 0, 20)]
+
+
+def test_a_whole_last_record_counts_once_though_its_newline_comes_later(index):
+    path = index.write("one", prompt())
+    for size in (10, 3_000_000):  # The second is longer than one read.
+        with path.open("a") as file:
+            file.write(json.dumps(answer("x" * size, output=5)))
+        before = index.output()
+        assert (index.update().problems, index.output()) == ([], before + 5)
+        with path.open("a") as file:
+            file.write("\n")
+        assert (index.update().problems, index.output()) == ([], before + 5)

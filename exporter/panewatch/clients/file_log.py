@@ -20,6 +20,7 @@ from panewatch.system.files import Stamp, glob, names_in, read_end, read_head, s
 from panewatch.system.tail import MAX_LINE_BYTES, Position, Tail, near_end
 from panewatch.system.walk import files_under
 
+CHUNKS_IN_BULK = 4
 _HEAD_BYTES = 256 * 1024
 _LATEST_BYTES = 8 * 1024 * 1024
 _NEAR_END_BYTES = 2 * 1024 * 1024
@@ -125,6 +126,9 @@ class FileLog(LogSource):
 
     def open(self, location: str) -> LogReader:
         return _FileReader(self, Tail(location, self.is_rewritten(Path(location))))
+
+    def open_in_bulk(self, location: str) -> LogReader:
+        return _FileReader(self, Tail(location, self.is_rewritten(Path(location)), CHUNKS_IN_BULK))
 
     def near_end(self, location: str) -> Cursor:
         return {} if self.is_rewritten(Path(location)) else near_end(location, _NEAR_END_BYTES)._asdict()

@@ -89,6 +89,10 @@ class LogSource(ABC):
     @abstractmethod
     def open(self, location: str) -> LogReader: ...
 
+    def open_in_bulk(self, location: str) -> LogReader:
+        """As `open`, for a caller that no poll waits for. Larger batches cost less in all."""
+        return self.open(location)
+
     def list_all(self, folder: str, on_error: Callable[[str, OSError], None]) -> Iterable[ListedLog]:
         """Every log in the client's folder, subagents' too. `on_error` is told of each place that cannot be listed."""
         return ()

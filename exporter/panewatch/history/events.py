@@ -2,10 +2,12 @@
 
 import sqlite3
 from collections.abc import Sequence
+from itertools import chain
 from operator import itemgetter
 
 from panewatch.storage.counted import event_digest, packed, unpacked
 
+_ROWS_A_STATEMENT = 200
 _FILTER_SLOTS = 1 << 23
 
 
@@ -59,3 +61,11 @@ class IndexedEvents:
             for digest, _ in rows:
                 slots[digest % _FILTER_SLOTS] = 1
         return sorted(rows, key=itemgetter(0))
+
+
+def save_events(database: sqlite3.Connection, rows: Sequence[tuple[int, bytes | None]]) -> None:
+    """Many to a statement, which is far quicker than one by one."""
+    for start in range(0, len(rows), _ROWS_A_STATEMENT):
+        some = rows[start : start + _ROWS_A_STATEMENT]
+        statement = f"INSERT OR REPLACE INTO counted VALUES {', '.join(['(?, ?)'] * len(some))}"
+        database.execute(statement, [*chain.from_iterable(some)])

@@ -14,7 +14,7 @@ from functools import partial
 from panewatch.clients.log import Header
 from panewatch.core.conversation import PastConversation
 from panewatch.history import log_rows
-from panewatch.history.events import IndexedEvents
+from panewatch.history.events import IndexedEvents, save_events
 from panewatch.history.listing import ChangedLog, Problem, Progress, unreadable
 from panewatch.history.log_rows import OpenLog
 from panewatch.history.log_tally import LogState, LogTally
@@ -112,7 +112,7 @@ class Indexer:
         """Returns whether it has come to the log's end. Raises OSError."""
         tally = LogTally(opened.state, opened.is_subagent, self._counted)
         opened.gains = tally.gains
-        reader = opened.folder.source.open(opened.listed.location)
+        reader = opened.folder.source.open_in_bulk(opened.listed.location)
         while batch := reader.read(opened.cursor):
             if batch.restarted:
                 opened.state = tally.state = LogState(PastConversation(), opened.owner.cwd)
@@ -140,7 +140,7 @@ class Indexer:
                 self._revision, self._unfinished = revision, None
                 self._counted.drop_filter()
                 return False
-            self._database.executemany("INSERT OR REPLACE INTO counted VALUES (?, ?)", counted)
+            save_events(self._database, counted)
             for each in rows:
                 log_rows.save(self._database, each)
             # A slice that only went over old ground must not cost others theirs, or two could undo each other for ever.

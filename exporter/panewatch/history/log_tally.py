@@ -2,6 +2,7 @@
 
 import os.path
 import sqlite3
+from operator import attrgetter
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,6 +18,8 @@ from panewatch.text.deliveries import Delivery, deliveries_of, may_deliver, pull
 _NOTED = frozenset((Result, entries.About, entries.PullRequest))
 _KEPT_CALLS = (*FILE_CHANGES, Action.COMMAND)
 _COUNTED = frozenset((entries.Usage, Result, entries.Prompt, entries.ApiError))
+_ALL_BUT_OUTPUT = attrgetter(*(name for name in entries.Usage.__struct_fields__ if name not in ("output", "at")))
+_USUAL_OUTPUT = 10**9
 _ASKS = (Action.QUESTION, Action.PLAN)
 # A call that returns sooner was not put to a person.
 _SHORTEST_WAIT_SECONDS = 2.0
@@ -59,7 +62,7 @@ class LogTally:
         """Returns the number of entries on which our own code failed."""
         conversation, is_subagent, failed = self.state.conversation, self._is_subagent, 0
         apply, period, until = conversation.apply, 0, -1
-        for entry in batch:
+        for entry in _without_superseded(batch):
             side, kind = is_subagent or entry.side, type(entry)
             try:
                 if entry.at >= _LATEST_TIME:
@@ -128,3 +131,24 @@ class LogTally:
         has_waited = since > 0 and result.at - since >= _SHORTEST_WAIT_SECONDS and result.outcome != "failed"
         if has_waited and self._counted.is_new("wait " + call.id):
             self.gains.waits.append(Wait(call.id, call.action.value, since, result.at))
+
+
+def _without_superseded(batch: list[Entry]) -> list[Entry]:
+    """Leaves out a response's usage where the next only adds to its output. Counting the later one gives the same."""
+    kept: list[Entry] = []
+    last, place = None, 0
+    for entry in batch:
+        if type(entry) is entries.Usage:
+            if (
+                last
+                and last.id == entry.id
+                and 0 <= last.output <= entry.output < _USUAL_OUTPUT
+                and last.at // PERIOD_SECONDS == entry.at // PERIOD_SECONDS
+                and _ALL_BUT_OUTPUT(last) == _ALL_BUT_OUTPUT(entry)
+            ):
+                del kept[place]
+            last, place = entry, len(kept)
+        elif type(entry) is entries.About:
+            last = None  # The branch may have changed.
+        kept.append(entry)
+    return kept

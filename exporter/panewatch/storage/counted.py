@@ -6,6 +6,7 @@ from functools import cache
 from hashlib import blake2b
 from typing import Any
 
+_EMPTY_HASH = blake2b(digest_size=8)
 # SQLite prepares a statement anew for each number of values, so every query asks about this many.
 _KEYS_A_QUERY = 32
 _LOOK_UP = f"SELECT event, amounts FROM counted WHERE event IN ({', '.join('?' * _KEYS_A_QUERY)})"
@@ -76,4 +77,6 @@ def _layout(amounts: int) -> struct.Struct:
 
 
 def event_digest(key: str) -> int:
-    return int.from_bytes(blake2b(key.encode(errors="replace"), digest_size=8).digest(), signed=True)
+    hashed = _EMPTY_HASH.copy()  # That is quicker than to make one.
+    hashed.update(key.encode("utf-8", "replace"))
+    return int.from_bytes(hashed.digest(), signed=True)

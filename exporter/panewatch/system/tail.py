@@ -28,9 +28,9 @@ class Chunk(NamedTuple):
 
 
 class Tail:
-    def __init__(self, path: str, whole: bool = False) -> None:
-        """A `whole` file is saved anew each time, and all of it is then its one line."""
-        self._path, self._whole = path, whole
+    def __init__(self, path: str, whole: bool = False, chunks: int = 1) -> None:
+        """A `whole` file is saved anew each time, and all of it is then its one line. `chunks` are read at a time."""
+        self._path, self._whole, self._most_bytes = path, whole, chunks * CHUNK_BYTES
         self._read_to_end: Stamp | None = None
         self.size = 0  # of the file, when it was last read
 
@@ -43,7 +43,10 @@ class Tail:
         self._read_to_end, self.size = now, now.size
         descriptor = os.open(self._path, os.O_RDONLY | os.O_NONBLOCK)
         try:
-            chunk = (_all if self._whole else _next)(descriptor, now.size, position)
+            if self._whole:
+                chunk = _all(descriptor, now.size, position)
+            else:
+                chunk = _next(descriptor, now.size, position, self._most_bytes)
         finally:
             os.close(descriptor)
         if chunk and chunk.has_more:
@@ -71,10 +74,10 @@ def _all(descriptor: int, size: int, position: Position) -> Chunk | None:
     return Chunk([data], Position(len(data), checksum), restarted=True)
 
 
-def _next(descriptor: int, size: int, position: Position) -> Chunk | None:
+def _next(descriptor: int, size: int, position: Position, most_bytes: int) -> Chunk | None:
     restarted = position.offset > size or _checksum(descriptor, position.offset) != position.checksum
     start = 0 if restarted else position.offset
-    data = os.pread(descriptor, min(CHUNK_BYTES, size - start), start)
+    data = os.pread(descriptor, min(most_bytes, size - start), start)
     # Several times as fast as `split`, for lines as long as these.
     lines = io.BytesIO(data).readlines()
     rest = b"" if data.endswith(b"\n") or not lines else lines.pop()
@@ -82,7 +85,7 @@ def _next(descriptor: int, size: int, position: Position) -> Chunk | None:
     if not lines and (newline := _next_newline(descriptor, start + len(data), size)) is not None:
         oversized = newline - start > MAX_LINE_BYTES
         lines, end = [] if oversized else [os.pread(descriptor, newline - start, start)], newline + 1
-    elif rest and (last := _last_record(descriptor, end, size, is_only_line=not lines)):
+    elif rest and (not lines or start + len(data) == size) and (last := _last_record(descriptor, end, size)):
         lines, end = [*lines, last], size
     if not restarted and end == start:
         return None
@@ -90,9 +93,9 @@ def _next(descriptor: int, size: int, position: Position) -> Chunk | None:
     return Chunk(lines, Position(end, _checksum(descriptor, end)), has_more, restarted, oversized)
 
 
-def _last_record(descriptor: int, start: int, size: int, is_only_line: bool) -> bytes:
+def _last_record(descriptor: int, start: int, size: int) -> bytes:
     """The rest of the file, if that is a whole record which lacks only its newline. A copy may never get one."""
-    if size - start > (MAX_LINE_BYTES if is_only_line else CHUNK_BYTES) or os.pread(descriptor, 1, size - 1) != b"}":
+    if size - start > MAX_LINE_BYTES or os.pread(descriptor, 1, size - 1) != b"}":
         return b""
     rest = os.pread(descriptor, size - start, start)
     try:

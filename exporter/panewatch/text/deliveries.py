@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from panewatch.text.shell import simple_commands
@@ -41,7 +42,7 @@ def may_name_delivery(output: str) -> bool:
 
 
 def is_delivery(line: str) -> bool:
-    return any(_subcommands(line))
+    return _has_verb(line) and bool(_known_subcommands(line))
 
 
 def deliveries_of(line: str, output: str, outcome: str) -> list[Delivery]:
@@ -49,7 +50,7 @@ def deliveries_of(line: str, output: str, outcome: str) -> list[Delivery]:
 
     `outcome` is the call's. It is neither `ok` nor `failed` for one that only fetched an earlier call's output.
     """
-    subcommands = [*_subcommands(line)] if may_deliver(line) else []
+    subcommands = _known_subcommands(line) if may_deliver(line) else ()
     made = []
     if "commit" in subcommands:
         made += [Delivery("commit", *found) for found in _NEW_COMMIT.findall(output)]
@@ -66,10 +67,20 @@ def pull_request_at(url: str) -> Delivery | None:
     return Delivery("pull_request", found[1], url) if found else None
 
 
+def _has_verb(line: str) -> bool:
+    """To split a line is costly, and most have none of these words."""
+    return any(map(line.__contains__, _VERBS))
+
+
+@lru_cache(maxsize=1)
+def _known_subcommands(line: str) -> tuple[str, ...]:
+    """Both questions are asked of a line, one after the other."""
+    return tuple(_subcommands(line))
+
+
 def _subcommands(line: str) -> Iterator[str]:
     """Those that deliver. A commit that is told to print nothing is a `quiet commit`."""
-    # To split a line is costly, and most have none of these words.
-    for words in simple_commands(line) if any(map(line.__contains__, _VERBS)) else ():
+    for words in simple_commands(line):
         start = next((index for index, word in enumerate(words) if not _BEFORE_PROGRAM.match(word)), 0)
         if not (known := _SUBCOMMANDS.get(words[start].rpartition("/")[2])) or not _DOES_NOTHING.isdisjoint(words):
             continue
