@@ -29,7 +29,7 @@ def copy_needs(database: sqlite3.Connection, state_dir: Path) -> None:
     database.executemany(
         """INSERT INTO needs
         VALUES (?, ?, (SELECT id FROM conversations WHERE kind = ? AND session_id = ?), ?, ?, ?, ?)
-        ON CONFLICT DO UPDATE SET conversation = excluded.conversation WHERE conversation IS NULL""",
+        ON CONFLICT (id, agent) DO UPDATE SET conversation = excluded.conversation WHERE conversation IS NULL""",
         needs,
     )
     set_mark(database, "needs_until", min(max(need[6] for need in needs), time.time()))

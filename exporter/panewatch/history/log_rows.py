@@ -25,14 +25,16 @@ _LONGEST_NAME = 200
 _LONGEST_ANSWER = 10_000
 
 
-def _adding(table: str, keys: int, sums: tuple[str, ...]) -> str:
+def _adding(table: str, key: str, sums: tuple[str, ...], others: int = 0) -> str:
+    """Returns a statement that adds a row to the one with its key. `others` columns are neither key nor sum."""
+    values = ", ".join("?" * (len(key.split(",")) + others + len(sums)))
     added = ", ".join(f"{name} = {name} + excluded.{name}" for name in sums)
-    return f"INSERT INTO {table} VALUES ({', '.join('?' * (keys + len(sums)))}) ON CONFLICT DO UPDATE SET {added}"
+    return f"INSERT INTO {table} VALUES ({values}) ON CONFLICT ({key}) DO UPDATE SET {added}"
 
 
-_ADD_USAGE = _adding("usage", 7, _TOKENS)
-_ADD_ACTIVITY = _adding("activity", 3, _ACTIVITY)
-_ADD_CHANGE = _adding("changes", 4, ("lines_added", "lines_removed"))
+_ADD_USAGE = _adding("usage", "conversation, period, branch, model, prompt_above, tier, region", _TOKENS)
+_ADD_ACTIVITY = _adding("activity", "conversation, period, branch", _ACTIVITY)
+_ADD_CHANGE = _adding("changes", "conversation, period, file", ("lines_added", "lines_removed"), others=1)
 
 
 class OpenLog(Struct):
@@ -100,16 +102,16 @@ def save(database: sqlite3.Connection, prepared: PreparedLog) -> None:
     log = prepared.log
     conversation = _save_conversation(database, prepared)
     _save_gains(database, conversation, log.gains, prepared.keeps_text)
-    (row,) = database.execute(
-        """INSERT INTO logs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
-        (folder, version, modified, size, session_id, conversation, is_subagent, malformed, failed, is_cut)
-        = (?2, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12) RETURNING id""",
+    key = log.folder.kind, os.fsencode(log.listed.location)
+    (known,) = database.execute("SELECT id FROM logs WHERE kind = ? AND location = ?", key).fetchone() or (None,)
+    row = database.execute(
+        "INSERT OR REPLACE INTO logs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
-            *(log.folder.kind, os.fsencode(log.folder.path), os.fsencode(log.listed.location)),
+            *(known, log.folder.kind, os.fsencode(log.folder.path), os.fsencode(log.listed.location)),
             *(log.listed.version if log.is_whole else "", log.listed.modified, log.size, _text(log.owner.session_id)),
             *(conversation, log.is_subagent, log.malformed, log.failed, log.is_cut),
         ),
-    ).fetchone()
+    ).lastrowid
     if prepared.reading and conversation:
         database.execute("INSERT OR REPLACE INTO readings VALUES (?, ?)", (row, prepared.reading))
     else:
