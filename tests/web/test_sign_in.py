@@ -191,7 +191,8 @@ def test_hello_brings_health_and_with_a_key_private_text(served, monkeypatch):
         assert page.next()["signedIn"] is True and next_of(page, "snapshot")["agents"][0]["title"] == "First"
         for _ in range(3):
             health = keyless.next()
-            assert health.keys() == {"type", "signedIn", *served.request("/api/health").json} and not health["signedIn"]
+            more = {"type", "signedIn", "limits", "today", "budgetDollars"}
+            assert health.keys() == {*more, *served.request("/api/health").json} and not health["signedIn"]
         served.publish(agent("a", title="Second"))
         served.publish(agent("a", "idle", title="Second"))
         served.publish()
