@@ -10,7 +10,6 @@ import click
 
 from panewatch.cli.history_index import (
     chosen_zone,
-    opened_index,
     or_the_demo,
     print_result,
     timezone_option,
@@ -18,6 +17,7 @@ from panewatch.cli.history_index import (
 )
 from panewatch.cli.options import with_settings
 from panewatch.config.settings import Settings
+from panewatch.history.index import opened_index
 from panewatch.history.other_folders import other_indexes
 from panewatch.history.queries import search as searches
 from panewatch.history.queries import wording as words

@@ -18,7 +18,7 @@ from panewatch.config.load import ConfigSource
 from panewatch.config.settings import Settings
 from panewatch.demo.notice import following_demo
 from panewatch.errors import UserError
-from panewatch.history.index import Progress, Update, explained_errors, open_index, update_index
+from panewatch.history.index import Progress, Update, opened_index, update_index
 from panewatch.history.other_folders import apart_if_foreign
 from panewatch.history.queries.zones import local_zone, named_zone
 from panewatch.prices import PriceTable
@@ -62,12 +62,6 @@ def or_the_demo(settings: Settings) -> Settings:
     flags = click.get_current_context().params
     is_named = flags.get("state_dir") or flags.get("claude_dir")
     return settings if is_named else following_demo(settings, settings.address[1])
-
-
-@contextlib.contextmanager
-def opened_index(settings: Settings) -> Iterator[sqlite3.Connection]:
-    with contextlib.closing(open_index(settings)) as database, explained_errors(settings):
-        yield database
 
 
 @contextlib.contextmanager

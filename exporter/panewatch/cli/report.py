@@ -44,7 +44,7 @@ def report(
         from panewatch.history.queries.dates import read_period  # Its patterns are slow to compile.
 
         period = read_period(since, until, time.time(), zone)
-    with updated_history(or_the_demo(settings), figures_only=by != "conversation") as history:
+    with updated_history(or_the_demo(settings), figures_only=True) as history:
         made = reports.report(history.database, history.prices, by, period, zone)
         why_empty = history.why_empty()
     if wants_json or wants_csv:

@@ -99,7 +99,7 @@ class Result(Entry, frozen=True):
     answers: tuple[str, ...] = ()  # the person's, one for each question that the call asked
     lines_added: int = 0  # by a write or an edit that succeeded
     lines_removed: int = 0
-    printed: str = ""  # what a command printed, if `text.deliveries.may_name_delivery` holds for it
+    printed: str = ""  # what a command printed, if `text.deliveries.delivery_output` keeps that
 
 
 class PullRequest(Entry, frozen=True):

@@ -5,7 +5,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,7 +26,16 @@ from panewatch.history.marks import set_mark
 from panewatch.storage.database import connect, is_damage, set_aside, transaction
 from panewatch.storage.history_format import HISTORY
 
-__all__ = ["Problem", "Progress", "Update", "explained_errors", "folders_to_read", "open_index", "update_index"]
+__all__ = [
+    "Problem",
+    "Progress",
+    "Update",
+    "explained_errors",
+    "folders_to_read",
+    "open_index",
+    "opened_index",
+    "update_index",
+]
 
 log = logging.getLogger(__name__)
 
@@ -55,6 +64,13 @@ def open_index(settings: Settings) -> sqlite3.Connection:
         # Text that is purged or replaced must not linger in the file's free space.
         database.execute("PRAGMA secure_delete = ON")
     return database
+
+
+@contextmanager
+def opened_index(settings: Settings) -> Iterator[sqlite3.Connection]:
+    """Closes it afterwards, and turns the errors of queries into UserError too."""
+    with closing(open_index(settings)) as database, explained_errors(settings):
+        yield database
 
 
 def update_index(

@@ -19,8 +19,7 @@ from panewatch.history.listing import ChangedLog, Problem, Progress, unreadable
 from panewatch.history.log_rows import OpenLog
 from panewatch.history.log_tally import LogState, LogTally
 from panewatch.history.marks import get_mark, set_mark
-from panewatch.history.queries.reading import snapshot
-from panewatch.storage.database import transaction
+from panewatch.storage.database import read_transaction, transaction
 
 # Each save rewrites much of the table of counted events, so slices grow. The other two limits bound the memory.
 FIRST_SLICE_BYTES = 4_000_000
@@ -117,7 +116,8 @@ class Indexer:
             if batch.restarted:
                 opened.state = tally.state = LogState(PastConversation(), opened.owner.cwd)
                 opened.size = opened.malformed = opened.failed = 0
-            with snapshot(self._database):  # Or each look-up of an event would take and drop a lock of its own.
+            # Or each look-up of an event would take and drop a lock of its own.
+            with read_transaction(self._database):
                 opened.failed += tally.add(batch.entries) + len(batch.errors)
             opened.malformed += batch.malformed
             self._bytes_left -= batch.size - opened.size

@@ -4,7 +4,6 @@ import os
 import sqlite3
 import time
 from contextlib import suppress
-from hashlib import blake2b
 from typing import NamedTuple
 
 from msgspec import Struct, field
@@ -16,6 +15,7 @@ from panewatch.history.listing import ChangedLog, ClientFolder
 from panewatch.history.log_tally import Gains, LogState
 from panewatch.history.repositories import repository_of
 from panewatch.history.retention import READING_SECONDS
+from panewatch.storage.counted import event_digest
 from panewatch.storage.reading_codec import decode_reading, encode_reading
 from panewatch.storage.record_text import UnreadableRecord
 
@@ -163,7 +163,7 @@ def _save_gains(database: sqlite3.Connection, conversation: int, gains: Gains, k
     database.executemany(_ADD_USAGE, usage)
     database.executemany(_ADD_ACTIVITY, activity)
     for (period, path), lines in gains.changes.items():
-        digest = int.from_bytes(blake2b(path.encode(errors="replace"), digest_size=8).digest(), signed=True)
+        digest = event_digest(path)
         database.execute(_ADD_CHANGE, (conversation, period, digest, _text(path) if keeps_text else "", *lines))
     for at, (kind, reference, text) in gains.deliveries:
         row = conversation, at, kind, reference, _text(text) if keeps_text else ""

@@ -3,20 +3,19 @@
 import os
 import zlib
 from collections.abc import Mapping
-from contextlib import closing
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from panewatch.config.settings import Settings
-from panewatch.history.index import explained_errors, folders_to_read, open_index
+from panewatch.history.index import folders_to_read, opened_index
 
 _FOLDER = "other-histories"
 
 
 def apart_if_foreign(wanted: Settings, usual: Settings, environ: Mapping[str, str]) -> Settings:
     """Gives `wanted` an index of its own, if it names a folder that is not read under the `usual` settings."""
-    with closing(open_index(usual)) as database, explained_errors(usual):
+    with opened_index(usual) as database:
         wanted_paths, usual_paths = (
             {os.path.realpath(folder.path) for folder in folders_to_read(database, settings, environ)}
             for settings in (wanted, usual)

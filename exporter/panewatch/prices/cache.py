@@ -11,6 +11,7 @@ import msgspec
 from panewatch.config.settings import Settings
 from panewatch.prices.rates import Schedule
 from panewatch.prices.table import PriceTable, load_list_prices
+from panewatch.status_notes import write_privately
 
 FILE_NAME = "prices.cache"
 
@@ -28,15 +29,9 @@ def cached_list_prices(file: Path) -> dict[str, Schedule]:
             return msgspec.json.decode(body, type=dict[str, Schedule])
     listed = load_list_prices()
     body = msgspec.json.encode(listed)
-    draft = file.with_name(f".{file.name}.{os.getpid()}")
     # Without a cache the next command is only slower. The checksum catches a write that was cut short.
     with contextlib.suppress(OSError):
-        try:
-            draft.touch(0o600)
-            draft.write_bytes(_header(version, body) + b"\n" + body)
-            draft.replace(file)
-        finally:
-            draft.unlink(missing_ok=True)
+        write_privately(str(file), _header(version, body) + b"\n" + body)
     return listed
 
 

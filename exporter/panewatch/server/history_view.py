@@ -8,13 +8,14 @@ from typing import Any
 import msgspec
 
 from panewatch.core.figures import Prices
+from panewatch.history.marks import updated_at
 from panewatch.history.queries.digest import digest
 from panewatch.history.queries.digest_text import as_markdown
 from panewatch.history.queries.last_look import Look, last_look, mark_of
 from panewatch.history.queries.periods import Period, day_start
-from panewatch.history.queries.reading import snapshot, updated_at
 from panewatch.history.queries.report import Row, report
 from panewatch.printable import printable
+from panewatch.storage.database import read_transaction
 from panewatch.text.visible import visible
 
 
@@ -29,7 +30,7 @@ def digest_view(
     database: sqlite3.Connection, prices: Prices, since: float | None, after: Look | None, now: float, zone: tzinfo
 ) -> dict[str, Any]:
     """With neither `since` nor `after`, it is the digest since the person last looked."""
-    with snapshot(database):
+    with read_transaction(database):
         if since is None:
             after = after or last_look(database)
         found = digest(database, prices, os.environ, now, since, after=after)
@@ -43,7 +44,7 @@ def cost_view(
     """Covers today and the days before it, and has a row for each of them, whether or not anything was spent."""
     first = datetime.fromtimestamp(now, zone).date() - timedelta(days=days - 1)
     period = Period(day_start(first, zone), day_start(first + timedelta(days=days), zone))
-    with snapshot(database):
+    with read_transaction(database):
         by_day = report(database, prices, "day", period, zone)
         by_repository = report(database, prices, "repository", period, zone)
         indexed_at = updated_at(database)

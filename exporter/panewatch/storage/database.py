@@ -62,13 +62,22 @@ def connect(file: Path | None, form: Format, *, check: bool = False, timeout: fl
     return database
 
 
-@contextlib.contextmanager
-def transaction(database: sqlite3.Connection) -> Iterator[None]:
+def transaction(database: sqlite3.Connection) -> contextlib.AbstractContextManager[None]:
     """All is written or none. Within another transaction, it is a part of that one."""
+    return _transaction(database, "BEGIN IMMEDIATE")
+
+
+def read_transaction(database: sqlite3.Connection) -> contextlib.AbstractContextManager[None]:
+    """Several queries see the database as it was at one moment. It keeps no writer waiting."""
+    return _transaction(database, "BEGIN")
+
+
+@contextlib.contextmanager
+def _transaction(database: sqlite3.Connection, begin: str) -> Iterator[None]:
     if database.in_transaction:
         yield
         return
-    database.execute("BEGIN IMMEDIATE")
+    database.execute(begin)
     with database:
         yield
 

@@ -2,6 +2,7 @@
 
 import re
 
+# Colours and links, as `capture-pane -e` leaves them. The last may have been cut short.
 _ESCAPE = re.compile(r"\x1b(?:\[[\d;:?]*(?:[A-Za-z]|$)|\][^\x1b\x07]*(?:\x1b\\|\x07|$)|\(B)")
 
 

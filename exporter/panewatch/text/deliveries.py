@@ -36,9 +36,9 @@ def may_deliver(line: str) -> bool:
     return "commit" in line or "r create" in line
 
 
-def may_name_delivery(output: str) -> bool:
-    """Whether a command's output may give a new commit's id, or a pull request's address."""
-    return bool(_NAMES_DELIVERY.search(output))
+def delivery_output(output: str) -> str:
+    """A command's output if it may give a new commit's id or a pull request's address, and else nothing."""
+    return output if _NAMES_DELIVERY.search(output) else ""
 
 
 def is_delivery(line: str) -> bool:

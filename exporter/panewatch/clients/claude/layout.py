@@ -11,7 +11,6 @@ from panewatch.text.colours import without_colours
 Pattern = re.Pattern[str]
 Kind = Literal["spinner", "finished", "awaiting_agents", "bullet", "notice", "echo"]
 _KINDS: tuple[Kind, ...] = ("awaiting_agents", "spinner", "finished", "bullet", "notice", "echo")
-# Colours and links, as `capture-pane -e` leaves them. The last may have been cut short.
 _FOOTER_LINES = 6
 _ASIDE_LINES = 30
 

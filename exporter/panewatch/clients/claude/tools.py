@@ -18,7 +18,7 @@ from panewatch.core.entries import (
     TeammateStarted,
 )
 from panewatch.model import LONGEST_TASK, Action, ToolCall
-from panewatch.text.deliveries import may_deliver, may_name_delivery
+from panewatch.text.deliveries import delivery_output, may_deliver
 
 ACTIONS = {
     **dict.fromkeys(("Read", "NotebookRead"), Action.READ),
@@ -69,7 +69,7 @@ def called(block: Block, cwd: str, at: float, side: bool, memo: dict[str, Any]) 
 def answered(block: Block, record: Record, at: float, side: bool, memo: dict[str, Any]) -> list[Entry]:
     call_id = block.tool_use_id or ""
     tool, effect, *texts = memo["calls"].pop(call_id, _UNFOLLOWED) if "calls" in memo else _UNFOLLOWED
-    printed = _printed(block) if tool in _RUNS_COMMAND else ""
+    printed = delivery_output(text_of(value_of(block.content))) if tool in _RUNS_COMMAND else ""
     if block.is_error:
         text = text_of(value_of(block.content))
         rejected = record.tool_denial_kind or _REJECTED.match(text)
@@ -104,11 +104,6 @@ def answered(block: Block, record: Record, at: float, side: bool, memo: dict[str
     elif tool == "TodoWrite" or (tool == "TaskUpdate" and details.get("success", True)):
         entries.append(Tasks(effect, whole=tool == "TodoWrite", texts=texts[0] if texts else {}, at=at, side=side))
     return entries
-
-
-def _printed(block: Block) -> str:
-    output = text_of(value_of(block.content))
-    return output if may_name_delivery(output) else ""
 
 
 def _answers(result: Raw) -> tuple[str, ...]:

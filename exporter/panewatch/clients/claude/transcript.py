@@ -89,7 +89,7 @@ def read_record(line: bytes, memo: dict[str, Any]) -> Sequence[Entry]:
             memo["version"] = record.version
             entries.append(About(record.version, at=at, side=side))
         if record.git_branch != memo.get("branch", False):
-            entries.insert(0, _whereabouts(record, at, side, memo))
+            entries.insert(0, _directory_and_branch(record, at, side, memo))
         memo["side_at" if side else "at"] = at
         return entries
     if kind == "system":
@@ -117,7 +117,7 @@ def read_record(line: bytes, memo: dict[str, Any]) -> Sequence[Entry]:
     return ()
 
 
-def _whereabouts(record: Record, at: float, side: bool, memo: dict[str, Any]) -> About:
+def _directory_and_branch(record: Record, at: float, side: bool, memo: dict[str, Any]) -> About:
     """Only the first record gives the conversation's directory. Later ones follow the shell's `cd`."""
     cwd = "" if "branch" in memo else record.cwd or ""
     branch = memo["branch"] = record.git_branch if isinstance(record.git_branch, str) else None

@@ -14,7 +14,7 @@ from panewatch.clients.fields import Fields
 from panewatch.core import entries
 from panewatch.core.entries import Entry
 from panewatch.model import Action, ToolCall
-from panewatch.text.deliveries import may_name_delivery
+from panewatch.text.deliveries import delivery_output
 from panewatch.text.diffs import diff_lines, line_count
 
 Outcome = Literal["ok", "failed", "rejected"]
@@ -116,7 +116,9 @@ def answered(item: Fields, at: float, memo: dict[str, Any]) -> Iterator[Entry]:
         outcome = "failed"
     failure = (output.partition("Output:\n")[2] or output)[-_KEPT:] if outcome == "failed" else ""
     refusal = output[:_KEPT] if outcome == "rejected" else ""
-    printed = _printed(told.text("output") or output.partition("Output:\n")[2] or output) if "prints" in call else ""
+    printed = (
+        delivery_output(told.text("output") or output.partition("Output:\n")[2] or output) if "prints" in call else ""
+    )
     lines = call.get("lines", {}) if outcome == "ok" else {}
     for index, step_id in enumerate(steps):
         # A patch fails once, however many files it names.
@@ -165,7 +167,7 @@ def ran_in_script(item: Fields, at: float, memo: dict[str, Any]) -> Iterator[Ent
     else:
         return
     said = {"failed": item.text("aggregated_output")[-_KEPT:], "rejected": item.text("status")}.get(outcome, "")
-    printed = _printed(item.text("aggregated_output"))
+    printed = delivery_output(item.text("aggregated_output"))
     for index, (action, target, written) in enumerate(steps if outcome == "ok" else steps[:1]):
         call = ToolCall(f"{item_id}:{index}", tool, action, target, cwd=memo.get("cwd", ""))
         # It may end long after its turn, and must not open that again.
@@ -195,10 +197,6 @@ def _lines(change: Fields) -> tuple[int, int]:
     """The lines that one file's change adds and removes."""
     whole = line_count(change.text("content"))
     return {"add": (whole, 0), "delete": (0, whole)}.get(change.text("type")) or diff_lines(change.text("unified_diff"))
-
-
-def _printed(output: str) -> str:
-    return output if may_name_delivery(output) else ""
 
 
 def _by_exit_code(code: int, action: str) -> Outcome:

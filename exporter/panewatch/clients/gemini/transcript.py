@@ -10,7 +10,7 @@ from panewatch.clients.log import Header
 from panewatch.core import entries
 from panewatch.core.entries import Entry
 from panewatch.model import Action, ToolCall
-from panewatch.text.deliveries import may_name_delivery
+from panewatch.text.deliveries import delivery_output
 from panewatch.text.diffs import diff_lines
 from panewatch.text.limits import error_reason, reset_time
 
@@ -122,7 +122,7 @@ def _call(call: Fields, call_id: str, memo: dict[str, Any]) -> Iterator[Entry]:
     memo["at"] = at
     responses = [part["functionResponse"]["response"] for part in call.each("result")]
     whole = "\n".join(response.text("error") or response.text("output") for response in responses)
-    said, printed = whole[-_KEPT:], whole if tool == "run_shell_command" and may_name_delivery(whole) else ""
+    said, printed = whole[-_KEPT:], delivery_output(whole) if tool == "run_shell_command" else ""
     codes = _EXIT_CODE.findall(said) if tool == "run_shell_command" else []
     if status == "cancelled":
         yield entries.Result(call_id, "rejected", said or status, at=at)

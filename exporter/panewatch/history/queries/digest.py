@@ -8,7 +8,8 @@ from itertools import zip_longest
 from msgspec import Struct, field
 
 from panewatch.core.figures import PERIOD_SECONDS, Prices
-from panewatch.history.queries import news
+from panewatch.history.marks import updated_at
+from panewatch.history.queries import digest_rows
 from panewatch.history.queries.conversations import (
     MOST_LISTED,
     ChangedFile,
@@ -19,8 +20,8 @@ from panewatch.history.queries.conversations import (
     describe,
 )
 from panewatch.history.queries.last_look import Look, last_look, mark_of
-from panewatch.history.queries.reading import snapshot, updated_at
 from panewatch.history.queries.totals import add_activity, add_usage
+from panewatch.storage.database import read_transaction
 
 _FIRST_PERIOD_SECONDS = 86400
 # By how its last turn ended. The order is that in which a repository's conversations are listed.
@@ -78,7 +79,7 @@ def digest(
     `after` stands in for that last look. `most_conversations` is how many are listed for each repository. This changes
     nothing in the index.
     """
-    with snapshot(database):
+    with read_transaction(database):
         look = (after or last_look(database)) if since is None else None
         if look and look.at > now + PERIOD_SECONDS:  # The clock was wrong, and nothing would be new until it caught up.
             look = None
@@ -87,19 +88,19 @@ def digest(
         now = max(now, look.at) if look else now
         # The present moment belongs to the period, but an earlier end begins the next one.
         end, last = (now, now) if until is None or until > now else (until, math.nextafter(until, 0))
-        source = news.News(database, since, last, look)
-        gathered = _Gathering(database)
-        gathered.add_figures(source, prices)
-        gathered.add_events(source)
-        repositories = gathered.listed(environ, most_conversations)
+        source = digest_rows.DigestRows(database, since, last, look)
+        builder = _DigestBuilder(database)
+        builder.add_figures(source, prices)
+        builder.add_events(source)
+        repositories = builder.listed(environ, most_conversations)
         indexed_until = min(now, updated_at(database) or now)
         return Digest(
             since=since,
             until=end,
             looked_at=look.at if look else None,
-            total=gathered.total,
+            total=builder.total,
             repositories=repositories,
-            longest_waits=sorted(gathered.waits, key=lambda each: -each.seconds)[:MOST_LISTED],
+            longest_waits=sorted(builder.waits, key=lambda each: -each.seconds)[:MOST_LISTED],
             mark=mark_of(source.look(indexed_until - PERIOD_SECONDS)),
         )
 
@@ -112,8 +113,8 @@ def some_of_each_outcome(entries: Sequence[Entry], most: int | None) -> list[Ent
     return sorted(in_turns[:most], key=lambda entry: _ORDER.index(entry.outcome))
 
 
-class _Gathering:
-    """Adds each piece of news to its conversation, its repository and the total."""
+class _DigestBuilder:
+    """Adds each row to its conversation, its repository and the total."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
@@ -122,14 +123,14 @@ class _Gathering:
         self._entries: dict[int, Entry] = {}
         self._repositories: dict[str, Repository] = {}
 
-    def add_figures(self, source: news.News, prices: Prices) -> None:
-        for item in source.read(news.USAGE):
-            add_usage((*item.key, *item.amounts), prices, *self._shares(item))
-        for item in source.read(news.ACTIVITY):
-            add_activity(item.amounts, *self._shares(item))
+    def add_figures(self, source: digest_rows.DigestRows, prices: Prices) -> None:
+        for item in source.read(digest_rows.USAGE):
+            add_usage((*item.key, *item.amounts), prices, *self._totals_of(item))
+        for item in source.read(digest_rows.ACTIVITY):
+            add_activity(item.amounts, *self._totals_of(item))
         files: dict[str, set[int]] = {}
-        for item in source.read(news.CHANGES):
-            entry, repository, total = self._shares(item)
+        for item in source.read(digest_rows.CHANGES):
+            entry, repository, total = self._totals_of(item)
             entry.files_changed += 1
             entry.files.append(ChangedFile(item.details[0], *item.amounts[1:]))
             if len(entry.files) > 2 * MOST_LISTED:
@@ -139,22 +140,22 @@ class _Gathering:
                 repository.files_changed += 1
                 total.files_changed += 1
 
-    def add_events(self, source: news.News) -> None:
-        for item in source.read(news.DELIVERIES):
-            shares, delivery = self._shares(item), Delivery(*item.details)
-            shares[0].deliveries.append(delivery)
-            for each in shares:
+    def add_events(self, source: digest_rows.DigestRows) -> None:
+        for item in source.read(digest_rows.DELIVERIES):
+            totals, delivery = self._totals_of(item), Delivery(*item.details)
+            totals[0].deliveries.append(delivery)
+            for each in totals:
                 each.count_delivery(delivery)
-        for item in source.read(news.WAITS):
+        for item in source.read(digest_rows.WAITS):
             self.waits.append(wait := Wait(*item.details))
             self.total.count_wait(wait)
             if item.conversation is not None:
-                entry, repository, _ = self._shares(item)
+                entry, repository, _ = self._totals_of(item)
                 entry.needs.append(wait)
                 entry.count_wait(wait)
                 repository.count_wait(wait)
-        for item in source.read(news.ENDINGS):
-            entry, *summaries = self._shares(item)
+        for item in source.read(digest_rows.ENDINGS):
+            entry, *summaries = self._totals_of(item)
             entry.outcome = _OUTCOMES.get(item.details[0], "")
             for summary in summaries:
                 summary.finished += entry.outcome == "finished"
@@ -170,7 +171,7 @@ class _Gathering:
                 describe(self._database, numbers[id(entry)], entry, environ)
         return sorted(self._repositories.values(), key=lambda each: (-(each.total.cost_dollars or 0), each.name))
 
-    def _shares(self, item: news.Item) -> tuple[Entry, Summary, Summary]:
+    def _totals_of(self, item: digest_rows.Item) -> tuple[Entry, Summary, Summary]:
         assert item.conversation is not None
         if (entry := self._entries.get(item.conversation)) is None:
             query = "SELECT repository, ending FROM conversations WHERE id = ?"

@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 
 from panewatch.errors import UserError
 from panewatch.history.queries.periods import END_OF_TIME
-from panewatch.history.queries.reading import snapshot
+from panewatch.storage.database import read_transaction
 
 _Time = Annotated[float, Meta(ge=0, le=END_OF_TIME)]
 
@@ -26,7 +26,7 @@ class Look(Struct, frozen=True):
 
 
 def last_look(database: sqlite3.Connection) -> Look | None:
-    with snapshot(database):
+    with read_transaction(database):
         row = database.execute("SELECT record FROM last_look").fetchone()
     try:
         return msgspec.json.decode(row[0], type=Look) if row else None

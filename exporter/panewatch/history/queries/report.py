@@ -9,7 +9,6 @@ from msgspec import Struct
 
 from panewatch.core.figures import Prices
 from panewatch.history.queries.periods import ALL_TIME, END_OF_TIME, Period, Unit, day_start, days_of
-from panewatch.history.queries.reading import snapshot
 from panewatch.history.queries.totals import (
     ACTIVITY_SUMS,
     USAGE_SUMS,
@@ -19,6 +18,7 @@ from panewatch.history.queries.totals import (
     add_usage,
     model_name,
 )
+from panewatch.storage.database import read_transaction
 
 Grouping = Literal["day", "week", "month", "repository", "branch", "model", "conversation"]
 GROUPINGS: tuple[Grouping, ...] = get_args(Grouping)
@@ -55,7 +55,7 @@ class Report(Struct, rename="camel", kw_only=True):
 
 def report(database: sqlite3.Connection, prices: Prices, by: Grouping, period: Period, zone: tzinfo) -> Report:
     period, total = period.widened(), Totals()
-    with snapshot(database):
+    with read_transaction(database):
         if by == "day" or by == "week" or by == "month":
             rows = _rows_by_time(database, prices, by, period, zone, total)
         else:
@@ -68,7 +68,7 @@ def report(database: sqlite3.Connection, prices: Prices, by: Grouping, period: P
 def period_totals(database: sqlite3.Connection, prices: Prices, period: Period = ALL_TIME) -> Totals:
     """Returns the figures of the quarter hours that `period` touches, such as the cost of today."""
     total = Totals()
-    with snapshot(database):
+    with read_transaction(database):
         _add_between(database, prices, period.widened().bounds(), total)
     return total
 

@@ -18,9 +18,9 @@ from panewatch.history.queries.conversations import (
     Wait,
     describe,
 )
-from panewatch.history.queries.reading import snapshot
 from panewatch.history.queries.totals import ACTIVITY_SUMS, USAGE_SUMS, USAGE_TERMS, add_activity, add_usage
 from panewatch.printable import printable
+from panewatch.storage.database import read_transaction
 
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _SEARCHED = "title || ' ' || answer || ' ' || repository || ' ' || branch || ' ' || session_id"
@@ -51,7 +51,7 @@ def search(
     # SQLite's own matching knows the cases of ASCII letters only.
     database.create_function("matches", 1, matches)
     condition = f"WHERE matches({_SEARCHED})" if wanted else ""
-    with snapshot(database):
+    with read_transaction(database):
         numbers = database.execute(
             f"SELECT id FROM conversations {condition} ORDER BY last_at DESC, id DESC"
         ).fetchall()

@@ -52,7 +52,7 @@ def _one_line(text: str) -> str:
     return printable(cut(text, _LONGEST_TEXT))
 
 
-def _give_way() -> None:
+def _lower_priority() -> None:
     """Puts this process last for the CPU and the disk, and first to be killed for lack of memory."""
     os.nice(_LOWEST_PRIORITY)
     # Linux may share the CPU between sessions first, and then `nice` counts only within one.
@@ -86,7 +86,7 @@ def main() -> None:
     settings, reporter = pickle.load(sys.stdin.buffer), _Reporter()
     # A thread has a priority of its own, so this one stays prompt on a busy machine.
     threading.Thread(target=_end_with_exporter, daemon=True).start()
-    _give_way()
+    _lower_priority()
     logging.getLogger("panewatch").addHandler(reporter)
     reporter.send(_update(settings, reporter))
 

@@ -1,6 +1,5 @@
 """Decides when to warn of a usage limit or of the daily budget. It does no I/O, and is given the time."""
 
-import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ from panewatch.printable import cut, printable
 from panewatch.server.alerts.payload import Alert
 from panewatch.server.history.today import DayCost
 from panewatch.server.notifications.message import Notice
+from panewatch.text.amounts import percent
 from panewatch.text.local_time import local_time
 from panewatch.usage_limit import DEFAULT_ACCOUNT, UsageLimit
 
@@ -87,9 +87,7 @@ def _limit_notice(limit: UsageLimit, forecast_at: float, resets_at: float, now: 
     account = "" if limit.account == DEFAULT_ACCOUNT else f" ({cut(limit.account, _LONGEST_ACCOUNT)})"
     when = f"at about {local_time(forecast_at)}" if forecast_at > now else "any moment now"
     headline = f"The {limit.window_in_words} limit of {limit.kind}{account} will run out {when}"
-    # As on the page, it is rounded down: a limit that is not yet reached is never 100%.
-    percent = math.floor(round(limit.ratio * 100, 6))
-    detail = f"That is at the present rate. It is {percent}% used, and resets at {local_time(resets_at)}."
+    detail = f"That is at the present rate. It is {percent(limit.ratio)} used, and resets at {local_time(resets_at)}."
     return Notice("", printable(headline), detail)
 
 

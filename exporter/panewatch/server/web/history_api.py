@@ -5,7 +5,6 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable
-from contextlib import closing
 from datetime import tzinfo
 from typing import Any, TypeVar
 
@@ -13,7 +12,7 @@ import msgspec
 from aiohttp import web
 
 from panewatch.errors import UserError
-from panewatch.history.index import explained_errors, open_index
+from panewatch.history.index import opened_index
 from panewatch.history.queries.dates import read_start
 from panewatch.history.queries.last_look import Look, read_mark, set_looked
 from panewatch.history.queries.periods import END_OF_TIME
@@ -95,7 +94,7 @@ class _Routes:
         settings = self._runtime.settings
 
         def run() -> msgspec.Raw:
-            with explained_errors(settings), closing(open_index(settings)) as database:
+            with opened_index(settings) as database:
                 return msgspec.Raw(msgspec.json.encode(query(database)))
 
         try:

@@ -42,7 +42,7 @@ class Item(NamedTuple):
     amounts: tuple[int, ...]
 
 
-class News:
+class DigestRows:
     def __init__(self, database: sqlite3.Connection, since: float, until: float, look: Look | None) -> None:
         self._database, self._until = database, until
         self._since = look.overlap_since if look else since
