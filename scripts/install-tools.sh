@@ -29,6 +29,8 @@ need vim vim vim
 need zsh zsh zsh
 need script bsdutils
 need curl curl curl
+need /usr/sbin/sshd openssh-server
+need ssh openssh-client
 
 if [ -z "$debian" ]; then
   :
@@ -51,6 +53,9 @@ from_npm claude @anthropic-ai/claude-code@2.1.358
 from_npm claude-old @anthropic-ai/claude-code@2.0.77
 from_npm codex @openai/codex@0.177.3
 from_npm gemini @google/gemini-cli@0.72.0
+from_npm opencode opencode-ai@1.19.5
+from_npm pi @mariozechner/pi-coding-agent@0.73.1
+from_npm copilot @github/copilot@1.0.102
 from_npm axe axe-core@4.14.1
 from_npm ccusage ccusage@20.0.24
 # The sanitizer is the one that Grafana ships. Later ones decode the links that they are given.
