@@ -60,7 +60,7 @@ against-ccusage: .venv/.dev tools
 	@$(BIN)/python -m tests.against_ccusage $(ARGS)
 
 docs: .venv/.dev
-	$(BIN)/python scripts/metrics_page.py >docs/metrics.md
+	$(BIN)/python scripts/metrics_page.py >docs/reference/metrics.md
 
 tools:
 	@scripts/install-tools.sh

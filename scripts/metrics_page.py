@@ -1,4 +1,4 @@
-"""Prints docs/metrics.md from the metrics' declarations."""
+"""Prints docs/reference/metrics.md from the metrics' declarations."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -19,7 +19,7 @@ No prompt, command or screen text is ever a label.
 
 ## Agents
 
-Each of these has the label `agent`. [How they are counted](counting.md).
+Each of these has the label `agent`. [How they are counted](../counting.md).
 
 {agents}
 

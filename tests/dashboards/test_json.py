@@ -99,7 +99,7 @@ def test_every_selector_follows_the_variables(board):
 
 def test_usage_has_a_panel_for_each_metric_of_usage_and_of_the_index_and_names_no_other():
     about_usage = r"panewatch_(?:usage|history_index)_\w+"
-    served = re.findall(rf"(?m)^\| `({about_usage})`", (ROOT / "docs/metrics.md").read_text())
+    served = re.findall(rf"(?m)^\| `({about_usage})`", (ROOT / "docs/reference/metrics.md").read_text())
     drawn = {metric for _, expression in expressions("usage") for metric in re.findall(about_usage, expression)}
     assert drawn == set(served) and len(drawn) > 10
 

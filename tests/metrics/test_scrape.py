@@ -88,5 +88,5 @@ def test_any_text_makes_a_valid_label(text):
 
 def test_the_metrics_page_is_up_to_date_and_lists_all_that_is_served():
     page = subprocess.run([sys.executable, ROOT / "scripts/metrics_page.py"], capture_output=True, text=True).stdout
-    assert (ROOT / "docs/metrics.md").read_text() == page, "run `make docs`"
+    assert (ROOT / "docs/reference/metrics.md").read_text() == page, "run `make docs`"
     assert [name for name in re.findall(r"# TYPE (\w+)", GOLDEN.read_text()) if f"`{name}`" not in page] == []
