@@ -29,6 +29,7 @@ from panewatch.server.reload import service as reload
 from panewatch.server.runtime import Reloadable, Runtime
 from panewatch.server.web import api, history_api, needs, page
 from panewatch.server.web import socket as websocket
+from panewatch.server.web.address_file import write_address
 from panewatch.server.web.app import create_app
 from panewatch.server.web.listener import listening, serving
 from panewatch.storage.formats import AGENT_STATE
@@ -109,9 +110,10 @@ async def _run(
     async with serving(app, listener, settings):
         # What has been loaded so far lives for good, so no collection need look at it again.
         gc.freeze()
+        address = settings.url.rpartition(":")[0] + f":{listener.getsockname()[1]}"
+        write_address(settings.state_dir, address)
         jobs.start()
         try:
-            address = settings.url.rpartition(":")[0] + f":{listener.getsockname()[1]}"
             log.info("panewatch %s is serving on %s", __version__, address)
             if on_ready:
                 await asyncio.to_thread(on_ready)

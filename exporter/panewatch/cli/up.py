@@ -143,7 +143,7 @@ def _run(settings: Settings, stack_flags: dict[str, Any], demo: bool) -> None:
 
             fleet = running.enter_context(Fleet())
             if _paging_nobody(settings) != settings:
-                ignored = "--notify, --alertmanager-config, --alert-command, --redis-url and --scrape"
+                ignored = "--notify, --alertmanager-config, --alert-command, --redis-url, --host and --scrape"
                 _say(f"A demo ignores {ignored}, so that it pages nobody.")
             flags = click.get_current_context().params
             source = ConfigSource(flags, os.environ, flags["config"], supervisor="manual")
@@ -194,7 +194,7 @@ def _for_demo(settings: Settings) -> Settings:
 def _paging_nobody(settings: Settings) -> Settings:
     """Simulated agents must page nobody, and mix with no real ones."""
     stack = replace(settings.stack, alertmanager_config="", scrape=())
-    return replace(settings, stack=stack, redis_url="", alert_command="", notify=())
+    return replace(settings, stack=stack, redis_url="", alert_command="", notify=(), host=())
 
 
 def _write_project(settings: Settings, engine: Engine) -> None:

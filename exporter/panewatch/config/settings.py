@@ -6,6 +6,7 @@ from msgspec import Meta, Struct, field
 
 from panewatch.config.addresses import network_address, plain_public_url
 from panewatch.config.history import History, UsageSettings
+from panewatch.config.hosts import parse_hosts
 from panewatch.config.notifications import Notifications
 from panewatch.config.supervision import Supervision
 
@@ -78,6 +79,10 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     capture_lines: Annotated[
         int, Meta(ge=0, le=10_000), _about("LINES", "Scrollback to read from a pane that has no transcript.")
     ] = 100
+    host: Annotated[
+        tuple[str, ...],
+        _about("NAME=ADDRESS", "Also show another machine's agents, by ssh://, http:// or https://; repeatable."),
+    ] = ()
     allow_host: Annotated[tuple[str, ...], _about("NAME", "A further Host or Origin to admit; repeatable.")] = ()
     public_url: Annotated[str, _about("URL", "The page's address from your other devices, for links.")] = ""
     loopback_access: Annotated[
@@ -120,6 +125,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
             raise ValueError(f"`listen` is {self.listen!r}, but must be HOST:PORT, such as 127.0.0.1:{DEFAULT_PORT}")
         if self.public_url:
             plain_public_url(self.public_url)
+        parse_hosts(self.host)
 
     @property
     def address(self) -> tuple[str, int]:

@@ -13,6 +13,7 @@ from panewatch.textfile import UnreadableFile, read_text
 
 ADMIN_FILE = "token"
 WEBHOOK_FILE = "webhook-token"
+TOKEN_PATTERN = re.compile(r"[!-~]{1,1024}")
 
 
 def admin_token(state_dir: str | Path) -> str:
@@ -35,13 +36,12 @@ def keyed_hash(token: str, text: str) -> str:
     return hmac.new(token.encode(), text.encode(errors="replace"), "sha256").hexdigest()
 
 
-def read_token(file: Path) -> str:
-    remedy = "Delete it and restart the exporter, which makes a new one."
+def read_token(file: Path, remedy: str = "Delete it and restart the exporter, which makes a new one.") -> str:
     try:
         token = read_text(file, 2**20).strip()
     except UnreadableFile as error:
         raise UserError(f"Cannot read {file}: {error}. {remedy}") from None
-    if not re.fullmatch(r"[!-~]{1,1024}", token):
+    if not TOKEN_PATTERN.fullmatch(token):
         raise UserError(f"{file} must hold one word of up to 1024 ASCII characters. {remedy}")
     return token
 

@@ -1,0 +1,1 @@
+"""The agents and needs of other machines, which `--host` names."""
