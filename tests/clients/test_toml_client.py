@@ -1,4 +1,4 @@
-"""The walk-throughs of docs/clients.md, with the files that they print."""
+"""The walk-throughs of docs/screen-rules.md, with the files that they print."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from tests.support.exporter import Exporter, panewatch
 from tests.support.waiting import until
 
 ROOT = Path(__file__).parents[2]
-GUIDE = (ROOT / "docs/clients.md").read_text()
+GUIDE = (ROOT / "docs/screen-rules.md").read_text()
 OVERRIDE, PROCESS_ONLY, WHOLE_FILE = map(textwrap.dedent, re.findall(r"```toml\n(.*?) *```", GUIDE, re.DOTALL))
 QUILL = """
 while input("quill> ") != "bye":
