@@ -78,7 +78,7 @@ def test_the_tables_of_the_index_change_only_with_its_version():
 
 
 def test_the_manual_names_every_table_column_and_field():
-    manual = set(re.findall(r"`(\w+)`", (HERE.parents[1] / "docs/storage.md").read_text()))
+    manual = set(re.findall(r"`(\w+)`", (HERE.parents[1] / "docs/reference/storage.md").read_text()))
     wanted = {re.split(r"[.\]]", name)[-1] for kind in STORED for name in names(kind)}
     for form in (AGENT_STATE, SUPERVISOR, HISTORY):
         with contextlib.closing(connect(None, form)) as database:

@@ -17,7 +17,7 @@ Migration = Callable[[sqlite3.Connection], None]
 
 
 class Format(NamedTuple):
-    """A database's file and its versions. docs/storage.md describes each."""
+    """A database's file and its versions. docs/reference/storage.md describes each."""
 
     file_name: str
     # The first makes version 1 from nothing, the second makes version 2 from that, and so on. A released one is final.

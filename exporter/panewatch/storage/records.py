@@ -1,4 +1,4 @@
-"""The JSON in the `record` columns of `agent-state.db`, format 2. docs/storage.md explains the fields.
+"""The JSON in the `record` columns of `agent-state.db`, format 2. docs/reference/storage.md explains the fields.
 
 These are declared apart from the structures in memory, so that a change there cannot alter the format unnoticed. A
 field with a default may be added. Any other change needs a new version and a migration.

@@ -1,4 +1,4 @@
-"""The browsers that are signed in, kept in the state folder. docs/storage.md describes the file."""
+"""The browsers that are signed in, kept in the state folder. docs/reference/storage.md describes the file."""
 
 import contextlib
 import logging
