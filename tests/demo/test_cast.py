@@ -4,7 +4,7 @@ import pytest
 
 from panewatch.demo.cast import CAST
 from panewatch.demo.director import MAX_TRANSCRIPT_BYTES, Director
-from panewatch.supervisor.forms import signed_notes
+from panewatch.supervisor.message_format import signed_notes
 from tests.support.puppet import Puppets
 from tests.support.waiting import until
 

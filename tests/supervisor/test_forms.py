@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from panewatch.supervisor.forms import Note, confirms_identity, signed_notes, tagged, wording
+from panewatch.supervisor.message_format import Note, confirms_identity, signed_notes, tagged, wording
 
 
 def notes(answer):

@@ -10,7 +10,7 @@ from panewatch.model import Said, State
 from panewatch.storage import supervisor_store as store
 from panewatch.supervisor import escalations, registry
 from panewatch.supervisor.directory import Directory
-from panewatch.supervisor.intake import Intake
+from panewatch.supervisor.message_receiver import MessageReceiver
 from panewatch.supervisor.messages import Messages
 from panewatch.supervisor.patterns import Tally, read_patterns
 from panewatch.supervisor.waits import blocked
@@ -38,7 +38,7 @@ def say(messages):
     def say(text, said_id=None, at=0.0):
         author = agent(text[1:].split()[0].lower())
         said = Said(author, "answer", text, at, said_id or str(time.monotonic_ns()))
-        Intake(messages, Supervision()).hear(said, DIRECTORY, time.time())
+        MessageReceiver(messages, Supervision()).from_agent(said, DIRECTORY, time.time())
 
     return say
 
@@ -102,7 +102,7 @@ def test_a_message_that_is_read_too_late_is_escalated(say, messages, book):
 def test_what_was_read_in_another_mode_is_escalated_and_not_queued(messages, book):
     book.mode = "manual"
     said = Said(agent("a"), "answer", "@A → @B: hello", time.time(), "1", "act")
-    Intake(messages, Supervision()).hear(said, DIRECTORY, time.time())
+    MessageReceiver(messages, Supervision()).from_agent(said, DIRECTORY, time.time())
     assert ([each.status for each in messages.where("1")], reasons(book)) == (["expired"], ["undelivered"])
 
 
@@ -124,10 +124,10 @@ def test_an_answer_that_cannot_be_written_whole_is_neither_taken_nor_counted(boo
     fail = "BEGIN SELECT RAISE(FAIL, 'full'); END"
     book.run(f"CREATE TEMP TRIGGER full BEFORE INSERT ON messages WHEN new.recipient = 'b' {fail}")
     with pytest.raises(sqlite3.Error):
-        Intake(messages, Supervision()).hear(said, DIRECTORY, time.time())
+        MessageReceiver(messages, Supervision()).from_agent(said, DIRECTORY, time.time())
     assert (messages.where("1"), outcomes) == ([], {})
     book.run("DROP TRIGGER full")
-    Intake(messages, Supervision()).hear(said, DIRECTORY, time.time())
+    MessageReceiver(messages, Supervision()).from_agent(said, DIRECTORY, time.time())
     assert ([each.status for each in messages.where("1")], outcomes) == (["refused", "queued"], {"refused": 1})
 
 

@@ -15,8 +15,8 @@ from panewatch.model import Place, Said, State
 from panewatch.storage.supervisor_store import SupervisorStore
 from panewatch.supervisor import escalations
 from panewatch.supervisor.directory import Directory, names_of
-from panewatch.supervisor.intake import Intake
 from panewatch.supervisor.known_agents import KEPT_SECONDS, KnownAgents
+from panewatch.supervisor.message_receiver import MessageReceiver
 from panewatch.supervisor.messages import Messages
 from panewatch.supervisor.waits import blocked
 from tests.supervisor.builders import agent, snapshot
@@ -41,7 +41,7 @@ LONER = member("loner", "loner")
 
 
 class Office:
-    """The intake and the queue over a fleet that a test makes up."""
+    """The receiver and the queue over a fleet that a test makes up."""
 
     def __init__(self, home):
         self.store = SupervisorStore(home, "act")
@@ -59,7 +59,7 @@ class Office:
     def say(self, sender, text):
         before = len(self.messages.where("1"))
         said = Said(sender, "answer", text, time.time(), str(time.monotonic_ns()))
-        Intake(self.messages, self.config).hear(said, self.directory, time.time())
+        MessageReceiver(self.messages, self.config).from_agent(said, self.directory, time.time())
         return self.messages.where("1")[before:]
 
     def reader(self, message):

@@ -12,7 +12,7 @@ from panewatch.core.conversation import Conversation
 from panewatch.core.entries import Prompt
 from panewatch.model import Action, ToolCall
 from panewatch.supervisor.confirming import prompt_finding
-from panewatch.supervisor.forms import confirms_identity, signed_notes, wording
+from panewatch.supervisor.message_format import confirms_identity, signed_notes, wording
 from panewatch.text.answers.meaning import meaning_of
 from panewatch.text.checkboxes import has_checkbox
 from panewatch.text.commands import is_test_command

@@ -19,15 +19,15 @@ from panewatch.server.runtime import Runtime
 from panewatch.storage.formats import SUPERVISOR
 from panewatch.storage.supervisor_store import SupervisorStore, unusable
 from panewatch.supervisor import chores, escalations, registry
-from panewatch.supervisor.courier import Courier
 from panewatch.supervisor.dialogs import Dialogs
 from panewatch.supervisor.directory import Directory, names_of
 from panewatch.supervisor.escalations import Concern
-from panewatch.supervisor.forms import confirms_identity, wording
-from panewatch.supervisor.intake import Intake
 from panewatch.supervisor.keys import Keys
 from panewatch.supervisor.known_agents import KnownAgents
 from panewatch.supervisor.launcher import Launcher
+from panewatch.supervisor.message_format import confirms_identity, wording
+from panewatch.supervisor.message_receiver import MessageReceiver
+from panewatch.supervisor.message_sender import MessageSender
 from panewatch.supervisor.messages import Message, Messages
 from panewatch.supervisor.old_buffers import OldBuffers
 from panewatch.supervisor.pane import untypable
@@ -59,8 +59,8 @@ class Components:
         self.keys = keys = Keys(self.store, clients, reserved)
         self.messages = Messages(self.store, deliveries)
         self.known_agents = KnownAgents(self.store)
-        self.intake = Intake(self.messages, config)
-        self.courier = Courier(self.messages, keys, clients, config)
+        self.message_receiver = MessageReceiver(self.messages, config)
+        self.message_sender = MessageSender(self.messages, keys, clients, config)
         self.dialogs = Dialogs(self.store, keys, config, decisions, lambda: runtime.hub.snapshot, runtime.config_file)
         self.launcher = Launcher(self.store, keys, clients, settings, config)
         self.recorder = Recorder(self.store)
@@ -97,7 +97,9 @@ class Supervisor:
         """Puts other settings in force. The parts are kept, since they know which keys have been sent."""
         self.config = config
         if parts := self._components:
-            parts.intake.config = parts.courier.config = parts.dialogs.config = parts.launcher.config = config
+            parts.message_receiver.config = parts.message_sender.config = parts.dialogs.config = (
+                parts.launcher.config
+            ) = config
 
     def set_mode(self, mode: str) -> None:
         """Goes on in a weaker mode, as if it had been started in that."""
@@ -173,7 +175,7 @@ class Supervisor:
             has_dialogs = components.dialogs.attend(agents, snapshot.taken_at)
         if (latest := self.trusted_snapshot()).agents is not snapshot.agents:
             directory = self.directory(latest)
-        components.courier.deliver(directory, self._is_still_wanted)
+        components.message_sender.deliver(directory, self._is_still_wanted)
 
         queue = components.messages.open()
         concerns = [*blockages(blocked(awaited, directory, self.config, now), self.config)]
@@ -214,10 +216,10 @@ class Supervisor:
     def _hear(self, said: Said, directory: Directory, now: float) -> None:
         if said.role == "answer":
             if said.mode in CARRYING_MODES:
-                self.components.intake.hear(said, directory, now)
+                self.components.message_receiver.from_agent(said, directory, now)
             if any(confirms_identity(said.text, name) for name in names_of(said.agent)):
                 self.identified_at |= {(name, said.agent.session_id): said.at for name in names_of(said.agent)}
-        elif not self.components.courier.confirm(said):
+        elif not self.components.message_sender.confirm(said):
             # A person has given it something else to go on.
             self.components.messages.stop_waiting(said.agent, said.at)
 

@@ -15,9 +15,9 @@ from panewatch.printable import printable
 from panewatch.server.runtime import Runtime
 from panewatch.supervisor.bodies import Body, Name
 from panewatch.supervisor.engine import Supervisor
-from panewatch.supervisor.forms import wording
 from panewatch.supervisor.launcher import START_SECONDS, UNCONFIRMED, Choices, Launch, agent_in, described
 from panewatch.supervisor.lost_agents import is_settled
+from panewatch.supervisor.message_format import wording
 from panewatch.supervisor.worker import Worker
 
 log = logging.getLogger(__name__)

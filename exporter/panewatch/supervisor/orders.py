@@ -16,7 +16,7 @@ from panewatch.supervisor import escalations
 from panewatch.supervisor.bodies import Body, Name
 from panewatch.supervisor.directory import Directory
 from panewatch.supervisor.engine import Supervisor
-from panewatch.supervisor.forms import Note
+from panewatch.supervisor.message_format import Note
 from panewatch.supervisor.messages import Message
 from panewatch.supervisor.status import NO_SUCH_AGENT
 from panewatch.supervisor.worker import Worker
@@ -68,7 +68,7 @@ class Orders:
         note = Note(ADMIN, (name,), body.text, priority=body.priority)
 
         def take(it: Supervisor) -> list[tuple[Message, str]]:
-            taken = it.components.intake.from_person(note, it.directory(it.trusted_snapshot()), time.time())
+            taken = it.components.message_receiver.from_person(note, it.directory(it.trusted_snapshot()), time.time())
             # A script that sends and then waits must find the message pending, even before the next round.
             recipients = {*it.status.recipients, *(message.recipient for message, _ in taken if message.is_open)}
             it.status = structs.replace(it.status, recipients=tuple(recipients))
@@ -77,7 +77,7 @@ class Orders:
         taken = await self._call(take)
 
         def progress(it: Supervisor) -> list[tuple[Message, str]]:
-            holds = it.components.courier.holds
+            holds = it.components.message_sender.holds
             return [(it.components.messages.get(each.id) or each, holds.get(each.id, why)) for each, why in taken]
 
         deadline = time.monotonic() + body.wait

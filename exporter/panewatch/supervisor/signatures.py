@@ -7,7 +7,7 @@ from typing import NamedTuple
 from panewatch.config.supervision import ADMIN, EVERYONE, NAME
 from panewatch.model import Agent
 from panewatch.supervisor.directory import Directory, names_of
-from panewatch.supervisor.forms import Note, signed_notes
+from panewatch.supervisor.message_format import Note, signed_notes
 from panewatch.text.message_tags import tags_in
 
 # What stands for a name where an agent describes the form.

@@ -8,7 +8,7 @@ from panewatch.config.supervision import ADMIN, EVERYONE, Supervision
 from panewatch.model import Agent, Said
 from panewatch.supervisor.directory import Directory, Meaning
 from panewatch.supervisor.escalations import Concern, escalate
-from panewatch.supervisor.forms import Note, wording
+from panewatch.supervisor.message_format import Note, wording
 from panewatch.supervisor.messages import OPEN, Kind, Message, Messages
 from panewatch.supervisor.rounds import span
 from panewatch.supervisor.routing import Admission, Recipient, Traffic, admit
@@ -27,11 +27,11 @@ class _Source(NamedTuple):
     too_late: str = ""  # why it may no longer be delivered
 
 
-class Intake:
+class MessageReceiver:
     def __init__(self, messages: Messages, config: Supervision) -> None:
         self._messages, self._store, self.config = messages, messages.store, config
 
-    def hear(self, said: Said, directory: Directory, now: float) -> None:
+    def from_agent(self, said: Said, directory: Directory, now: float) -> None:
         """All of an answer is taken or none, and only once, however often it is offered."""
         sender = directory.by_id(said.agent.id) or said.agent
         if not (lines := [*sort_lines(said.text, sender, own_names(sender, said.agent), directory)]):

@@ -12,8 +12,8 @@ from panewatch.model import Agent, Said, State
 from panewatch.supervisor import escalations
 from panewatch.supervisor.directory import Directory
 from panewatch.supervisor.escalations import Concern
-from panewatch.supervisor.forms import tagged
 from panewatch.supervisor.keys import Keys, TmuxRefused
+from panewatch.supervisor.message_format import tagged
 from panewatch.supervisor.messages import Message, Messages
 from panewatch.supervisor.pane import Held, Look, untypable
 from panewatch.supervisor.routing import hold_by_state, hold_enter, hold_paste, is_busy
@@ -28,7 +28,7 @@ _PASTES_PER_ROUND = 10
 _NAMES = re.compile(rf"@({NAME}) → @{NAME}(?=: | \[|↑|↓)")
 
 
-class Courier:
+class MessageSender:
     def __init__(self, messages: Messages, keys: Keys, clients: Clients, config: Supervision) -> None:
         self._messages, self._keys, self._clients, self.config = messages, keys, clients, config
         self._store = messages.store
