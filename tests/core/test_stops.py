@@ -8,7 +8,7 @@ from panewatch.core.facts import Launch
 from panewatch.core.observation import Project
 from panewatch.model import Counters, Progress
 from panewatch.storage.reading_codec import decode_reading, encode_reading
-from panewatch.supervisor.chores import wanted_since
+from panewatch.supervisor.auto_prompts import wanted_since
 from panewatch.supervisor.message_format import tagged, wording
 from tests.core.agent import PROCESS, SteppedAgent
 from tests.support.claude_records import answer, api_error, boxed, call, from_teammate, prompt, result, used

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from panewatch.config.supervision import Nudge, Supervision
 from panewatch.model import Counters, State
-from panewatch.supervisor import chores
+from panewatch.supervisor import auto_prompts
 from panewatch.supervisor.directory import Directory
 from panewatch.supervisor.pane import untypable
 from panewatch.supervisor.rounds import report
@@ -101,13 +101,14 @@ def test_cycles_and_bottlenecks():
 def test_who_may_be_nudged(subject, beneath, wanted):
     for state, reason in beneath:
         subject = replace(subject, underlying_state=state, underlying_reason=reason)
-    assert (chores.wanted_since("nudge", subject, NOW) is not None) == wanted
+    assert (auto_prompts.wanted_since("nudge", subject, NOW) is not None) == wanted
 
 
 @pytest.mark.parametrize(("reset", "since"), [(NOW - 5, NOW - 5), (NOW + 5, None), (None, None)])
 def test_continue_waits_for_a_known_reset(reset, since):
     assert (
-        chores.wanted_since("continue", agent(state=State.ERROR, reason="rate_limit", limit_reset=reset), NOW) == since
+        auto_prompts.wanted_since("continue", agent(state=State.ERROR, reason="rate_limit", limit_reset=reset), NOW)
+        == since
     )
 
 
@@ -115,7 +116,7 @@ def test_a_chore_is_spaced_and_capped():
     timed, alerted = Nudge(prompt="go", limit=2), Nudge(prompt="go", limit=2, alerts=("AgentStuck",))
 
     def due(chore, idle, sent=(), alerts=()):
-        return chores.is_due(chore, agent(), NOW - idle, [NOW - ago for ago in sent], alerts, NOW)
+        return auto_prompts.is_due(chore, agent(), NOW - idle, [NOW - ago for ago in sent], alerts, NOW)
 
     assert due(timed, 600) and due(timed, 9000, [600]) and due(alerted, 1, alerts={"AgentStuck"})
     assert not any([due(timed, 599), due(timed, 9000, [599]), due(timed, 9000, [8000, 7000])])
@@ -127,8 +128,8 @@ def test_an_agent_that_goes_on_by_itself_gets_no_prompt():
     resting = {"underlying_state": State.IDLE, "counters": Counters(turns=1)}
     limited = {"state": State.ERROR, "reason": "rate_limit", "limit_reset": NOW - 5}
     for chore, fields in (("nudge", resting), ("continue", limited)):
-        assert chores.wanted_since(chore, agent(**fields), NOW) is not None
-        assert chores.wanted_since(chore, agent(**fields, wakes_at=NOW - 5), NOW) is None
+        assert auto_prompts.wanted_since(chore, agent(**fields), NOW) is not None
+        assert auto_prompts.wanted_since(chore, agent(**fields, wakes_at=NOW - 5), NOW) is None
 
 
 def test_nothing_is_typed_for_a_background_session_since_its_pane_may_show_another():

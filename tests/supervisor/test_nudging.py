@@ -3,7 +3,7 @@
 import json
 
 from panewatch.config.supervision import Nudge
-from panewatch.supervisor.chores import is_due
+from panewatch.supervisor.auto_prompts import is_due
 from tests.supervisor.builders import NOW, agent
 from tests.support.exporter import fetch
 

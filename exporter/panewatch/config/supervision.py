@@ -75,7 +75,7 @@ class Route(_Table, frozen=True, kw_only=True):
         name_patterns(self.to)
 
 
-class Chore(_Table, frozen=True, kw_only=True):
+class AutoPrompt(_Table, frozen=True, kw_only=True):
     """A prompt that the supervisor sends by itself."""
 
     prompt: _Text
@@ -88,11 +88,11 @@ class Chore(_Table, frozen=True, kw_only=True):
         name_patterns(self.agent)
 
 
-class Nudge(Chore, frozen=True, kw_only=True):
+class Nudge(AutoPrompt, frozen=True, kw_only=True):
     after: _Seconds = 600.0
 
 
-class Continue(Chore, frozen=True, kw_only=True):
+class Continue(AutoPrompt, frozen=True, kw_only=True):
     prompt: _Text = "continue"
     after: _Seconds = 60.0
 

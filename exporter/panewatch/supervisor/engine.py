@@ -18,7 +18,7 @@ from panewatch.server.alerts import terminal
 from panewatch.server.runtime import Runtime
 from panewatch.storage.formats import SUPERVISOR
 from panewatch.storage.supervisor_store import SupervisorStore, unusable
-from panewatch.supervisor import chores, escalations, registry
+from panewatch.supervisor import auto_prompts, escalations, registry
 from panewatch.supervisor.dialogs import Dialogs
 from panewatch.supervisor.directory import Directory, names_of
 from panewatch.supervisor.escalations import Concern
@@ -171,7 +171,7 @@ class Supervisor:
         has_dialogs = False
         if self._is_automatic:
             waiting = {sender.id for message in awaited if (sender := directory.sender_of(message))}
-            self._do_chores(agents, waiting, now)
+            self._queue_auto_prompts(agents, waiting, now)
             has_dialogs = components.dialogs.attend(agents, snapshot.taken_at)
         if (latest := self.trusted_snapshot()).agents is not snapshot.agents:
             directory = self.directory(latest)
@@ -223,38 +223,42 @@ class Supervisor:
             # A person has given it something else to go on.
             self.components.messages.stop_waiting(said.agent, said.at)
 
-    def _do_chores(self, agents: list[Agent], waiting_on_others: set[str], now: float) -> None:
+    def _queue_auto_prompts(self, agents: list[Agent], waiting_on_others: set[str], now: float) -> None:
         fired = defaultdict(set)
         while self.alerts:
             labels = self.alerts.popleft().get("labels") or {}
             fired[str(labels.get("agent", "")).casefold()].add(str(labels.get("alertname")))
-        for kind, chore in chores.configured(self.config).items():
+        for kind, auto_prompt in auto_prompts.configured(self.config).items():
             earlier = defaultdict(list)
             for message in self.components.messages.where(
-                "created_at > ? AND kind = ?", now - chores.CAP_SECONDS, kind
+                "created_at > ? AND kind = ?", now - auto_prompts.CAP_SECONDS, kind
             ):
                 earlier[message.recipient_id or message.recipient].append(message)
             for agent in agents:
                 name = agent.name.casefold()
-                since = chores.wanted_since(kind, agent, now)
+                since = auto_prompts.wanted_since(kind, agent, now)
                 if since is None or untypable(agent) or (agent.watched and self.config.leave_watched):
                     continue
                 sent = [*earlier[name], *earlier[agent.id]]
                 if (kind == "nudge" and agent.id in waiting_on_others) or any(each.is_open for each in sent):
                     continue
-                if chores.is_due(chore, agent, since, [each.created_at for each in sent], fired[name], now):
-                    why = f"{len(sent) + 1} of at most {chore.limit} in 24 hours"
+                if auto_prompts.is_due(auto_prompt, agent, since, [each.created_at for each in sent], fired[name], now):
+                    why = f"{len(sent) + 1} of at most {auto_prompt.limit} in 24 hours"
                     with self.components.store.transaction():
-                        self.components.store.record(agent.name, "chore", kind, chore.prompt, why)
-                        text = wording(self.config.name, agent.name, chore.prompt)
+                        self.components.store.record(agent.name, "chore", kind, auto_prompt.prompt, why)
+                        text = wording(self.config.name, agent.name, auto_prompt.prompt)
                         self.components.messages.add(
                             kind, self.config.name, name, text, recipient_id=agent.id, priority=-2
                         )
                     self._decisions[kind] += 1
 
-    def _is_still_wanted(self, chore: Message, agent: Agent) -> bool:
-        wanted = chores.wanted_since(chore.kind, agent, time.time()) is not None
-        return wanted and chore.kind in chores.configured(self.config) and agent.last_activity <= chore.created_at
+    def _is_still_wanted(self, auto_prompt: Message, agent: Agent) -> bool:
+        wanted = auto_prompts.wanted_since(auto_prompt.kind, agent, time.time()) is not None
+        return (
+            wanted
+            and auto_prompt.kind in auto_prompts.configured(self.config)
+            and agent.last_activity <= auto_prompt.created_at
+        )
 
     def _concerns(self, queue: list[Message], directory: Directory) -> Iterator[Concern]:
         for message in queue:

@@ -143,7 +143,7 @@ class MessageSender:
                 return True
             why = f"Enter was not pressed, as {why}" if why else "its transcript does not show it"
             self._fail(message, agent, "unconfirmed", f"{why}. It will not be sent again, so look at the input box")
-        elif message.is_chore and (too_old or not (agent and is_still_wanted(message, agent))):
+        elif message.is_auto_prompt and (too_old or not (agent and is_still_wanted(message, agent))):
             self._messages.move(message, "expired", "it is no longer called for")
         elif too_old:
             why = "nobody approved it" if message.status == "needs_approval" else why or "its turn never came"

@@ -49,7 +49,7 @@ class Message(Struct, frozen=True):
         return self.status in ("needs_approval", "queued")
 
     @property
-    def is_chore(self) -> bool:
+    def is_auto_prompt(self) -> bool:
         return self.kind in ("nudge", "continue")
 
 
