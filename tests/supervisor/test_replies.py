@@ -14,9 +14,9 @@ from panewatch.core.entries import Called, Interrupted, Prompt, Result
 from panewatch.core.facts import Session
 from panewatch.errors import UserError
 from panewatch.model import Action, Option, Question, QuestionReply, Reply, Request, ToolCall
+from panewatch.supervisor.client_records import ClientRecords
 from panewatch.supervisor.confirming import Finding, calls_asked_about, dialog_finding, prompt_finding
 from panewatch.supervisor.pane import Held
-from panewatch.supervisor.records import ClientRecords
 from panewatch.supervisor.replies import check_widening, fitted
 from tests.supervisor.builders import agent
 

@@ -31,7 +31,7 @@ from panewatch.supervisor.message_sender import MessageSender
 from panewatch.supervisor.messages import Message, Messages
 from panewatch.supervisor.old_buffers import OldBuffers
 from panewatch.supervisor.pane import untypable
-from panewatch.supervisor.recorder import Recorder
+from panewatch.supervisor.registry_writer import RegistryWriter
 from panewatch.supervisor.rounds import in_order
 from panewatch.supervisor.status import ANSWER_OUTCOMES, SUMMARIES, TYPING_MODES, Status, scan_command
 from panewatch.supervisor.waits import blockages, blocked
@@ -63,7 +63,7 @@ class Components:
         self.message_sender = MessageSender(self.messages, keys, clients, config)
         self.dialogs = Dialogs(self.store, keys, config, decisions, lambda: runtime.hub.snapshot, runtime.config_file)
         self.launcher = Launcher(self.store, keys, clients, settings, config)
-        self.recorder = Recorder(self.store)
+        self.registry_writer = RegistryWriter(self.store)
 
 
 class Supervisor:
@@ -166,7 +166,7 @@ class Supervisor:
         directory = self.directory(snapshot)
         self._take_outbox(directory, now)
         agents = in_order(snapshot, now)
-        components.recorder.record(snapshot, now)
+        components.registry_writer.record(snapshot, now)
         awaited = components.messages.where("awaited")
         has_dialogs = False
         if self._is_automatic:

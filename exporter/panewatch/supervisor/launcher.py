@@ -16,10 +16,10 @@ from panewatch.config.supervision import Supervision
 from panewatch.errors import UserError
 from panewatch.model import Agent, RosterEntry, Snapshot, State
 from panewatch.storage.supervisor_store import SupervisorStore
-from panewatch.supervisor import openings, registry, windows
+from panewatch.supervisor import launch_plans, registry, windows
 from panewatch.supervisor.keys import Keys
+from panewatch.supervisor.launch_plans import LaunchPlan
 from panewatch.supervisor.lost_agents import last_of, still_runs
-from panewatch.supervisor.openings import Opening
 from panewatch.supervisor.pane import Held, view_pane
 from panewatch.supervisor.status import TYPING_MODES
 from panewatch.system.tmux import run_tmux
@@ -58,7 +58,7 @@ class Choices(NamedTuple):
 class _Awaited:
     """A client that has yet to show."""
 
-    opening: Opening
+    plan: LaunchPlan
     until: float
     ready_since: float | None = None
 
@@ -76,7 +76,9 @@ class Launcher:
             raise UserError(f"{name} is not in the exporter's config. Add a [[supervision.agents]] table for it.")
         if running := self._running(member.name, snapshot):
             return running
-        return self._open(openings.starting(member, self._clients.get(member.kind)), Launch(agent=member.name), False)
+        return self._open(
+            launch_plans.starting(member, self._clients.get(member.kind)), Launch(agent=member.name), False
+        )
 
     def resume(self, name: str, session_id: str | None, snapshot: Snapshot, choices: Choices) -> Launch:
         if running := self._running(name, snapshot):
@@ -86,33 +88,33 @@ class Launcher:
         entry = self._registered(name, session_id, last_of(each for each in namesakes if each.has_conversation))
         same = last_of(each for each in roster if each.session_id == entry.session_id and each.pid)
         kind = entry.kind or (same.kind if same else member.kind if member else self._kind_of(entry.session_id))
-        openings.starter_of(self._clients.get(kind), kind)
+        launch_plans.starter_of(self._clients.get(kind), kind)
         client = self._clients[kind]
         if choices.ask and not client.keyboard:
             raise UserError(f"No message can be typed into a {kind} client. Leave out --ask.")
         name = member.name if member else entry.agent
         if same and same in namesakes:
-            placement = openings.old_placement(same, snapshot.roster)
+            placement = launch_plans.old_placement(same, snapshot.roster)
         else:
-            placement = openings.own_window(
+            placement = launch_plans.own_window(
                 name, entry.session or (member.session if member else "agents"), entry.socket
             )
-        opening = Opening(agent=name, kind=kind, placement=placement, cwd="", command=(), session_id=entry.session_id)
+        plan = LaunchPlan(agent=name, kind=kind, placement=placement, cwd="", command=(), session_id=entry.session_id)
         # A conversation that it had left is most likely in the folder of its latest one.
         earlier = same or last_of(each for each in namesakes if each.kind == kind)
         configured = member if member and member.kind == kind else None
-        opening = openings.resuming(opening, client, configured, earlier, choices.keep_permissions)
+        plan = launch_plans.resuming(plan, client, configured, earlier, choices.keep_permissions)
         if other := self._holder(entry.session_id, snapshot):
             raise UserError(f"{other.agent} has conversation {entry.session_id} open. End it first.")
         folder = earlier.folder if earlier else client_folder(client.kind, client.log, self._settings, os.environ)
         if same and same.has_conversation:
-            openings.conversation_to_resume(same, client)
+            launch_plans.conversation_to_resume(same, client)
         cwd = same.cwd if same else entry.cwd or _where_it_began(client, folder, entry.session_id)
         if not (cwd := cwd or (os.path.expanduser(member.dir) if member else "")):
             remedy = "Name another with --session."
             raise UserError(f"There is no transcript of {entry.session_id} on this machine. {remedy}")
         launch = Launch(agent=name, folder=earlier.folder if earlier else "")
-        return self._open(structs.replace(opening, cwd=cwd), launch, choices.dry_run)
+        return self._open(structs.replace(plan, cwd=cwd), launch, choices.dry_run)
 
     def bring_back(self, entry: RosterEntry, snapshot: Snapshot, choices: Choices) -> Launch:
         """It goes by the entry alone, since its name may now be another agent's."""
@@ -127,11 +129,11 @@ class Launcher:
             return structs.replace(launch, outcome="skipped", note="It has been resumed meanwhile.")
         if still_runs(entry):
             raise UserError(f"Its client still runs, as process {entry.pid}, though its pane has gone. End it first.")
-        session_id = openings.conversation_to_resume(entry, client)
+        session_id = launch_plans.conversation_to_resume(entry, client)
         notes = ["It had crashed."] * (entry.status == "crashed")
         notes += ["It begins a new conversation, since it had none that is known."] * (not session_id)
-        placement = openings.old_placement(entry, snapshot.roster)
-        opening = Opening(
+        placement = launch_plans.old_placement(entry, snapshot.roster)
+        plan = LaunchPlan(
             agent=entry.name,
             kind=entry.kind,
             placement=placement,
@@ -142,8 +144,8 @@ class Launcher:
         )
         member = self.config.member(entry.name_option) if entry.name_option else None
         configured = member if member and (member.kind, member.session) == (entry.kind, placement.session) else None
-        opening = openings.resuming(opening, client, configured, entry, choices.keep_permissions)
-        return self._open(opening, launch, choices.dry_run)
+        plan = launch_plans.resuming(plan, client, configured, entry, choices.keep_permissions)
+        return self._open(plan, launch, choices.dry_run)
 
     def follow(self, launch: Launch, snapshot: Snapshot) -> Launch:
         """The launch as it now stands. It stays `opening` until the client takes input."""
@@ -187,7 +189,7 @@ class Launcher:
         except Held:
             return False
         is_ready = screen.state not in (None, State.WAITING)
-        if not awaited or not awaited.opening.has_history:
+        if not awaited or not awaited.plan.has_history:
             return is_ready
         # A client may draw its prompt before it has loaded the conversation, and would send a message without it.
         now, is_ready = time.monotonic(), is_ready and screen.shows_conversation is not False
@@ -207,9 +209,9 @@ class Launcher:
                 return Launch(agent=agent.name, pane=agent.place.pane)
         return next((Launch(agent=each.agent) for each in self._awaited() if each.session_id == session_id != ""), None)
 
-    def _awaited(self) -> list[Opening]:
+    def _awaited(self) -> list[LaunchPlan]:
         self._opening = {key: each for key, each in self._opening.items() if each.until > time.monotonic()}
-        return [each.opening for each in self._opening.values()]
+        return [each.plan for each in self._opening.values()]
 
     def _registered(self, name: str, session_id: str | None, seen: RosterEntry | None) -> registry.Entry:
         """The conversation to resume. `seen` is the roster's last, which is all there is after a time in `off`."""
@@ -232,14 +234,14 @@ class Launcher:
                 return kind
         return next(iter(starters), "")
 
-    def _open(self, opening: Opening, launch: Launch, is_dry_run: bool) -> Launch:
-        opening = windows.located(opening, self._settings.tmux_socket, os.environ)
-        placement, line = opening.placement, opening.shell_line
+    def _open(self, plan: LaunchPlan, launch: Launch, is_dry_run: bool) -> Launch:
+        plan = windows.located(plan, self._settings.tmux_socket, os.environ)
+        placement, line = plan.placement, plan.shell_line
         launch = structs.replace(
             launch,
-            kind=opening.kind,
-            session_id=opening.session_id,
-            cwd=opening.cwd,
+            kind=plan.kind,
+            session_id=plan.session_id,
+            cwd=plan.cwd,
             command=line,
             socket=placement.socket,
             session=placement.session,
@@ -251,10 +253,10 @@ class Launcher:
         if not is_dry_run:
             self._store.record(launch.agent, "launch", "opening", line, f"in {launch.cwd}")
         if is_dry_run or self._store.mode not in TYPING_MODES:
-            return structs.replace(launch, outcome="dry_run", note=" ".join([*opening.notes, f"It would run: {line}"]))
-        socket, pane_id = windows.open_pane(opening)
-        self._opening[socket, pane_id] = _Awaited(opening, time.monotonic() + START_SECONDS)
-        return structs.replace(launch, socket=socket, pane=pane_id, note=" ".join(opening.notes))
+            return structs.replace(launch, outcome="dry_run", note=" ".join([*plan.notes, f"It would run: {line}"]))
+        socket, pane_id = windows.open_pane(plan)
+        self._opening[socket, pane_id] = _Awaited(plan, time.monotonic() + START_SECONDS)
+        return structs.replace(launch, socket=socket, pane=pane_id, note=" ".join(plan.notes))
 
 
 def described(entry: RosterEntry) -> Launch:

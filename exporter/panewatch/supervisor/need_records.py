@@ -7,6 +7,7 @@ from panewatch.clients.client import Client
 from panewatch.core.entries import Called, Prompt, Result
 from panewatch.hub import Hub
 from panewatch.model import Agent, Reply, Request, State
+from panewatch.supervisor.client_records import ClientRecords
 from panewatch.supervisor.confirming import (
     Finding,
     calls_asked_about,
@@ -16,7 +17,6 @@ from panewatch.supervisor.confirming import (
     prompt_finding,
 )
 from panewatch.supervisor.pane import IGNORED_SECONDS, has_read_its_input
-from panewatch.supervisor.records import ClientRecords
 from panewatch.system.processes import this_system
 
 

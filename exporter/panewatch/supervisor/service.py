@@ -31,15 +31,15 @@ def install(app: web.Application, runtime: Runtime) -> None:
     if runtime.settings.supervisor == "off":
         app.router.add_routes(web.post(f"{_ROOT}/{order}", _is_off) for order in (*_ORDERS, *_LAUNCH_ORDERS))
     else:
-        from panewatch.supervisor.launch_orders import LaunchOrders
-        from panewatch.supervisor.orders import Orders
+        from panewatch.supervisor.commands import Commands
+        from panewatch.supervisor.launch_commands import LaunchCommands
         from panewatch.supervisor.reloading import follow_reload
         from panewatch.supervisor.worker import Worker
 
         worker = Worker(runtime)
         app.cleanup_ctx.append(worker.lifetime)
         runtime.reload_listeners.append(functools.partial(follow_reload, runtime, worker))
-        for orders, names in ((Orders(runtime, worker), _ORDERS), (LaunchOrders(runtime, worker), _LAUNCH_ORDERS)):
+        for orders, names in ((Commands(runtime, worker), _ORDERS), (LaunchCommands(runtime, worker), _LAUNCH_ORDERS)):
             app.router.add_routes(
                 web.post(f"{_ROOT}/{name}", _handler(runtime, getattr(orders, name))) for name in names
             )

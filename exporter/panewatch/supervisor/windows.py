@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from panewatch.errors import UserError
 from panewatch.supervisor.keys import TmuxRefused, tmux
-from panewatch.supervisor.openings import Opening, Placement
+from panewatch.supervisor.launch_plans import LaunchPlan, Placement
 from panewatch.system.panes import RESUMES_OPTION
 from panewatch.system.tmux import as_stored, is_found_unaided, run_tmux, unescaped
 
@@ -22,21 +22,21 @@ class ResumedPane(NamedTuple):
     resumes: str
 
 
-def located(opening: Opening, watched: Sequence[str], environ: Mapping[str, str]) -> Opening:
+def located(plan: LaunchPlan, watched: Sequence[str], environ: Mapping[str, str]) -> LaunchPlan:
     """With the socket, PATH and program that it will really have. Raises if it cannot run."""
-    if not os.path.isdir(opening.cwd):
-        remedy = "Create it, or mend `dir`." if not opening.placement.resumes else "Put it back, and try again."
-        raise UserError(f"The directory of {opening.agent}, {opening.cwd}, does not exist. {remedy}")
-    socket = _in_sight(opening.placement.socket, watched, environ)
-    path = _search_path(opening.search_path, socket)
-    program = os.path.expanduser(opening.command[0])
-    if opening.preferred_program and shutil.which(opening.preferred_program):
-        is_usual = shutil.which(program, path=path) == opening.preferred_program
-        program = program if is_usual else opening.preferred_program
-    if not shutil.which(os.path.join(opening.cwd, program) if "/" in program else program, path=path):
+    if not os.path.isdir(plan.cwd):
+        remedy = "Create it, or mend `dir`." if not plan.placement.resumes else "Put it back, and try again."
+        raise UserError(f"The directory of {plan.agent}, {plan.cwd}, does not exist. {remedy}")
+    socket = _in_sight(plan.placement.socket, watched, environ)
+    path = _search_path(plan.search_path, socket)
+    program = os.path.expanduser(plan.command[0])
+    if plan.preferred_program and shutil.which(plan.preferred_program):
+        is_usual = shutil.which(program, path=path) == plan.preferred_program
+        program = program if is_usual else plan.preferred_program
+    if not shutil.which(os.path.join(plan.cwd, program) if "/" in program else program, path=path):
         raise UserError(f"{program} was not found on PATH. Give its full path as `command` in the config.")
-    placement = replace(opening.placement, socket=socket)
-    return replace(opening, placement=placement, search_path=path, command=[program, *opening.command[1:]])
+    placement = replace(plan.placement, socket=socket)
+    return replace(plan, placement=placement, search_path=path, command=[program, *plan.command[1:]])
 
 
 def resumed_panes(socket: str) -> list[ResumedPane]:
@@ -48,17 +48,15 @@ def resumed_panes(socket: str) -> list[ResumedPane]:
     return [ResumedPane(row[0], row[1] == "1", row[2]) for row in map(str.split, rows) if len(row) == 3]
 
 
-def open_pane(opening: Opening) -> tuple[str, str]:
-    """Returns the socket and the pane's id. `opening` has been `located`."""
-    placement, socket = opening.placement, opening.placement.socket or None
+def open_pane(plan: LaunchPlan) -> tuple[str, str]:
+    """Returns the socket and the pane's id. `plan` has been `located`."""
+    placement, socket = plan.placement, plan.placement.socket or None
     _make_folder(placement.socket)
-    unset = [word for name, value in opening.variables.items() if not value for word in ("-u", name)]
-    settings = [
-        f"{name}={value}" for name, value in {**opening.variables, "PATH": opening.search_path}.items() if value
-    ]
+    unset = [word for name, value in plan.variables.items() if not value for word in ("-u", name)]
+    settings = [f"{name}={value}" for name, value in {**plan.variables, "PATH": plan.search_path}.items() if value]
     # As separate words, which tmux runs with no shell.
-    run = ["-d", "-P", "-F", "#{pane_id} #{session_id}", "-c", _unformatted(opening.cwd)]
-    run += ["--", "env", *map(_word, (*unset, *settings, *opening.command))]
+    run = ["-d", "-P", "-F", "#{pane_id} #{session_id}", "-c", _unformatted(plan.cwd)]
+    run += ["--", "env", *map(_word, (*unset, *settings, *plan.command))]
     earlier = resumed_panes(placement.socket) if placement.resumes else []
     neighbours = [each.id for each in earlier if each.resumes in placement.beside]
     in_old_window = _split(socket, neighbours[-1], run) if neighbours else None
@@ -70,7 +68,7 @@ def open_pane(opening: Opening) -> tuple[str, str]:
     try:
         tmux(socket, *[word for command in commands for word in command][1:])
     except TmuxRefused:
-        raise UserError(f"{opening.command[0]} ended at once. Try this by hand: {opening.shell_line}") from None
+        raise UserError(f"{plan.command[0]} ended at once. Try this by hand: {plan.shell_line}") from None
     found = socket or _read(None, "display-message", "-p", "#{socket_path}")[0]
     # None of these is worth failing for.
     for failed in (each for each in earlier if each.is_dead and each.resumes == placement.resumes):

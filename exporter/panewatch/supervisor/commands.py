@@ -52,7 +52,7 @@ class Clear(Body, frozen=True):
     ids: tuple[_Number, ...] | None = None
 
 
-class Orders:
+class Commands:
     def __init__(self, runtime: Runtime, worker: Worker) -> None:
         self._runtime, self._call, self._supervisor = runtime, worker.call, worker.supervisor
 

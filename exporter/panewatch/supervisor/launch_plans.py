@@ -33,7 +33,7 @@ class Placement(Struct, frozen=True, kw_only=True):
     beside: frozenset[str] = frozenset()  # those of the agents that shared its window
 
 
-class Opening(Struct, frozen=True, kw_only=True):
+class LaunchPlan(Struct, frozen=True, kw_only=True):
     agent: str
     kind: str
     placement: Placement
@@ -81,12 +81,12 @@ def old_placement(entry: RosterEntry, roster: Mapping[str, RosterEntry]) -> Plac
     )
 
 
-def starting(member: Member, client: Client | None) -> Opening:
+def starting(member: Member, client: Client | None) -> LaunchPlan:
     starter = starter_of(client, member.kind)
     assert client
     command = [*(member.command or [starter.program])]
     asked = client.launch(client.arguments(command) or ())
-    opening = Opening(
+    plan = LaunchPlan(
         agent=member.name,
         kind=member.kind,
         placement=own_window(member.name, member.session),
@@ -94,38 +94,38 @@ def starting(member: Member, client: Client | None) -> Opening:
         command=command,
         session_id=asked.session_id or "",
     )
-    return opening if asked.resumes or asked.session_id else _with_new_conversation(opening, starter)
+    return plan if asked.resumes or asked.session_id else _with_new_conversation(plan, starter)
 
 
 def resuming(
-    opening: Opening, client: Client, member: Member | None, earlier: RosterEntry | None, keeps_permissions: bool
-) -> Opening:
-    """Gives `opening` its command. With no session id, that begins a new conversation.
+    plan: LaunchPlan, client: Client, member: Member | None, earlier: RosterEntry | None, keeps_permissions: bool
+) -> LaunchPlan:
+    """Gives `plan` its command. With no session id, that begins a new conversation.
 
     A `member`'s configured command comes before what is known of how an `earlier` client was started.
     """
-    starter = starter_of(client, opening.kind)
-    if opening.session_id and not starter.is_session_id(opening.session_id):
+    starter = starter_of(client, plan.kind)
+    if plan.session_id and not starter.is_session_id(plan.session_id):
         remedy = "See them with: panewatch registry export"
-        raise UserError(f"{opening.session_id!r} is not a session id of {opening.kind}. {remedy}")
-    program, flags, notes = [starter.program], list[str](), [*opening.notes]
+        raise UserError(f"{plan.session_id!r} is not a session id of {plan.kind}. {remedy}")
+    program, flags, notes = [starter.program], list[str](), [*plan.notes]
     if member and member.command:
         arguments = client.arguments(member.command) or ()
         program, flags = [*member.command[: len(member.command) - len(arguments)]], repeatable(starter.flags, arguments)
     elif earlier:
         known = earlier.invocation
-        opening = replace(opening, preferred_program=known.program)
+        plan = replace(plan, preferred_program=known.program)
         flags = [*known.flags, *(known.permission_flags if keeps_permissions else ())]
         if known.permission_flags and not keeps_permissions:
             notes.append(f"It goes without {shlex.join(known.permission_flags)}, unless you add --keep-permissions.")
         if known.dropped_flags:
             notes.append(f"It goes without {', '.join(known.dropped_flags)}, which panewatch does not store.")
     if earlier and earlier.invocation.variables:
-        opening = _with_variables(opening, client, earlier.invocation.variables)
-    if not opening.session_id:
-        return _with_new_conversation(replace(opening, command=[*program, *flags], notes=notes), starter)
-    command = [*program, *starter.resume_arguments(opening.session_id), *flags]
-    return replace(opening, command=command, has_history=True, notes=notes)
+        plan = _with_variables(plan, client, earlier.invocation.variables)
+    if not plan.session_id:
+        return _with_new_conversation(replace(plan, command=[*program, *flags], notes=notes), starter)
+    command = [*program, *starter.resume_arguments(plan.session_id), *flags]
+    return replace(plan, command=command, has_history=True, notes=notes)
 
 
 def conversation_to_resume(entry: RosterEntry, client: Client) -> str:
@@ -154,15 +154,15 @@ def _has_prompt(source: LogSource, location: str) -> bool:
     return True
 
 
-def _with_new_conversation(opening: Opening, starter: Starter) -> Opening:
+def _with_new_conversation(plan: LaunchPlan, starter: Starter) -> LaunchPlan:
     """An id of our choosing ties the pane to its transcript, even for a client with no session file."""
     arguments = starter.start_arguments(session_id := str(uuid.uuid4()))
-    return replace(opening, command=[*opening.command, *arguments], session_id=session_id if arguments else "")
+    return replace(plan, command=[*plan.command, *arguments], session_id=session_id if arguments else "")
 
 
-def _with_variables(opening: Opening, client: Client, known: Mapping[str, str]) -> Opening:
+def _with_variables(plan: LaunchPlan, client: Client, known: Mapping[str, str]) -> LaunchPlan:
     """A folder's variable that was not set must not come from the tmux server, which may have another account's."""
     variables = {name: known.get(name, "") for name in filter(None, [client.folder_variable])}
     if (home := known.get("HOME")) and home != os.path.expanduser("~"):
         variables["HOME"] = home
-    return replace(opening, variables=variables, search_path=known.get("PATH", ""))
+    return replace(plan, variables=variables, search_path=known.get("PATH", ""))

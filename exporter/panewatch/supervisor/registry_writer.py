@@ -5,7 +5,7 @@ from panewatch.storage.supervisor_store import SupervisorStore
 from panewatch.supervisor import registry
 
 
-class Recorder:
+class RegistryWriter:
     def __init__(self, store: SupervisorStore) -> None:
         self._store = store
         self._registered: dict[str, tuple[str, str, str]] = {}

@@ -50,7 +50,7 @@ class Resume(Body, frozen=True):
             raise ValueError("`session_id` and `ask` go with `agent`, and `earlier` with `all`")
 
 
-class LaunchOrders:
+class LaunchCommands:
     def __init__(self, runtime: Runtime, worker: Worker) -> None:
         self._runtime, self._call, self._supervisor = runtime, worker.call, worker.supervisor
 
