@@ -29,7 +29,7 @@ KEPT_SECONDS, MOST_ENDED = 90 * 86400, 2000
 RESUMABLE = ("crashed", "lost")
 
 # `emptied`: it ended by itself, since its last pane had closed. `killed`: it ended in any other way.
-ServerFate = Literal["lives", "emptied", "killed"]
+ServerStatus = Literal["lives", "emptied", "killed"]
 
 
 def to_resume(entries: Iterable[RosterEntry], with_earlier: bool = False) -> list[RosterEntry]:
@@ -40,11 +40,11 @@ def to_resume(entries: Iterable[RosterEntry], with_earlier: bool = False) -> lis
     return sorted(latest.values(), key=lambda each: (each.started_at, len(each.place.pane), each.place.pane))
 
 
-def settled(on_server: Collection[RosterEntry], fate: ServerFate, now: float) -> list[RosterEntry]:
+def settled(on_server: Collection[RosterEntry], status: ServerStatus, now: float) -> list[RosterEntry]:
     """Decides those of one server's entries that are `ending`."""
     ending = [each for each in on_server if each.status == "ending"]
-    if fate != "killed":
-        due = (each for each in ending if fate == "emptied" or abs(now - each.ended_at) > SHUTDOWN_SECONDS)
+    if status != "killed":
+        due = (each for each in ending if status == "emptied" or abs(now - each.ended_at) > SHUTDOWN_SECONDS)
         return [replace(each, status="quit") for each in due]
     # A shutdown that ends clients before their server ends them all.
     had_clients = any(

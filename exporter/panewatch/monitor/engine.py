@@ -11,7 +11,7 @@ from panewatch.collect.discovery import ClientFinder
 from panewatch.collect.folders import FolderProbe
 from panewatch.collect.panes import PaneKey, TmuxServers
 from panewatch.collect.presence import PresenceCollector
-from panewatch.collect.server_fates import ServerFates
+from panewatch.collect.server_status import ServerStatusCollector
 from panewatch.collect.specs import SpecCache
 from panewatch.config.settings import Settings
 from panewatch.core.observation import Moment
@@ -81,8 +81,8 @@ class Engine:
         )
         self._fleet = Fleet(self._servers, self._presence, factory, self._publisher.withdraw)
         self._screens = ScreenPoller(self._servers, self._presence, self._fleet.by_pane, settings)
-        fates = ServerFates(self._servers, may_wait=database is not None)
-        self._roster = Roster(store, clients, self._table.system, fates, self._probe)
+        server_status = ServerStatusCollector(self._servers, may_wait=database is not None)
+        self._roster = Roster(store, clients, self._table.system, server_status, self._probe)
         self._files_queue: deque[TrackedAgent] = deque()
         self._behind: dict[TrackedAgent, None] = {}
         self._dismissed: deque[str] = deque()

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from panewatch.clients.registry import Clients
 from panewatch.collect.folders import FolderProbe
 from panewatch.collect.invocation import read_invocation
-from panewatch.collect.server_fates import ServerFates
+from panewatch.collect.server_status import ServerStatusCollector
 from panewatch.core import roster
 from panewatch.core.conversation import Turn
 from panewatch.core.digest import digest
@@ -36,9 +36,20 @@ class _Noted(NamedTuple):
 
 class Roster:
     def __init__(
-        self, store: AgentStore, clients: Clients, system: System, fates: ServerFates, probe: FolderProbe
+        self,
+        store: AgentStore,
+        clients: Clients,
+        system: System,
+        server_status: ServerStatusCollector,
+        probe: FolderProbe,
     ) -> None:
-        self._store, self._clients, self._system, self._fates, self._probe = store, clients, system, fates, probe
+        self._store, self._clients, self._system, self._server_status, self._probe = (
+            store,
+            clients,
+            system,
+            server_status,
+            probe,
+        )
         self._entries: dict[str, RosterEntry] = {}
         self._published: Mapping[str, RosterEntry] | None = None
         self._noted: dict[TrackedAgent, _Noted] = {}
@@ -54,7 +65,7 @@ class Roster:
         stopped_at, self._stopped_at = self._stopped_at, None
         if stopped_at and booted_at(self._system) > stopped_at:
             self._put(*roster.after_reboot(self._entries.values(), stopped_at))
-        self._fates.begin_round()
+        self._server_status.begin_round()
         # What ended while nobody watched is dated at the last look.
         at, before = stopped_at or now, self._noted
         self._noted = {agent: self._note(agent, before.get(agent), at) for agent in agents}
@@ -62,7 +73,7 @@ class Roster:
             self._end_departed(at, was_watched=not stopped_at)
         if self._by_status["ending"] or self._by_status["crashed"]:
             self._settle(now)
-        self._fates.watch({(agent.key.socket, agent.key.server) for agent in agents if agent.is_alive})
+        self._server_status.watch({(agent.key.socket, agent.key.server) for agent in agents if agent.is_alive})
         self._check_lost()
         if abs(now - self._pruned_at) > _PRUNE_SECONDS:
             self._prune(now)
@@ -74,7 +85,7 @@ class Roster:
         self._put(*self._entries.values())
 
     def close(self) -> None:
-        self._fates.close()
+        self._server_status.close()
 
     def _note(self, agent: TrackedAgent, known: _Noted | None, at: float) -> _Noted:
         state = agent.state
@@ -147,10 +158,10 @@ class Roster:
     def _has_outlasted_pane(self, entry: RosterEntry) -> bool:
         """Whether its server did, so that the pane did not merely go with that."""
         server = entry.place.socket, entry.server
-        return self._fates.answers(*server) or self._fates.fate(*server) == "emptied"
+        return self._server_status.answers(*server) or self._server_status.status(*server) == "emptied"
 
     def _end(self, entry: RosterEntry, at: float, has_crashed: bool) -> None:
-        answers = self._fates.answers(entry.place.socket, entry.server)
+        answers = self._server_status.answers(entry.place.socket, entry.server)
         self._put(
             replace(entry, status="crashed" if has_crashed else "ending", ended_at=at, ended_before_server=answers)
         )
@@ -168,10 +179,10 @@ class Roster:
 
     def _settle(self, now: float) -> None:
         # A crash may stand for a day, so it is left to the poll to notice that its server has gone.
-        with_crash = (each for each in self._servers_of("crashed") if not self._fates.was_up(*each))
+        with_crash = (each for each in self._servers_of("crashed") if not self._server_status.was_up(*each))
         for socket, server in self._servers_of("ending").union(with_crash):
-            if fate := self._fates.fate(socket, server):
-                changed = roster.settled([*self._on(socket, server)], fate, now)
+            if status := self._server_status.status(socket, server):
+                changed = roster.settled([*self._on(socket, server)], status, now)
                 self._put(*changed)
                 if any(each.status == "lost" for each in changed):
                     self._put(*roster.superseded(self._entries.values(), socket, server))

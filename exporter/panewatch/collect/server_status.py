@@ -3,14 +3,14 @@
 from collections.abc import Set
 
 from panewatch.collect.panes import PaneKey, TmuxServers
-from panewatch.core.roster import ServerFate
+from panewatch.core.roster import ServerStatus
 from panewatch.system.exit_watch import ExitWatch
 from panewatch.system.tmux import TmuxHung, run_tmux
 
 _MOST_ENDED = 50
 
 
-class ServerFates:
+class ServerStatusCollector:
     def __init__(self, servers: TmuxServers, may_wait: bool) -> None:
         """Unless it `may_wait` for servers to end, each that does counts as killed."""
         self._servers, self._may_wait = servers, may_wait
@@ -40,7 +40,7 @@ class ServerFates:
             self._answers[socket, identity] = self._ask(socket, identity)
         return self._answers[socket, identity]
 
-    def fate(self, socket: str, identity: str) -> ServerFate | None:
+    def status(self, socket: str, identity: str) -> ServerStatus | None:
         """None while it cannot be told."""
         watch = self._watches.get((socket, identity))
         if not self._servers.is_lost(PaneKey(socket, identity, "")):
