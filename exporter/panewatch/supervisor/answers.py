@@ -83,7 +83,7 @@ class Answers:
         reply = fitted(reply, agent.request or Request(), forms, self._runtime.settings.supervision.max_length)
         try:
             attempt = Attempt(self._runtime, self._worker, bound_agent, reply, f"by {caller}")
-            with self._only_once(attempt.occasion):
+            with self._only_once(attempt.target_id):
                 return self._carry_out(attempt, looked_at)
         except NotAnswered:
             raise
@@ -108,15 +108,15 @@ class Answers:
         return outcome
 
     @contextlib.contextmanager
-    def _only_once(self, occasion: str) -> Iterator[None]:
+    def _only_once(self, target_id: str) -> Iterator[None]:
         with self._lock:
-            if occasion in self._under_way:
+            if target_id in self._under_way:
                 raise NotAnswered("answered", "It is being answered already, so nothing more was typed.")
-            self._under_way.add(occasion)
+            self._under_way.add(target_id)
         try:
             yield
         finally:
-            self._under_way.discard(occasion)
+            self._under_way.discard(target_id)
 
     @contextlib.contextmanager
     def _reserved(self, agent: Agent) -> Iterator[None]:
@@ -137,7 +137,7 @@ class Answers:
 
     def _refuse_second(self, attempt: Attempt, looked_at: float) -> None:
         """It goes by the audit trail, so it knows of a rule's key, and of one from before a restart."""
-        if not (earlier := self._worker.run(lambda it: it.components.keys.sent_for(attempt.occasion))):
+        if not (earlier := self._worker.run(lambda it: it.components.keys.sent_for(attempt.target_id))):
             return
         if not attempt.is_for_dialog:
             # A turn that is over between two polls leaves the agent's record as it was.
@@ -155,7 +155,7 @@ class Answers:
         agent, request = attempt.agent, attempt.agent.request or Request()
         # A trail that cannot be written must not hide from the person whether keys have gone.
         with contextlib.suppress(UserError):
-            self._record(agent, "answer", action, f"for {attempt.occasion}", why)
+            self._record(agent, "answer", action, f"for {attempt.target_id}", why)
             if action == "answered" and meaning_of(attempt.reply, request) == "no":
                 # `audit --patterns` suggests no rule for what has been denied.
                 for call in (each for each in agent.pending if each.id == request.call_id):

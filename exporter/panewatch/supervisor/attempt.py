@@ -11,7 +11,7 @@ from panewatch.errors import UserError
 from panewatch.model import BUSY_STATES, Agent, Reply, Request, State
 from panewatch.server.runtime import Runtime
 from panewatch.supervisor.confirming import Finding, meaning_of
-from panewatch.supervisor.keys import TooLate, occasion_of
+from panewatch.supervisor.keys import TooLate, target_id_of
 from panewatch.supervisor.need_records import NeedRecords
 from panewatch.supervisor.pane import Held, PaneView, Starting, view_pane
 from panewatch.supervisor.replies import check_widening
@@ -47,7 +47,7 @@ class Attempt:
         """`bound_agent` gives the latest record, and raises unless that still asks what the person was shown."""
         self._runtime, self._worker, self._bound_agent, self.reply = runtime, worker, bound_agent, reply
         self.agent = agent = bound_agent()
-        self.why, self.occasion, self.is_for_dialog = why, occasion_of(agent), is_at_dialog(agent)
+        self.why, self.target_id, self.is_for_dialog = why, target_id_of(agent), is_at_dialog(agent)
         self._request = agent.request or Request()
         self._client = worker.run(lambda it: it.components.clients[agent.kind])
         if not (answerer := self._client.answerer):
@@ -175,7 +175,7 @@ class Attempt:
     def _goes_on_unrecorded(self) -> str | None:
         """Where no session file changes, nothing tells of an answer until its call ends. That is not waited for."""
         latest, is_early = self.records.latest(), time.time() - self._sent_at < _SHORT_CALL_SECONDS
-        is_at_next = latest is not None and latest.state is State.WAITING and occasion_of(latest) != self.occasion
+        is_at_next = latest is not None and latest.state is State.WAITING and target_id_of(latest) != self.target_id
         if is_at_next and self._request.questions_after and not self.reply.choice:
             return "it will be on record only with the answer to its last question. It now asks the next"
         if is_early or latest is None or self.agent.reason != "permission":

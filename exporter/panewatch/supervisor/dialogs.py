@@ -13,14 +13,14 @@ from panewatch.config.supervision import Supervision
 from panewatch.errors import UserError
 from panewatch.model import Agent, Snapshot, State, ToolCall
 from panewatch.storage.supervisor_store import SupervisorStore
-from panewatch.supervisor.keys import Keys, TmuxRefused, occasion_of
-from panewatch.supervisor.pane import IGNORED_SECONDS, Held, Look, has_read_its_input, untypable
+from panewatch.supervisor.keys import Keys, TmuxRefused, target_id_of
+from panewatch.supervisor.pane import IGNORED_SECONDS, Held, InputView, has_read_its_input, untypable
 from panewatch.supervisor.policy.verdict import DECISIONS, Verdict, agreed, judge, unless_special
 from panewatch.supervisor.status import TYPING_MODES
 
 # The transcript trails the screen by up to half a second, and the snapshot trails the transcript.
 _SETTLE_SECONDS = 1.0
-_LOOK_AGAIN_SECONDS = 3.0
+_RECHECK_SECONDS = 3.0
 
 
 @dataclass
@@ -30,7 +30,7 @@ class _Case:
     dialog: Dialog | None = None
     pending: tuple[ToolCall, ...] = ()
     steady_since: float = 0.0
-    next_look: float = 0.0
+    next_check: float = 0.0
     recorded: set[tuple[str, ...]] = field(default_factory=set)
     answered: set[str] = field(default_factory=set)
 
@@ -56,13 +56,13 @@ class Dialogs:
         for agent in asking:
             case = self._cases.setdefault(agent.name, _Case())
             if agent.pending != case.pending:
-                case.dialog, case.pending, case.next_look = None, agent.pending, 0.0
+                case.dialog, case.pending, case.next_check = None, agent.pending, 0.0
                 case.answered &= {call.id for call in agent.pending}
                 case.recorded = {key for key in case.recorded if any(call.id == key[0] for call in agent.pending)}
             if agent.watched and self.config.leave_watched:
                 case.dialog = None
-            elif time.monotonic() >= case.next_look:
-                case.next_look = time.monotonic() + _LOOK_AGAIN_SECONDS
+            elif time.monotonic() >= case.next_check:
+                case.next_check = time.monotonic() + _RECHECK_SECONDS
                 try:
                     self._attend(agent, case, taken_at)
                 except (Held, TmuxRefused) as held:
@@ -72,24 +72,24 @@ class Dialogs:
         return bool(asking)
 
     def _attend(self, agent: Agent, case: _Case, taken_at: float) -> None:
-        look = self._keys.look(agent)
-        dialog = _dialog_in(look)
+        view = self._keys.view_input(agent)
+        dialog = _dialog_in(view)
         if dialog != case.dialog:
-            case.dialog, case.steady_since = dialog, look.at
+            case.dialog, case.steady_since = dialog, view.at
         if taken_at < case.steady_since + _SETTLE_SECONDS:
-            case.next_look = time.monotonic() + _SETTLE_SECONDS / 2
+            case.next_check = time.monotonic() + _SETTLE_SECONDS / 2
             return
-        calls, verdict = self._weigh(agent, dialog, look)
+        calls, verdict = self._weigh(agent, dialog, view)
         # A slow client may not have read the last key yet, and a second would land on the next dialog.
         if any(call.id in case.answered for call in calls):
             return
-        if any(key.is_by_person for key in self._keys.sent_for(occasion_of(agent))):
+        if any(key.is_by_person for key in self._keys.sent_for(target_id_of(agent))):
             return
         self._record(agent, case, calls[0] if calls else agent.pending[-1], verdict, shown=bool(calls))
         if verdict.choice is None or self._store.mode != "act":
             return
 
-        def check(again: Look) -> None:
+        def check(again: InputView) -> None:
             latest = self._latest().find(agent.name)
             if _dialog_in(again) != dialog or not latest or latest.pid != agent.pid:
                 raise Held("the dialog changed after the decision")
@@ -103,9 +103,9 @@ class Dialogs:
             case.answered.discard(calls[0].id)
             raise
 
-    def _weigh(self, agent: Agent, dialog: Dialog, look: Look) -> tuple[list[ToolCall], Verdict]:
-        calls = [call for call in agent.pending if look.keyboard.shows(dialog, call, agent.cwd)]
-        rivals = [call for call in agent.pending if calls and look.keyboard.may_show(dialog, call)]
+    def _weigh(self, agent: Agent, dialog: Dialog, view: InputView) -> tuple[list[ToolCall], Verdict]:
+        calls = [call for call in agent.pending if view.keyboard.shows(dialog, call, agent.cwd)]
+        rivals = [call for call in agent.pending if calls and view.keyboard.may_show(dialog, call)]
         if agent.read_failure:
             # Resolving a path on a mount that hangs would stop the supervisor for every agent.
             return calls, Verdict(None, agent.read_failure)
@@ -117,7 +117,7 @@ class Dialogs:
         )
         if verdict.choice is Choice.REMEMBER and Choice.REMEMBER not in dialog.keys:
             verdict = verdict._replace(choice=Choice.ONCE)
-        verdict = unless_special(verdict, all(map(look.keyboard.is_plain, (*calls, *rivals))))
+        verdict = unless_special(verdict, all(map(view.keyboard.is_plain, (*calls, *rivals))))
         if verdict.choice and verdict.choice not in dialog.keys:
             verdict = Verdict(None, "the dialog does not offer that answer")
         return calls, verdict
@@ -132,25 +132,25 @@ class Dialogs:
     def show(self, agent: Agent) -> tuple[Dialog, str]:
         """The dialog that a person could answer, and a mark by which to answer that one and no other."""
         try:
-            dialog = _dialog_in(self._keys.look(agent))
+            dialog = _dialog_in(self._keys.view_input(agent))
         except Held as held:
             raise _go_there(agent, held) from None
         return dialog, _mark(agent, dialog)
 
     def answer(self, agent: Agent, choice: Choice, mark: str) -> None:
-        def check(look: Look) -> None:
-            if _mark(agent, _dialog_in(look)) != mark:
+        def check(view: InputView) -> None:
+            if _mark(agent, _dialog_in(view)) != mark:
                 raise Held("its dialog has changed since it was shown")
 
         try:
-            check(look := self._keys.look(agent))
-            dialog = _dialog_in(look)
+            check(view := self._keys.view_input(agent))
+            dialog = _dialog_in(view)
             if choice not in dialog.keys:
                 raise Held("its dialog offers no plain yes")
             earlier = self._keys.sent_for(agent.need.id) if agent.need else []
             if earlier and (time.time() - earlier[-1].at < IGNORED_SECONDS or not has_read_its_input(agent)):
                 raise Held("it has just been answered")
-            calls = [call for call in agent.pending if look.keyboard.shows(dialog, call, agent.cwd)]
+            calls = [call for call in agent.pending if view.keyboard.shows(dialog, call, agent.cwd)]
             subject = subject_of(calls[0]) if calls else " ".join(" ".join(dialog.rows).split())
             self._store.record(agent.name, "dialog", DECISIONS[choice], subject, "by hand")
             self._decisions[DECISIONS[choice]] += 1
@@ -165,9 +165,9 @@ def subject_of(call: ToolCall) -> str:
     return f"{call.action} {call.target or call.tool}"
 
 
-def _dialog_in(look: Look) -> Dialog:
-    if isinstance(look.focus, Dialog) and (look.screen.state, look.screen.reason) == (State.WAITING, look.focus.kind):
-        return look.focus
+def _dialog_in(view: InputView) -> Dialog:
+    if isinstance(view.focus, Dialog) and (view.screen.state, view.screen.reason) == (State.WAITING, view.focus.kind):
+        return view.focus
     raise Held("it shows no permission or plan dialog that is still untouched")
 
 

@@ -13,15 +13,15 @@ from panewatch.core.digest import digest
 from panewatch.errors import UserError
 from panewatch.model import Agent
 from panewatch.storage.supervisor_store import SupervisorStore
-from panewatch.supervisor.pane import SIGNATURE, Held, Look, PaneView, look_at, view_pane
+from panewatch.supervisor.pane import SIGNATURE, Held, InputView, PaneView, view_input, view_pane
 from panewatch.supervisor.status import TYPING_MODES
 from panewatch.system.tmux import TmuxHung, run_tmux, tmux_program
 
 # Raises `Held` unless the key is still right for what the pane shows.
-Check = Callable[[Look], None]
-_LastLook = Callable[[], Look | PaneView]
+Check = Callable[[InputView], None]
+_FinalCheck = Callable[[], InputView | PaneView]
 _GuardedSend = Callable[[str, str, str, float, str], bool]
-_Seen = TypeVar("_Seen", Look, PaneView)
+_Seen = TypeVar("_Seen", InputView, PaneView)
 CONTROL_CHARACTER = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")  # any but the line feed
 _DEADLINE_SECONDS = 5.0
 _FRESH_SECONDS = 0.5
@@ -38,7 +38,7 @@ class SentKey(NamedTuple):
         return self.why.startswith("by ")
 
 
-def occasion_of(agent: Agent) -> str:
+def target_id_of(agent: Agent) -> str:
     """What a key sent now would answer: the agent's need, or else its present state. It outlasts a restart."""
     return agent.need.id if agent.need else digest(agent.id, agent.since)
 
@@ -48,57 +48,57 @@ class Keys:
         """`reserved` holds the ids of the agents into which a person's answer is being typed."""
         self._store, self._clients, self._reserved = store, clients, reserved
 
-    def look(self, agent: Agent) -> Look:
+    def view_input(self, agent: Agent) -> InputView:
         if agent.id in self._reserved:
             raise Held("a person is answering it")
-        return look_at(agent, self._clients[agent.kind])
+        return view_input(agent, self._clients[agent.kind])
 
     def press(self, agent: Agent, key: str, check: Check, why: str) -> None:
-        self._press(agent, key, lambda: _checked(self.look(agent), check), why)
+        self._press(agent, key, lambda: _checked(self.view_input(agent), check), why)
 
     def paste(self, agent: Agent, text: str, check: Check, why: str) -> None:
-        self._paste(agent, text, lambda: _checked(self.look(agent), check), why)
+        self._paste(agent, text, lambda: _checked(self.view_input(agent), check), why)
 
     def send_step(self, agent: Agent, step: Step, check: Callable[[PaneView], None], why: str) -> None:
         """One step of a person's answer. It alone may go to a client that has no keyboard."""
 
-        def last_look() -> PaneView:
+        def final_check() -> PaneView:
             return _checked(view_pane(agent, self._clients[agent.kind]), check)
 
-        (self._paste if step.text else self._press)(agent, step.text or step.key, last_look, why)
+        (self._paste if step.text else self._press)(agent, step.text or step.key, final_check, why)
 
-    def sent_for(self, occasion: str) -> list[SentKey]:
+    def sent_for(self, target_id: str) -> list[SentKey]:
         """The keys that answered, or may have answered, that need. They are in order."""
         sql = "SELECT at, action, why FROM audit WHERE kind = 'key' AND substr(subject, instr(subject, ' ')) = ?"
         sent: list[SentKey] = []
-        for at, action, why in self._store.rows(f"{sql} ORDER BY id", f" for {occasion}"):
+        for at, action, why in self._store.rows(f"{sql} ORDER BY id", f" for {target_id}"):
             sent = sent[:-1] if action == "withheld" else [*sent, SentKey(at, why)]
         # A message's Enter goes to the input box, even under a dialog, and so answers nothing.
         return [key for key in sent if not key.why.startswith("message #")]
 
-    def _press(self, agent: Agent, key: str, last_look: _LastLook, why: str) -> None:
+    def _press(self, agent: Agent, key: str, final_check: _FinalCheck, why: str) -> None:
         if not re.fullmatch(r"\w[\w-]*", key, re.ASCII):
             raise ValueError("only a key's name may go into a tmux command")
         # Loading it after the last look would use up the time in which the first key may be sent.
         importlib.import_module("libtmux")
         self._record(agent, key, why)
-        self._send(agent, send_if_unchanged, f"send-keys -t {agent.place.pane} {key}", last_look)
+        self._send(agent, send_if_unchanged, f"send-keys -t {agent.place.pane} {key}", final_check)
 
-    def _paste(self, agent: Agent, text: str, last_look: _LastLook, why: str) -> None:
+    def _paste(self, agent: Agent, text: str, final_check: _FinalCheck, why: str) -> None:
         if CONTROL_CHARACTER.search(text):
             raise ValueError("a control character could end the paste")
         self._record(agent, "paste", why)
-        self._send(agent, paste_if_unchanged, text, last_look)
+        self._send(agent, paste_if_unchanged, text, final_check)
 
     def _record(self, agent: Agent, key: str, why: str) -> None:
         if self._store.mode not in TYPING_MODES:
             raise Held(f"the supervisor is {self._store.mode}")
         self._store.record(agent.name, "key", key, _subject(agent), why)
 
-    def _send(self, agent: Agent, send: _GuardedSend, what: str, last_look: _LastLook) -> None:
+    def _send(self, agent: Agent, send: _GuardedSend, what: str, final_check: _FinalCheck) -> None:
         try:
-            look = last_look()
-            if not send(agent.place.socket, agent.place.pane, look.signature, look.at, what):
+            view = final_check()
+            if not send(agent.place.socket, agent.place.pane, view.signature, view.at, what):
                 raise TooLate("the pane changed, or tmux was slow, after the last look")
         except Held as held:
             self._store.record(agent.name, "key", "withheld", _subject(agent), str(held))
@@ -109,13 +109,13 @@ class TooLate(Held):
     """tmux dropped the key, so it is safe to look and to try again."""
 
 
-def _checked(look: _Seen, check: Callable[[_Seen], None]) -> _Seen:
-    check(look)
-    return look
+def _checked(view: _Seen, check: Callable[[_Seen], None]) -> _Seen:
+    check(view)
+    return view
 
 
 def _subject(agent: Agent) -> str:
-    return f"{agent.place.pane} for {occasion_of(agent)}"
+    return f"{agent.place.pane} for {target_id_of(agent)}"
 
 
 def send_if_unchanged(socket: str, pane: str, signature: str, seen_at: float, command: str) -> bool:

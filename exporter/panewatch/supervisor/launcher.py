@@ -184,7 +184,7 @@ class Launcher:
     def _takes_input(self, agent: Agent, client: Client, awaited: _Awaited | None) -> bool:
         try:
             if client.keyboard:
-                return self._keys.look(agent).focus is not None
+                return self._keys.view_input(agent).focus is not None
             screen = view_pane(agent, client).screen
         except Held:
             return False

@@ -15,14 +15,14 @@ from panewatch.supervisor.escalations import Concern
 from panewatch.supervisor.keys import Keys, TmuxRefused
 from panewatch.supervisor.message_format import tagged
 from panewatch.supervisor.messages import Message, Messages
-from panewatch.supervisor.pane import Held, Look, untypable
+from panewatch.supervisor.pane import Held, InputView, untypable
 from panewatch.supervisor.routing import hold_by_state, hold_enter, hold_paste, is_busy
 from panewatch.supervisor.status import TYPING_MODES
 from panewatch.text.message_tags import tags_in
 
 # An Enter that a client reads together with a paste becomes part of the paste.
 _ENTER_APART_SECONDS = 0.3
-_LOOK_AGAIN_SECONDS = 1.0
+_RECHECK_SECONDS = 1.0
 # A round starts no more deliveries than this, so that each Enter follows its paste closely.
 _PASTES_PER_ROUND = 10
 _NAMES = re.compile(rf"@({NAME}) → @{NAME}(?=: | \[|↑|↓)")
@@ -33,7 +33,7 @@ class MessageSender:
         self._messages, self._keys, self._clients, self.config = messages, keys, clients, config
         self._store = messages.store
         self.holds: dict[int, str] = {}  # why each open message waits
-        self._next_look: dict[str, float] = {}
+        self._next_check: dict[str, float] = {}
         self._excused_at: dict[int, float] = {}  # when a sent message last had good cause not to show
         self._began_at = time.time()
 
@@ -62,13 +62,13 @@ class MessageSender:
         waiting = {message.id for queue in by_recipient.values() for message in queue}
         self.holds = {number: why for number, why in self.holds.items() if number in waiting}
         self._excused_at = {number: at for number, at in self._excused_at.items() if number in waiting}
-        self._next_look = {key: at for key, at in self._next_look.items() if at > time.monotonic()}
+        self._next_check = {key: at for key, at in self._next_check.items() if at > time.monotonic()}
 
         pastes = 0
         for key, queue in by_recipient.items():
             agent = agents[key]
             head = next((each for status in ("typed", "queued") for each in queue if each.status == status), None)
-            if head is None or (head.status == "queued" and (key in self._next_look or pastes >= _PASTES_PER_ROUND)):
+            if head is None or (head.status == "queued" and (key in self._next_check or pastes >= _PASTES_PER_ROUND)):
                 continue
             try:
                 if agent is None:
@@ -76,7 +76,7 @@ class MessageSender:
                 if head.status == "typed":
                     self._enter(head, agent)
                 else:
-                    self._next_look[key] = time.monotonic() + _LOOK_AGAIN_SECONDS
+                    self._next_check[key] = time.monotonic() + _RECHECK_SECONDS
                     self._paste(head, agent, [each for each in queue if each.status == "entered"])
                     pastes += 1
             except (Held, TmuxRefused) as held:
@@ -96,32 +96,32 @@ class MessageSender:
         return self._messages.readdress(message, agent, directory.address_of(agent), text)
 
     def _paste(self, message: Message, agent: Agent, earlier: Sequence[Message]) -> None:
-        def check(look: Look) -> None:
-            _unless(hold_paste(look, agent, earlier))
+        def check(view: InputView) -> None:
+            _unless(hold_paste(view, agent, earlier))
 
         _unless(hold_by_state(message, agent, self.config, time.time()))
-        check(look := self._keys.look(agent))
+        check(view := self._keys.view_input(agent))
         self.holds.pop(message.id, None)
         if self._store.mode not in TYPING_MODES:
             self._messages.move(message, "dry_run", "it would be typed now")
             return
         message = self._messages.move(message, "typed", pid=agent.pid)
         try:
-            self._keys.paste(agent, _as_typed(message, look), check, f"message #{message.id}")
+            self._keys.paste(agent, _as_typed(message, view), check, f"message #{message.id}")
         except Held:
             # Any other failure leaves it `typed`, because the text may have gone.
             self._messages.move(message, "queued", "nothing was typed")
             raise
 
     def _enter(self, typed: Message, agent: Agent) -> None:
-        def check(look: Look) -> None:
-            _unless(hold_enter(look, agent, typed, _as_typed(typed, look)))
+        def check(view: InputView) -> None:
+            _unless(hold_enter(view, agent, typed, _as_typed(typed, view)))
 
         if time.time() - typed.status_at < _ENTER_APART_SECONDS:
             return
         if agent.pid != typed.pid:
             raise Held("the client that it was typed into has gone")
-        check(self._keys.look(agent))
+        check(self._keys.view_input(agent))
         self.holds.pop(typed.id, None)
         # It stays `typed` on disk until Enter has gone. A second Enter needs the text to be in the box still.
         self._keys.press(agent, "Enter", check, f"message #{typed.id}")
@@ -170,8 +170,8 @@ class MessageSender:
         return any(isinstance(entry, Prompt) and message.tag in tags_in(entry.text) for entry in entries)
 
 
-def _as_typed(message: Message, look: Look) -> str:
-    return tagged(look.keyboard.literal(message.text), message.tag)
+def _as_typed(message: Message, view: InputView) -> str:
+    return tagged(view.keyboard.literal(message.text), message.tag)
 
 
 def _unless(why: str | None) -> None:

@@ -48,7 +48,7 @@ class PaneView(NamedTuple):
     screen: Screen
 
 
-class Look(NamedTuple):
+class InputView(NamedTuple):
     """A pane as the client's keyboard reads it. Rules and messages type only by this."""
 
     at: float
@@ -69,12 +69,12 @@ def untypable(agent: Agent) -> str | None:
     return None
 
 
-def look_at(agent: Agent, client: Client) -> Look:
+def view_input(agent: Agent, client: Client) -> InputView:
     """Raises `Held` as `view_pane` does, and for a client that has no keyboard."""
     if (keyboard := client.keyboard) is None or untypable(agent):
         raise Held(untypable(agent) or "it has no keyboard")
     view = view_pane(agent, client)
-    return Look(view.at, view.signature, keyboard, keyboard.read(view.capture), view.screen)
+    return InputView(view.at, view.signature, keyboard, keyboard.read(view.capture), view.screen)
 
 
 def view_pane(agent: Agent, client: Client) -> PaneView:

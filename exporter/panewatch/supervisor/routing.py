@@ -10,7 +10,7 @@ from panewatch.config.supervision import EVERYONE, Supervision
 from panewatch.model import BUSY_STATES, Agent, State
 from panewatch.supervisor.directory import names_of
 from panewatch.supervisor.messages import Message
-from panewatch.supervisor.pane import Look, untypable
+from panewatch.supervisor.pane import InputView, untypable
 
 MAX_OPEN = 2000
 # Within this long of a paste, a stand-in for a long paste in a box that was empty is ours.
@@ -97,26 +97,26 @@ def hold_by_state(message: Message, agent: Agent, config: Supervision, now: floa
     return None
 
 
-def hold_paste(look: Look, agent: Agent, earlier: Sequence[Message]) -> str | None:
+def hold_paste(view: InputView, agent: Agent, earlier: Sequence[Message]) -> str | None:
     """`earlier` are the messages that it has been sent, and that its transcript does not show yet."""
-    if isinstance(look.focus, Dialog) or look.screen.state is State.WAITING:
+    if isinstance(view.focus, Dialog) or view.screen.state is State.WAITING:
         return "a dialog is open"
-    if not (isinstance(look.focus, Box) and look.screen.is_client):
+    if not (isinstance(view.focus, Box) and view.screen.is_client):
         return "its input box is not showing"
-    if look.focus.text:
+    if view.focus.text:
         return "there is a draft in its input box"
-    may_be_busy = bool(earlier) or is_busy(agent) or _looks_busy(look)
-    return "it is busy" if may_be_busy and not look.keyboard.is_safe_while_busy(agent.version) else None
+    may_be_busy = bool(earlier) or is_busy(agent) or _looks_busy(view)
+    return "it is busy" if may_be_busy and not view.keyboard.is_safe_while_busy(agent.version) else None
 
 
-def hold_enter(look: Look, agent: Agent, message: Message, text: str) -> str | None:
-    box = look.focus
-    if not isinstance(box, Box) or (look.screen.state is State.WAITING and not box.dialog_waits):
+def hold_enter(view: InputView, agent: Agent, message: Message, text: str) -> str | None:
+    box = view.focus
+    if not isinstance(box, Box) or (view.screen.state is State.WAITING and not box.dialog_waits):
         return "its input box is not showing"
-    just_pasted = look.at - message.status_at < _JUST_PASTED_SECONDS
-    if not (look.keyboard.holds(box, text) or (just_pasted and look.keyboard.holds_folded(box, text))):
+    just_pasted = view.at - message.status_at < _JUST_PASTED_SECONDS
+    if not (view.keyboard.holds(box, text) or (just_pasted and view.keyboard.holds_folded(box, text))):
         return "its input box does not hold just the message"
-    return "it is busy" if _looks_busy(look) and not look.keyboard.is_safe_while_busy(agent.version) else None
+    return "it is busy" if _looks_busy(view) and not view.keyboard.is_safe_while_busy(agent.version) else None
 
 
 def is_busy(agent: Agent) -> bool:
@@ -124,5 +124,5 @@ def is_busy(agent: Agent) -> bool:
     return agent.state in BUSY_STATES or agent.reason in ("retrying", "stalled", "looping")
 
 
-def _looks_busy(look: Look) -> bool:
-    return look.screen.state in BUSY_STATES or look.screen.reason == "retrying"
+def _looks_busy(view: InputView) -> bool:
+    return view.screen.state in BUSY_STATES or view.screen.reason == "retrying"
