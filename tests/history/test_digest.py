@@ -9,8 +9,8 @@ import pytest
 from panewatch.config.settings import Settings
 from panewatch.errors import UserError
 from panewatch.history.index import open_index
+from panewatch.history.queries.checkpoint import looked_at, read_mark, set_looked
 from panewatch.history.queries.digest import digest
-from panewatch.history.queries.last_look import looked_at, read_mark, set_looked
 from tests.history.made_index import ENVIRON, MILLION, PRICES, MadeIndex, at
 
 NOON = at("2026-03-04T12:00Z")

@@ -14,7 +14,7 @@ import pytest
 from panewatch.clients.registry import load_clients
 from panewatch.config.load import load_settings
 from panewatch.config.supervision import Rule, Supervision
-from panewatch.monitor.look import look_once
+from panewatch.monitor.standalone import snapshot_once
 from panewatch.storage.supervisor_store import SupervisorStore, read_audit
 from panewatch.supervisor.dialogs import Dialogs
 from panewatch.supervisor.keys import Keys
@@ -196,7 +196,7 @@ def test_a_dialog_that_changes_after_the_decision_is_not_approved(team):
     builder.say("Test, then clean")
     exporter.until_state("builder", "waiting", "permission")
     settings = load_settings({"tmux_socket": [rig.socket], "claude_dir": str(rig.config)}, os.environ)
-    snapshot = until(lambda: (seen := look_once(settings)).find("builder").pending and seen)
+    snapshot = until(lambda: (seen := snapshot_once(settings)).find("builder").pending and seen)
 
     class Overtaken(SupervisorStore):
         def record(self, agent, kind, action, subject="", why=""):

@@ -10,9 +10,9 @@ from panewatch.cli.history_index import chosen_zone, print_result, timezone_opti
 from panewatch.cli.remote import Remote, with_remote
 from panewatch.errors import UserError
 from panewatch.history.queries import digest as digests
+from panewatch.history.queries.checkpoint import set_looked
 from panewatch.history.queries.dates import read_period
 from panewatch.history.queries.digest_text import MOST_CONVERSATIONS, OpenNeed, as_markdown, as_plain_text
-from panewatch.history.queries.last_look import set_looked
 from panewatch.printable import printable
 
 _EXPORTER_SECONDS = 3.0

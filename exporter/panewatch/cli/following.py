@@ -38,7 +38,7 @@ def following(remote: Remote, names: Sequence[str]) -> Iterator[Follower]:
     with contextlib.ExitStack() as cleanup:
         snapshots = None
         if not (present := exporter_for(remote)):
-            from panewatch.monitor.look import watch
+            from panewatch.monitor.standalone import watch
 
             snapshots = cleanup.enter_context(contextlib.closing(watch(remote.settings)))
             next(snapshots)  # Titles and branches are known from the second poll.

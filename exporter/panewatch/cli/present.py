@@ -103,12 +103,12 @@ def look_quietly(settings: Settings) -> tuple[Snapshot, list[str]]:
     # Imported here, since tmux runs the status line every few seconds and it seldom needs the whole watcher.
     from logging.handlers import BufferingHandler
 
-    from panewatch.monitor.look import look_once
+    from panewatch.monitor.standalone import snapshot_once
 
     logger, kept = logging.getLogger("panewatch"), BufferingHandler(sys.maxsize)
     logger.addHandler(kept)
     try:
-        return look_once(settings), [record.getMessage() for record in kept.buffer]
+        return snapshot_once(settings), [record.getMessage() for record in kept.buffer]
     finally:
         logger.removeHandler(kept)
 

@@ -22,15 +22,15 @@ from panewatch.server.view import AgentView
 @with_remote(*LOOKING)
 def record(remote: Remote, name: str, folder: Path) -> None:
     """Save an agent's screen and files, for a bug report or a test."""
-    from panewatch.monitor.look import looking
     from panewatch.monitor.recording import save_recording
+    from panewatch.monitor.standalone import polled_engine
 
     # Where names clash, a running exporter knows which pane has which.
     present = exporter_for(remote) if remote.is_local else None
     known = find_agent(remote, present, name) if present else None
     # It may also watch a server that is not among this user's usual ones.
     settings = replace(remote.settings, tmux_socket=(known.socket,)) if known and known.socket else remote.settings
-    with looking(settings) as (engine, snapshot):
+    with polled_engine(settings) as (engine, snapshot):
         agent = next((each for each in snapshot.agents.values() if known and _is_same(each, known)), None)
         if known and known.state is State.EXITED and not agent:
             raise UserError(f"{known.name} has exited, and only a running client can be recorded. Use `explain`.")

@@ -47,10 +47,10 @@ def scan(remote: Remote, clear: bool, as_json: bool) -> None:
     except NoExporter:
         if remote.is_named or clear:
             raise
-        from panewatch.monitor.look import look_once
+        from panewatch.monitor.standalone import snapshot_once
         from panewatch.supervisor import rounds
 
-        snapshot, config = look_once(remote.settings), remote.settings.supervision
+        snapshot, config = snapshot_once(remote.settings), remote.settings.supervision
         report = msgspec.to_builtins(rounds.report(snapshot, (), (), config, time.time(), missing_exporter=remote.url))
     if as_json:
         click.echo(json.dumps(report))

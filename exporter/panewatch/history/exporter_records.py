@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from panewatch.history.marks import get_mark, set_mark
+from panewatch.history.metadata import get_metadata, set_metadata
 from panewatch.storage.formats import AGENT_STATE
 
 # A need may be saved well after it ended, and its conversation indexed later still.
@@ -21,7 +21,7 @@ def folders(state_dir: Path) -> set[tuple[str, str]]:
 
 
 def copy_needs(database: sqlite3.Connection, state_dir: Path) -> None:
-    since = (get_mark(database, "needs_until") or 0) - _LOOK_BACK_SECONDS
+    since = (get_metadata(database, "needs_until") or 0) - _LOOK_BACK_SECONDS
     query = """SELECT need.id, name, conversations.kind, session_id, need.kind, since, ended_at, outcome
         FROM ended_needs AS need LEFT JOIN conversations ON conversations.id = conversation WHERE ended_at > ?"""
     if not (needs := _rows(state_dir, query, (since,))):
@@ -32,7 +32,7 @@ def copy_needs(database: sqlite3.Connection, state_dir: Path) -> None:
         ON CONFLICT (id, agent) DO UPDATE SET conversation = excluded.conversation WHERE conversation IS NULL""",
         needs,
     )
-    set_mark(database, "needs_until", min(max(need[6] for need in needs), time.time()))
+    set_metadata(database, "needs_until", min(max(need[6] for need in needs), time.time()))
     # A wait that was timed from the log gives way to the exporter's record of it.
     database.execute(
         """DELETE FROM needs WHERE agent = '' AND EXISTS (SELECT 1 FROM needs AS seen

@@ -22,7 +22,7 @@ from panewatch.history.listing import (
     list_logs,
     problems_in_logs,
 )
-from panewatch.history.marks import set_mark
+from panewatch.history.metadata import set_metadata
 from panewatch.storage.database import connect, is_damage, set_aside, transaction
 from panewatch.storage.history_format import HISTORY
 
@@ -103,7 +103,7 @@ def update_index(
         with transaction(database):
             forget_deleted(database, listing.deleted)
             exporter_records.copy_needs(database, state_dir)
-            set_mark(database, "updated_at", began)
+            set_metadata(database, "updated_at", began)
         retention.expire(database, settings.history.text_days, time.time())
         problems = [*listing.problems, *unreadable, *problems_in_logs(database, time.time())]
     return Update(sorted(problems), len(listing.changed) - len(unreadable), [each.path for each in folders])

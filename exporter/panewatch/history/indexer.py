@@ -18,7 +18,7 @@ from panewatch.history.events import IndexedEvents, save_events
 from panewatch.history.listing import ChangedLog, Problem, Progress, unreadable
 from panewatch.history.log_rows import OpenLog
 from panewatch.history.log_tally import LogState, LogTally
-from panewatch.history.marks import get_mark, set_mark
+from panewatch.history.metadata import get_metadata, set_metadata
 from panewatch.storage.database import read_transaction, transaction
 
 # Each save rewrites much of the table of counted events, so slices grow. The other two limits bound the memory.
@@ -146,11 +146,11 @@ class Indexer:
             # A slice that only went over old ground must not cost others theirs, or two could undo each other for ever.
             if counted or any(each.is_whole for each in logs):
                 self._revision += 1
-                set_mark(self._database, "revision", self._revision)
+                set_metadata(self._database, "revision", self._revision)
         return True
 
     def _saved_revision(self) -> float:
-        return get_mark(self._database, "revision") or 0
+        return get_metadata(self._database, "revision") or 0
 
 
 @contextmanager

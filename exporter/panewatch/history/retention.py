@@ -5,7 +5,7 @@ import sqlite3
 import time
 
 from panewatch.config.history import DEFAULT_TEXT_DAYS
-from panewatch.history.marks import get_mark, set_mark
+from panewatch.history.metadata import get_metadata, set_metadata
 from panewatch.storage.database import transaction
 
 # A log that has rested for this long is read from its start, should it grow again.
@@ -18,12 +18,14 @@ _OLD = """SELECT id FROM conversations
 def purge_text(database: sqlite3.Connection, before: float) -> int:
     """Returns the number of conversations. Their text does not come back, unless they go on."""
     with transaction(database):
-        set_mark(database, "purged_before", max(min(before, time.time()), get_mark(database, "purged_before") or 0))
+        set_metadata(
+            database, "purged_before", max(min(before, time.time()), get_metadata(database, "purged_before") or 0)
+        )
     return _remove_text(database, before, before)
 
 
 def expire(database: sqlite3.Connection, text_days: float | None, now: float) -> None:
-    before = get_mark(database, "purged_before") or 0
+    before = get_metadata(database, "purged_before") or 0
     if text_days is not None:
         before = max(before, now - text_days * 86400 if text_days else math.inf)
     _remove_text(database, before, now - DEFAULT_TEXT_DAYS * 86400 if text_days is None else before)

@@ -8,10 +8,10 @@ from typing import Any
 import msgspec
 
 from panewatch.core.figures import Prices
-from panewatch.history.marks import updated_at
+from panewatch.history.metadata import updated_at
+from panewatch.history.queries.checkpoint import Checkpoint, last_checkpoint, mark_of
 from panewatch.history.queries.digest import digest
 from panewatch.history.queries.digest_text import as_markdown
-from panewatch.history.queries.last_look import Look, last_look, mark_of
 from panewatch.history.queries.periods import Period, day_start
 from panewatch.history.queries.report import Row, report
 from panewatch.printable import printable
@@ -27,12 +27,17 @@ class DigestStart(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True
 
 
 def digest_view(
-    database: sqlite3.Connection, prices: Prices, since: float | None, after: Look | None, now: float, zone: tzinfo
+    database: sqlite3.Connection,
+    prices: Prices,
+    since: float | None,
+    after: Checkpoint | None,
+    now: float,
+    zone: tzinfo,
 ) -> dict[str, Any]:
     """With neither `since` nor `after`, it is the digest since the person last looked."""
     with read_transaction(database):
         if since is None:
-            after = after or last_look(database)
+            after = after or last_checkpoint(database)
         found = digest(database, prices, os.environ, now, since, after=after)
     start = DigestStart(after=mark_of(after)) if after and found.looked_at is not None else DigestStart(found.since)
     return {**shown(found), "start": start, "markdown": as_markdown(found, zone)}

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from panewatch.clients.answering import Step, Unanswerable
-from panewatch.clients.claude.choosing import MenuSteps
 from panewatch.clients.claude.input import squeezed
+from panewatch.clients.claude.menu_steps import MenuSteps
 from panewatch.clients.claude.prompt import as_words, input_box, typing_steps
 from panewatch.clients.claude.questions import check_untouched, question_steps
 from panewatch.clients.claude.shown import CHANGED, HALF_ANSWERED, Pane, Shown

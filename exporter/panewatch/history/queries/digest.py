@@ -8,8 +8,9 @@ from itertools import zip_longest
 from msgspec import Struct, field
 
 from panewatch.core.figures import PERIOD_SECONDS, Prices
-from panewatch.history.marks import updated_at
+from panewatch.history.metadata import updated_at
 from panewatch.history.queries import digest_rows
+from panewatch.history.queries.checkpoint import Checkpoint, last_checkpoint, mark_of
 from panewatch.history.queries.conversations import (
     MOST_LISTED,
     ChangedFile,
@@ -19,7 +20,6 @@ from panewatch.history.queries.conversations import (
     Work,
     describe,
 )
-from panewatch.history.queries.last_look import Look, last_look, mark_of
 from panewatch.history.queries.totals import add_activity, add_usage
 from panewatch.storage.database import read_transaction
 
@@ -71,7 +71,7 @@ def digest(
     since: float | None = None,
     *,
     until: float | None = None,
-    after: Look | None = None,
+    after: Checkpoint | None = None,
     most_conversations: int | None = 20,
 ) -> Digest:
     """Returns what happened from `since`, or since the person last looked, up to `until` or `now`.
@@ -80,15 +80,17 @@ def digest(
     nothing in the index.
     """
     with read_transaction(database):
-        look = (after or last_look(database)) if since is None else None
-        if look and look.at > now + PERIOD_SECONDS:  # The clock was wrong, and nothing would be new until it caught up.
-            look = None
+        checkpoint = (after or last_checkpoint(database)) if since is None else None
+        if (
+            checkpoint and checkpoint.at > now + PERIOD_SECONDS
+        ):  # The clock was wrong, and nothing would be new until it caught up.
+            checkpoint = None
         if since is None:
-            since = look.at if look else now - _FIRST_PERIOD_SECONDS
-        now = max(now, look.at) if look else now
+            since = checkpoint.at if checkpoint else now - _FIRST_PERIOD_SECONDS
+        now = max(now, checkpoint.at) if checkpoint else now
         # The present moment belongs to the period, but an earlier end begins the next one.
         end, last = (now, now) if until is None or until > now else (until, math.nextafter(until, 0))
-        source = digest_rows.DigestRows(database, since, last, look)
+        source = digest_rows.DigestRows(database, since, last, checkpoint)
         builder = _DigestBuilder(database)
         builder.add_figures(source, prices)
         builder.add_events(source)
@@ -97,11 +99,11 @@ def digest(
         return Digest(
             since=since,
             until=end,
-            looked_at=look.at if look else None,
+            looked_at=checkpoint.at if checkpoint else None,
             total=builder.total,
             repositories=repositories,
             longest_waits=sorted(builder.waits, key=lambda each: -each.seconds)[:MOST_LISTED],
-            mark=mark_of(source.look(indexed_until - PERIOD_SECONDS)),
+            mark=mark_of(source.checkpoint(indexed_until - PERIOD_SECONDS)),
         )
 
 

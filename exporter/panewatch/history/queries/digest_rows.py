@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from panewatch.core.digest import digest
+from panewatch.history.queries.checkpoint import Checkpoint
 from panewatch.history.queries.conversations import DELIVERY_COLUMNS, IS_WAIT, WAIT_COLUMNS
-from panewatch.history.queries.last_look import Look
 from panewatch.history.queries.periods import quarter_start
 from panewatch.history.queries.totals import ACTIVITY_SUMS, USAGE_SUMS, USAGE_TERMS
 
@@ -43,10 +43,10 @@ class Item(NamedTuple):
 
 
 class DigestRows:
-    def __init__(self, database: sqlite3.Connection, since: float, until: float, look: Look | None) -> None:
+    def __init__(self, database: sqlite3.Connection, since: float, until: float, checkpoint: Checkpoint | None) -> None:
         self._database, self._until = database, until
-        self._since = look.overlap_since if look else since
-        self._reported = look.reported if look else {}
+        self._since = checkpoint.overlap_since if checkpoint else since
+        self._reported = checkpoint.reported if checkpoint else {}
 
     def read(self, source: Source) -> Iterator[Item]:
         for item in self._items(source, self._since):
@@ -56,11 +56,11 @@ class DigestRows:
             if any(item.amounts):
                 yield item
 
-    def look(self, overlap_since: float) -> Look:
+    def checkpoint(self, overlap_since: float) -> Checkpoint:
         """Returns what a later digest needs in order to follow on from this one."""
         since = quarter_start(max(overlap_since, self._since, 0))
         reported = {_name(source, item): item.amounts for source in _SOURCES for item in self._items(source, since)}
-        return Look(self._until, since, reported)
+        return Checkpoint(self._until, since, reported)
 
     def _items(self, source: Source, since: float) -> Iterator[Item]:
         rows = self._database.execute(

@@ -13,8 +13,8 @@ from aiohttp import web
 
 from panewatch.errors import UserError
 from panewatch.history.index import opened_index
+from panewatch.history.queries.checkpoint import Checkpoint, read_mark, set_looked
 from panewatch.history.queries.dates import read_start
-from panewatch.history.queries.last_look import Look, read_mark, set_looked
 from panewatch.history.queries.periods import END_OF_TIME
 from panewatch.history.queries.search import search
 from panewatch.history.queries.zones import local_zone, named_zone
@@ -85,7 +85,7 @@ class _Routes:
             lambda database: shown(search(database, prices, os.environ, words, limit=limit, offset=offset))
         )
 
-    async def _digest(self, since: float | None, after: Look | None, now: float, zone: tzinfo) -> web.Response:
+    async def _digest(self, since: float | None, after: Checkpoint | None, now: float, zone: tzinfo) -> web.Response:
         prices = self._runtime.prices
         return await self._answer(lambda database: digest_view(database, prices, since, after, now, zone))
 

@@ -1,4 +1,4 @@
-"""Looks at the panes, once or repeatedly, for a command that has no exporter to ask."""
+"""Runs the monitor in this process, once or repeatedly, for a command that has no exporter to ask."""
 
 import os
 import time
@@ -12,7 +12,7 @@ from panewatch.monitor.engine import Engine
 
 
 @contextmanager
-def looking(settings: Settings) -> Iterator[tuple[Engine, Snapshot]]:
+def polled_engine(settings: Settings) -> Iterator[tuple[Engine, Snapshot]]:
     """It reads no saved state and leaves none, so names and ages are as the panes and files now tell them."""
     hub = Hub()
     with _engine(settings, hub) as engine:
@@ -25,13 +25,13 @@ def looking(settings: Settings) -> Iterator[tuple[Engine, Snapshot]]:
         yield engine, hub.snapshot
 
 
-def look_once(settings: Settings) -> Snapshot:
-    with looking(settings) as (_, snapshot):
+def snapshot_once(settings: Settings) -> Snapshot:
+    with polled_engine(settings) as (_, snapshot):
         return snapshot
 
 
 def watch(settings: Settings) -> Generator[Snapshot, None, None]:
-    """Yields a fresh snapshot whenever one is asked for. Like a single look, it keeps nothing on disk."""
+    """Yields a fresh snapshot whenever one is asked for. Like `snapshot_once`, it keeps nothing on disk."""
     hub = Hub()
     with _engine(settings, hub) as engine:
         while True:
