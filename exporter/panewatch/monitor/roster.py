@@ -43,13 +43,8 @@ class Roster:
         server_status: ServerStatusCollector,
         probe: FolderProbe,
     ) -> None:
-        self._store, self._clients, self._system, self._server_status, self._probe = (
-            store,
-            clients,
-            system,
-            server_status,
-            probe,
-        )
+        self._store, self._clients, self._system = store, clients, system
+        self._server_status, self._probe = server_status, probe
         self._entries: dict[str, RosterEntry] = {}
         self._published: Mapping[str, RosterEntry] | None = None
         self._noted: dict[TrackedAgent, _Noted] = {}

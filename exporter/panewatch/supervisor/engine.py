@@ -97,9 +97,8 @@ class Supervisor:
         """Puts other settings in force. The parts are kept, since they know which keys have been sent."""
         self.config = config
         if parts := self._components:
-            parts.message_receiver.config = parts.message_sender.config = parts.dialogs.config = (
-                parts.launcher.config
-            ) = config
+            parts.message_receiver.config = parts.message_sender.config = config
+            parts.dialogs.config = parts.launcher.config = config
 
     def set_mode(self, mode: str) -> None:
         """Goes on in a weaker mode, as if it had been started in that."""

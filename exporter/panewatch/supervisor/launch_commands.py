@@ -27,7 +27,7 @@ AT_ONCE = 4
 _ANSWER_SECONDS = 90.0
 _SETTLE_SECONDS = 5.0
 # What to report if it fails, and how to begin it.
-_Order = tuple[Launch, Callable[[Supervisor], Launch]]
+_Command = tuple[Launch, Callable[[Supervisor], Launch]]
 
 
 class Start(Body, frozen=True):
@@ -59,7 +59,7 @@ class LaunchCommands:
         if not names:
             raise UserError("The exporter's config has no agents. Add a [[supervision.agents]] table for each.")
 
-        def start(name: str) -> _Order:
+        def start(name: str) -> _Command:
             return Launch(agent=name), lambda it: it.components.launcher.start(name, it.trusted_snapshot())
 
         return await self._carry_out(map(start, names))
@@ -76,7 +76,7 @@ class LaunchCommands:
         return _shown(await self._ask(launch) if body.ask and launch.outcome == "started" else launch)
 
     async def _resume_all(self, with_earlier: bool, choices: Choices) -> Any:
-        def bring_back(entry: RosterEntry) -> _Order:
+        def bring_back(entry: RosterEntry) -> _Command:
             return described(entry), lambda it: it.components.launcher.bring_back(entry, it.trusted_snapshot(), choices)
 
         await self._let_roster_settle()
@@ -94,22 +94,22 @@ class LaunchCommands:
                 return
             await asyncio.sleep(0.1)
 
-    async def _carry_out(self, orders: Iterable[_Order]) -> list[dict[str, Any]]:
+    async def _carry_out(self, commands: Iterable[_Command]) -> list[dict[str, Any]]:
         """In their order, a few at a time. One that fails spoils nothing for the others."""
         turns = asyncio.Semaphore(AT_ONCE)
 
-        async def carry_out(order: _Order) -> Launch:
+        async def carry_out(command: _Command) -> Launch:
             async with turns:
                 try:
-                    return await self._follow(await self._call(order[1]))
+                    return await self._follow(await self._call(command[1]))
                 except UserError as error:
                     note = str(error)
                 except Exception:
-                    log.exception("%s could not be started", order[0].agent)
+                    log.exception("%s could not be started", command[0].agent)
                     note = "panewatch failed on it. The exporter's log has the cause."
-                return structs.replace(order[0], outcome="failed", note=note)
+                return structs.replace(command[0], outcome="failed", note=note)
 
-        return [*map(_shown, await asyncio.gather(*map(carry_out, orders)))]
+        return [*map(_shown, await asyncio.gather(*map(carry_out, commands)))]
 
     async def _follow(self, launch: Launch) -> Launch:
         deadline = time.monotonic() + START_SECONDS

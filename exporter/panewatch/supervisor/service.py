@@ -21,15 +21,15 @@ from panewatch.supervisor.status import METRICS, SUMMARIES, TYPING_MODES, Escala
 
 __all__ = ["METRICS", "install"]
 _ROOT = "/api/supervisor"
-_ORDERS = ("send", "show", "answer", "review", "clear")
-_LAUNCH_ORDERS = ("start", "resume")
+_COMMANDS = ("send", "show", "answer", "review", "clear")
+_LAUNCH_COMMANDS = ("start", "resume")
 
 
 def install(app: web.Application, runtime: Runtime) -> None:
     off = Status(mode="off")
     worker = None
     if runtime.settings.supervisor == "off":
-        app.router.add_routes(web.post(f"{_ROOT}/{order}", _is_off) for order in (*_ORDERS, *_LAUNCH_ORDERS))
+        app.router.add_routes(web.post(f"{_ROOT}/{command}", _is_off) for command in (*_COMMANDS, *_LAUNCH_COMMANDS))
     else:
         from panewatch.supervisor.commands import Commands
         from panewatch.supervisor.launch_commands import LaunchCommands
@@ -39,9 +39,12 @@ def install(app: web.Application, runtime: Runtime) -> None:
         worker = Worker(runtime)
         app.cleanup_ctx.append(worker.lifetime)
         runtime.reload_listeners.append(functools.partial(follow_reload, runtime, worker))
-        for orders, names in ((Commands(runtime, worker), _ORDERS), (LaunchCommands(runtime, worker), _LAUNCH_ORDERS)):
+        for commands, names in (
+            (Commands(runtime, worker), _COMMANDS),
+            (LaunchCommands(runtime, worker), _LAUNCH_COMMANDS),
+        ):
             app.router.add_routes(
-                web.post(f"{_ROOT}/{name}", _handler(runtime, getattr(orders, name))) for name in names
+                web.post(f"{_ROOT}/{name}", _handler(runtime, getattr(commands, name))) for name in names
             )
 
     answer = reply = _while_typing(runtime, None)
@@ -136,10 +139,10 @@ def _while_typing(runtime: Runtime, handler: Handler | None) -> Handler:
     return handle
 
 
-def _handler(runtime: Runtime, order: Callable[[Any], Awaitable[Any]]) -> Handler:
+def _handler(runtime: Runtime, command: Callable[[Any], Awaitable[Any]]) -> Handler:
     from panewatch.supervisor.bodies import decoded
 
-    shape = get_type_hints(order)["body"]
+    shape = get_type_hints(command)["body"]
 
     @needs_token
     async def handle(request: web.Request) -> web.StreamResponse:
@@ -147,6 +150,6 @@ def _handler(runtime: Runtime, order: Callable[[Any], Awaitable[Any]]) -> Handle
             return await _is_off(request)
         body = await decoded(request, shape)
         await had_first_look(runtime.hub)
-        return json_reply(await order(body))
+        return json_reply(await command(body))
 
     return handle
