@@ -7,6 +7,8 @@ import json
 import os
 import time
 
+from panewatch.private_file import replace_private
+
 FOLDER = "statusline"  # within the state folder
 _KEPT_SECONDS = 3 * 86_400
 _MOST_COMPARED = 200
@@ -49,20 +51,7 @@ def keep_note(state_folder: str, given: Json) -> None:
         os.makedirs(state_folder, mode=0o700, exist_ok=True)
         os.makedirs(folder, mode=0o700, exist_ok=True)
         _remove_old(folder, now)
-    write_privately(file, json.dumps({**note, "noted_at": now}).encode())
-
-
-def write_privately(file: str, content: bytes) -> None:
-    """Replaces the file whole, with mode 0600. It does not wait for the disk, so a power cut may leave it empty."""
-    draft = f"{file}.{os.getpid()}.draft"
-    try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, 0o600), "wb") as opened:
-            opened.write(content)
-        os.replace(draft, file)
-    except OSError:
-        if os.path.lexists(draft):
-            os.unlink(draft)
-        raise
+    replace_private(file, json.dumps({**note, "noted_at": now}).encode(), sync=False)
 
 
 def _figures(holder: Json, name: str) -> Json:

@@ -11,7 +11,7 @@ import msgspec
 from panewatch.config.settings import Settings
 from panewatch.prices.rates import Schedule
 from panewatch.prices.table import PriceTable, load_list_prices
-from panewatch.status_notes import write_privately
+from panewatch.private_file import replace_private
 
 FILE_NAME = "prices.cache"
 
@@ -31,7 +31,7 @@ def cached_list_prices(file: Path) -> dict[str, Schedule]:
     body = msgspec.json.encode(listed)
     # Without a cache the next command is only slower. The checksum catches a write that was cut short.
     with contextlib.suppress(OSError):
-        write_privately(str(file), _header(version, body) + b"\n" + body)
+        replace_private(file, _header(version, body) + b"\n" + body, sync=False)
     return listed
 
 

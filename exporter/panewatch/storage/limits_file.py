@@ -8,7 +8,7 @@ import msgspec
 
 from panewatch.core.limit_forecast import Sample
 from panewatch.core.limit_window import LimitWindow
-from panewatch.status_notes import write_privately
+from panewatch.private_file import replace_private
 from panewatch.usage_limit import LimitReading, LimitSource
 
 log = logging.getLogger(__name__)
@@ -62,7 +62,7 @@ class LimitsFile:
             for (kind, account, _), each in windows.items()
         ]
         try:
-            write_privately(str(self._file), msgspec.json.encode(records))
+            replace_private(self._file, msgspec.json.encode(records), sync=False)
         except OSError as error:
             if not self._has_failed:
                 log.warning("Cannot write %s (%s). It is saved once it can be.", self._file, error.strerror)

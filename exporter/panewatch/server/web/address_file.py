@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from panewatch.system.private_file import replace_private
+from panewatch.private_file import replace_private
 
 log = logging.getLogger(__name__)
 ADDRESS_FILE = "address"

@@ -12,8 +12,8 @@ import msgspec
 from msgspec import Struct
 
 from panewatch.errors import UserError
+from panewatch.private_file import replace_private
 from panewatch.server.web.tokens import keyed_hash
-from panewatch.system.private_file import replace_private
 from panewatch.textfile import UnreadableFile, read_bytes
 
 log = logging.getLogger(__name__)

@@ -7,8 +7,8 @@ from typing import Any
 
 import yaml
 
+from panewatch.private_file import replace_private
 from panewatch.stack.assets import bundled
-from panewatch.system.private_file import replace_private
 
 Files = Mapping[str, str | bytes]  # contents, by the path within a folder
 

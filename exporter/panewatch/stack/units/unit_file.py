@@ -5,9 +5,9 @@ import itertools
 import os
 from pathlib import Path
 
+from panewatch.private_file import replace_private
 from panewatch.stack.assets import bundled
 from panewatch.stack.units.manager import Job, Manager
-from panewatch.system.private_file import replace_private
 
 
 def read_job(manager: Manager) -> Job:
