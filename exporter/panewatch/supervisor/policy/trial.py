@@ -9,6 +9,7 @@ from panewatch.clients.log import Cursor, LogSource
 from panewatch.core.entries import Called, Result
 from panewatch.model import Action, ToolCall
 from panewatch.supervisor.policy.verdict import Verdict, unless_special
+from panewatch.system.walk import files_under
 
 KINDS = {Action.COMMAND: "command", Action.WRITE: "write", Action.EDIT: "write", Action.READ: "read"}
 # Gives the verdict on a call in a project.
@@ -36,7 +37,7 @@ class Trial:
                 if os.stat(file).st_mtime >= changed_since:
                     yield from self._try(file)
             except OSError as error:
-                self._note(error, file)
+                self._note(file, error)
 
     def _try(self, file: str) -> Iterator[Tried]:
         for source, keyboard in self._readers:
@@ -53,11 +54,9 @@ class Trial:
         if not os.path.isdir(path):
             yield path
             return
-        for folder, folders, names in os.walk(path, onerror=lambda error: self._note(error, error.filename)):
-            folders.sort()
-            yield from (os.path.join(folder, name) for name in sorted(names) if name.endswith(".jsonl"))
+        yield from sorted(file for file, _ in files_under(path, (".jsonl",), self._note))
 
-    def _note(self, error: OSError, path: str) -> None:
+    def _note(self, path: str, error: OSError) -> None:
         self.problems.append(f"Cannot read {path}: {error.strerror or error}.")
 
 
