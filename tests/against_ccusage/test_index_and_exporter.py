@@ -51,7 +51,7 @@ def resume(agent):
 
 def fork(original, agent):
     """As `--fork-session` does, it begins a new transcript with the records of the old one."""
-    agent.transcript = Transcript(agent.stage, agent.cwd)
+    agent.transcript = Transcript(agent.machine, agent.cwd)
     records = map(json.loads, original.transcript.path.read_text().splitlines())
     agent.transcript.path.parent.mkdir(parents=True, exist_ok=True)
     agent.transcript.path.write_text(as_lines(each | {"sessionId": agent.transcript.session_id} for each in records))

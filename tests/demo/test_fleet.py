@@ -9,7 +9,7 @@ from random import Random
 import psutil
 
 from panewatch.config.load import load_settings
-from panewatch.demo.cast import CAST
+from panewatch.demo.agents import AGENTS
 from panewatch.demo.fleet import Fleet
 from panewatch.demo.past_conversation import PastConversation
 from panewatch.history.index import open_index, update_index
@@ -46,11 +46,11 @@ def test_a_real_exporter_sees_every_state_and_every_kind_of_figure(home, caplog)
     with Fleet() as fleet, Exporter(home / "exporter", None, None, *fleet.flags) as exporter:
         scrape = exporter.until(has_shown_all, timeout=120)
     # That one crashes early, which an exporter that is slow to start may miss.
-    assert {*scrape.states, "import-profiler"} == {role.name for role in CAST}
+    assert {*scrape.states, "import-profiler"} == {spec.name for spec in AGENTS}
     assert {("waiting", "permission"), ("waiting", "question"), ("error", "rate_limit")} <= seen
     sources = {each.labels["source"] for each in scrape.select("panewatch_agent_progress_ratio")}
     assert sources == {"spec", "todo", "estimate"}
-    for model in {role.model for role in CAST}:
+    for model in {spec.model for spec in AGENTS}:
         assert scrape.value("panewatch_agent_cost_dollars_total", model=model) > 0
         assert all(scrape.value("panewatch_agent_tokens_total", model=model, token_type=kind) for kind in TOKEN_TYPES)
     assert scrape.value("panewatch_agent_tool_errors_total") > 0
@@ -68,7 +68,7 @@ def test_its_settings_lead_only_into_its_own_folder(home):
         assert all(Path(path).is_relative_to(fleet.folder) for path in paths)
         assert {"claude", "codex", "gemini"} <= settings.client_dirs.keys()
         processes = processes_of(fleet.socket)
-        assert len(processes) == 1 + 2 * len(CAST)
+        assert len(processes) == 1 + 2 * len(AGENTS)
     until(lambda: not running(processes), "its processes to end")
     assert not fleet.folder.exists()
     assert not list(home.iterdir())
@@ -91,7 +91,7 @@ def test_its_history_holds_its_own_past_weeks_and_nothing_of_the_persons(home):
     assert not update.problems
     assert len(update.folders) >= 3 and all(Path(each).is_relative_to(fleet.folder) for each in update.folders)
     assert sorted(home.rglob("*")) == before
-    assert {each.name for each in past.repositories} == {role.project.name for role in CAST}
+    assert {each.name for each in past.repositories} == {spec.project.name for spec in AGENTS}
     conversations = [each for repository in past.repositories for each in repository.conversations]
     assert min(each.started_at for each in conversations) < time.time() - 21 * 86400
     assert {"complete", "asked", "error", "limit"} <= {each.ending for each in conversations}

@@ -30,7 +30,7 @@ def clock(home):
 @pytest.fixture
 def puppets(home, clock):
     with contextlib.closing(Tmux(home / "tmux.sock", clock.wrap("tmux"))) as tmux, Puppets(tmux, home) as puppets:
-        puppets.stage.clock = clock.now
+        puppets.machine.clock = clock.now
         yield puppets
 
 

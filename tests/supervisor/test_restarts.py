@@ -65,7 +65,7 @@ def test_what_is_read_and_not_yet_queued_outlasts_a_kill_and_is_taken_once(puppe
 
 def test_after_a_long_stop_a_message_is_escalated_and_history_is_not_replayed(puppets, supervise):
     age = 0
-    puppets.stage.clock = lambda: time.time() - age
+    puppets.machine.clock = lambda: time.time() - age
     a, _ = puppets.start_many(["a", "b"])
     exporter = supervise("[supervision]\nexpire_after = 600")
     exporter.stop()

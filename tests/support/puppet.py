@@ -1,14 +1,14 @@
-"""Simulated Claude Code agents in a test's own tmux server. `panewatch.demo.puppet.Puppet` lists what one can do."""
+"""Simulated Claude Code agents in a test's own tmux server. `SimulatedAgent` lists what one can do."""
 
 import tempfile
 import threading
 from collections import defaultdict
 from pathlib import Path
 
+from panewatch.demo.agent import start_agents
 from panewatch.demo.client import DEFAULT_MODEL
 from panewatch.demo.keyboard import Keyboard
-from panewatch.demo.puppet import start_puppets
-from panewatch.demo.stage import Seat, Stage
+from panewatch.demo.machine import Machine, Placement
 from panewatch.model import TOKEN_TYPES
 from tests.support.exporter import Exporter
 
@@ -23,21 +23,21 @@ class Puppets:
 
     def __init__(self, tmux, folder):
         self.tmux, self.folder, self.claude_dir = tmux, Path(folder), Path(folder) / "claude-dir"
-        scratch = Path(tempfile.mkdtemp(prefix="stage", dir=folder))
-        self.stage = Stage(tmux.socket, scratch, self.claude_dir, tmux.program)
+        scratch = Path(tempfile.mkdtemp(prefix="machine", dir=folder))
+        self.machine = Machine(tmux.socket, scratch, self.claude_dir, tmux.program)
         self.agents, self.typed = [], defaultdict(str)
         self._closing, self._listener = threading.Event(), None
 
     def start(self, name, cwd=None, *, session=None, model=DEFAULT_MODEL, ready=True):
         """An agent at its prompt, in a tmux session of its name, or in a window of its name in `session`."""
-        seat = Seat(name, Path(cwd or self.folder / "projects" / name), session)
-        return self._started([seat], model, ready)[0]
+        placement = Placement(name, Path(cwd or self.folder / "projects" / name), session)
+        return self._started([placement], model, ready)[0]
 
     def start_many(self, names, session="fleet", cwd=None):
-        return self._started([Seat(name, cwd or self.folder / "projects" / name, session) for name in names])
+        return self._started([Placement(name, cwd or self.folder / "projects" / name, session) for name in names])
 
-    def _started(self, seats, model=DEFAULT_MODEL, ready=True):
-        agents = start_puppets(self.stage, seats, [model] * len(seats))
+    def _started(self, placements, model=DEFAULT_MODEL, ready=True):
+        agents = start_agents(self.machine, placements, [model] * len(placements))
         for agent in agents if ready else ():
             agent.ready()
         self.agents += agents

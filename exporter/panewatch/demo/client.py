@@ -1,4 +1,4 @@
-"""A simulated client's process, turn and screen. `Puppet` adds the things that it can be made to do."""
+"""A simulated client's process, turn and screen. `SimulatedAgent` adds the things that it can be made to do."""
 
 import contextlib
 import random
@@ -14,8 +14,8 @@ import psutil
 
 from panewatch.demo import screen, tools
 from panewatch.demo.dialogs import Dialog
+from panewatch.demo.machine import Machine, Pane, Placement
 from panewatch.demo.session import SessionFile, save_tasks
-from panewatch.demo.stage import Pane, Seat, Stage
 from panewatch.demo.transcript import Record, Transcript, new_id
 from panewatch.printable import printable
 
@@ -45,8 +45,10 @@ class _Turn:
 class SimulatedClient:
     """Keeps a pane, a session file and a transcript in step with one another."""
 
-    def __init__(self, stage: Stage, seat: Seat, pane: Pane, process: psutil.Process, model: str = DEFAULT_MODEL):
-        self.stage, self.name, self.cwd, self.pane, self.model = stage, seat.name, seat.cwd, pane, model
+    def __init__(
+        self, machine: Machine, placement: Placement, pane: Pane, process: psutil.Process, model: str = DEFAULT_MODEL
+    ):
+        self.machine, self.name, self.cwd, self.pane, self.model = machine, placement.name, placement.cwd, pane, model
         self.lock = threading.RLock()
         # What it really did, under the names of model.Counters and model.TOKEN_TYPES.
         self.counts: Counter[str] = Counter()
@@ -54,13 +56,13 @@ class SimulatedClient:
         self.bulk = 0  # bytes of context recorded with each prompt; the real client writes about 90,000
         self.topic = ""  # if set, the title that the model gives each conversation
         self.refusals = 0  # how often a person said no, or interrupted
-        self.transcript = Transcript(stage, seat.cwd)
-        self._dice = random.Random(seat.name)
+        self.transcript = Transcript(machine, placement.cwd)
+        self._random = random.Random(placement.name)
         self._begin(process)
 
     def _begin(self, process: psutil.Process) -> None:
         self.process, self.alive = process, True
-        self.session_file = SessionFile(self.stage, process.pid, self.cwd, self.pane.address)
+        self.session_file = SessionFile(self.machine, process.pid, self.cwd, self.pane.address)
         self.screen = screen.Screen(screen.banner(self.model, str(self.cwd)))
         self.dialog: Dialog | None = None
         self._dialog_width = 0
@@ -130,8 +132,8 @@ class SimulatedClient:
             self._tasks.clear()
             self._save_tasks()
             if not resume:
-                self.transcript = Transcript(self.stage, self.cwd)
-            self._begin(*self.stage.launch([self.pane]))
+                self.transcript = Transcript(self.machine, self.cwd)
+            self._begin(*self.machine.launch([self.pane]))
 
     def _end(self, tidy: bool) -> None:
         with self.lock:
@@ -143,7 +145,7 @@ class SimulatedClient:
                 self.process.send_signal(signal.SIGTERM if tidy else signal.SIGKILL)
 
     def _busy(self) -> _Turn:
-        self._turn = self._turn or _Turn(time.monotonic(), self._dice.choice(_WORDS))
+        self._turn = self._turn or _Turn(time.monotonic(), self._random.choice(_WORDS))
         return self._turn
 
     def _pending(self) -> _Call:
@@ -176,7 +178,7 @@ class SimulatedClient:
         self.show_dialog(None)
 
     def _message(self, block: Record) -> None:
-        turn, roll = self._busy(), self._dice.randint
+        turn, roll = self._busy(), self._random.randint
         tokens = {"input": roll(3, 120), "output": roll(60, 700), "cache_write": roll(200, 1500)}
         tokens["cache_read"] = self._context
         self._context += tokens["cache_write"]
@@ -189,5 +191,5 @@ class SimulatedClient:
         turn.thought, turn.notice = None, None
 
     def _save_tasks(self) -> None:
-        save_tasks(self.stage.claude_dir, self.transcript.session_id, self._tasks)
+        save_tasks(self.machine.claude_dir, self.transcript.session_id, self._tasks)
         self.screen.tasks = dict(self._tasks.values())

@@ -15,13 +15,13 @@ from msgspec.structs import replace
 
 from panewatch.clients.registry import load_clients
 from panewatch.config.settings import Settings
-from panewatch.demo.cast import CAST, STUCK_AFTER
+from panewatch.demo.agent import SimulatedAgent, start_agents
+from panewatch.demo.agents import AGENTS, STUCK_AFTER
 from panewatch.demo.checkout import check_out
-from panewatch.demo.director import Director
+from panewatch.demo.machine import Machine, Placement
 from panewatch.demo.notice import FOLDER_PREFIX, post_notice, scratch_root
 from panewatch.demo.past_weeks import write_past_weeks
-from panewatch.demo.puppet import Puppet, start_puppets
-from panewatch.demo.stage import Seat, Stage
+from panewatch.demo.script_runner import ScriptRunner
 from panewatch.demo.status_line import StatusLine
 
 log = logging.getLogger(__name__)
@@ -39,24 +39,26 @@ class Fleet:
         self._seed = seed
         self._closing = threading.Event()
         self._cleanup = contextlib.ExitStack()
-        self.agents: dict[str, Puppet] = {}
+        self.agents: dict[str, SimulatedAgent] = {}
 
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as cleanup:
             self._make_folder(cleanup)
-            stage = Stage(self.socket, self.folder / "home", Path(self.claude_dir))
-            write_past_weeks(stage.claude_dir, stage.folder, time.time(), self._seed)
-            seats = [
-                Seat(role.name, check_out(stage.folder, role.project.name, role.branch), role.project.name)
-                for role in CAST
+            machine = Machine(self.socket, self.folder / "home", Path(self.claude_dir))
+            write_past_weeks(machine.claude_dir, machine.folder, time.time(), self._seed)
+            placements = [
+                Placement(spec.name, check_out(machine.folder, spec.project.name, spec.branch), spec.project.name)
+                for spec in AGENTS
             ]
-            self.agents = {each.name: each for each in start_puppets(stage, seats, [role.model for role in CAST])}
+            self.agents = {
+                each.name: each for each in start_agents(machine, placements, [spec.model for spec in AGENTS])
+            }
             for agent in self.agents.values():
                 cleanup.callback(agent.pane.terminal.close)
-            directors = {role.name: Director(role, self.agents[role.name], self._seed) for role in CAST}
-            for director in directors.values():
-                director.step(time.monotonic())
-            thread = threading.Thread(target=self._play, args=(directors,), name="demo", daemon=True)
+            runners = {spec.name: ScriptRunner(spec, self.agents[spec.name], self._seed) for spec in AGENTS}
+            for runner in runners.values():
+                runner.step(time.monotonic())
+            thread = threading.Thread(target=self._run, args=(runners,), name="demo", daemon=True)
             thread.start()
             cleanup.callback(thread.join)
             cleanup.callback(self._closing.set)
@@ -107,16 +109,16 @@ class Fleet:
         lines = (f"{kind} = {json.dumps(path, ensure_ascii=False)}\n" for kind, path in self.client_dirs.items())
         (self.folder / "config.toml").write_text("[client_dirs]\n" + "".join(lines), encoding="utf-8")
 
-    def _play(self, directors: dict[str, Director]) -> None:
+    def _run(self, runners: dict[str, ScriptRunner]) -> None:
         status_line = StatusLine(self.state_dir)
         while not self._closing.wait(_FRAME_SECONDS):
             # As on a full disk. The agents play on without their limits.
             with contextlib.suppress(OSError):
                 status_line.step(self.agents.values())
-            for name, director in list(directors.items()):
+            for name, runner in list(runners.items()):
                 try:
-                    director.step(time.monotonic())
+                    runner.step(time.monotonic())
                 except Exception as error:
                     # As when somebody closes its pane. The others play on.
                     log.warning("The demo's agent %s has left its script: %s", name, error)
-                    del directors[name]
+                    del runners[name]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from random import Random
 from typing import NamedTuple
 
-from panewatch.demo.puppet import Puppet
+from panewatch.demo.agent import SimulatedAgent
 
 # A script never ends, and yields the seconds until its next step.
 Script = Iterator[float]
@@ -20,29 +20,29 @@ class Project(NamedTuple):
 class Job(NamedTuple):
     """What a script works with."""
 
-    agent: Puppet
+    agent: SimulatedAgent
     project: Project
-    dice: Random
+    random: Random
 
     def think(self, least: float = 2, most: float = 7) -> Script:
-        seconds = self.dice.uniform(least, most)
+        seconds = self.random.uniform(least, most)
         self.agent.think(seconds)
         yield seconds
 
     def use(self, tool: str, target: str, seconds: float, failure: str = "") -> Script:
         self.agent.call(tool, target)
-        yield seconds * self.dice.uniform(0.7, 1.3)
+        yield seconds * self.random.uniform(0.7, 1.3)
         self.agent.result(failure or "ok", failed=bool(failure))
 
     def read(self) -> Script:
-        for _ in range(self.dice.randint(2, 3)):
-            yield from self.use("Read", self.dice.choice(self.project.files), 1.6)
+        for _ in range(self.random.randint(2, 3)):
+            yield from self.use("Read", self.random.choice(self.project.files), 1.6)
 
     def change(self) -> Script:
-        yield from self.use(self.dice.choice(("Edit", "Edit", "Write")), self.dice.choice(self.project.files), 1.5)
+        yield from self.use(self.random.choice(("Edit", "Edit", "Write")), self.random.choice(self.project.files), 1.5)
 
     def test(self) -> Script:
-        failure = f"Exit code 1\n{self.dice.randint(1, 9)} failed" if self.dice.random() < 0.25 else ""
+        failure = f"Exit code 1\n{self.random.randint(1, 9)} failed" if self.random.random() < 0.25 else ""
         yield from self.use("Bash", self.project.test, 7, failure)
         if failure:
             yield from self.think()
@@ -55,11 +55,11 @@ class Job(NamedTuple):
             yield from step()
 
     def rest(self, least: float = 7, most: float = 11) -> Script:
-        yield self.dice.uniform(least, most)
+        yield self.random.uniform(least, most)
 
     def dialog(self) -> Script:
         """Long enough to find a phone and answer. The director goes on at once when a person does."""
-        yield self.dice.uniform(600, 900)
+        yield self.random.uniform(600, 900)
         if self.agent.waiting_for:
             self.agent.approve()
 

@@ -15,11 +15,11 @@ _FULL_CONTEXT = 170_000
 class PastConversation:
     """Each method adds what the client records of one step, and moves `now` on. `save` writes the file."""
 
-    def __init__(self, claude_dir: Path, cwd: Path, model: str, began_at: float, dice: Random) -> None:
+    def __init__(self, claude_dir: Path, cwd: Path, model: str, began_at: float, random: Random) -> None:
         self.claude_dir, self.now = claude_dir, began_at
         self.clock: Callable[[], float] = lambda: self.now
         self.transcript = Transcript(self, cwd)
-        self._cwd, self._model, self._dice = cwd, model, dice
+        self._cwd, self._model, self._random = cwd, model, random
         self._context, self._turn_began_at = _FIRST_CONTEXT, began_at
 
     def prompt(self, text: str, title: str = "") -> None:
@@ -42,7 +42,7 @@ class PastConversation:
         self._use("Bash", {"command": command}, output, {"stdout": output, "stderr": "", "interrupted": False})
 
     def commit(self, branch: str, subject: str) -> None:
-        commit_id = f"{self._dice.getrandbits(28):07x}"
+        commit_id = f"{self._random.getrandbits(28):07x}"
         self.run(f'git commit -am "{subject}"', f"[{branch} {commit_id}] {subject}\n 2 files changed")
 
     def open_pull_request(self, repository: str, number: int) -> None:
@@ -82,7 +82,7 @@ class PastConversation:
         self.transcript.result(call_id, result, False, toolUseResult=details)
 
     def _message(self, block: Record) -> None:
-        roll = self._dice.randint
+        roll = self._random.randint
         self.now += roll(10, 70)
         tokens = {"input": roll(3, 120), "output": roll(400, 4000), "cache_write": roll(2000, 14_000)}
         tokens["cache_read"] = self._context

@@ -7,7 +7,7 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from panewatch.demo.cast import CAST, Role
+from panewatch.demo.agents import AGENTS, AgentSpec
 from panewatch.demo.checkout import MAIN, check_out
 from panewatch.demo.past_conversation import PastConversation
 
@@ -64,44 +64,44 @@ _WORK = {
 
 def write_past_weeks(claude_dir: Path, home: Path, now: float, seed: int) -> None:
     """The projects' folders are made in `home`."""
-    dice, pull_requests = Random(seed), count(301)
+    random, pull_requests = Random(seed), count(301)
     work_in = {project: cycle(works) for project, works in _WORK.items()}
-    for began_at, ending in _occasions(now, dice):
-        role = dice.choice(CAST)
-        work = next(work_in[role.project.name])
-        cwd = check_out(home, role.project.name, work.branch)
-        conversation = PastConversation(claude_dir, cwd, role.model, began_at, dice)
-        _work_on(conversation, role, work, dice)
+    for began_at, ending in _start_times(now, random):
+        spec = random.choice(AGENTS)
+        work = next(work_in[spec.project.name])
+        cwd = check_out(home, spec.project.name, work.branch)
+        conversation = PastConversation(claude_dir, cwd, spec.model, began_at, random)
+        _work_on(conversation, spec, work, random)
         if ending == "complete":
             conversation.commit(work.branch, work.title)
             if work.branch != MAIN:
-                conversation.open_pull_request(role.project.name, next(pull_requests))
+                conversation.open_pull_request(spec.project.name, next(pull_requests))
         _end(conversation, work, ending)
         conversation.save()
 
 
-def _occasions(now: float, dice: Random) -> Iterator[tuple[float, str]]:
+def _start_times(now: float, random: Random) -> Iterator[tuple[float, str]]:
     """When each conversation began, oldest first, and how it is to end. Weekends are quiet."""
     for days_ago in range(_DAYS, 0, -1):
         day_end = now - days_ago * _DAY
         is_weekend = time.localtime(day_end).tm_wday >= 5
         hours_before = sorted(
-            dice.uniform(0, 8) for _ in range(dice.randint(0, 1) if is_weekend else dice.randint(2, 4))
+            random.uniform(0, 8) for _ in range(random.randint(0, 1) if is_weekend else random.randint(2, 4))
         )
-        yield from ((day_end - hours * _HOUR, dice.choice(_ENDINGS)) for hours in reversed(hours_before))
+        yield from ((day_end - hours * _HOUR, random.choice(_ENDINGS)) for hours in reversed(hours_before))
     yield from ((now - hours_ago * _HOUR, ending) for hours_ago, ending in _ENDINGS_BY_HOURS_AGO.items())
 
 
-def _work_on(conversation: PastConversation, role: Role, work: _Work, dice: Random) -> None:
+def _work_on(conversation: PastConversation, spec: AgentSpec, work: _Work, random: Random) -> None:
     conversation.prompt(f"{work.title}, and add tests.", work.title)
-    conversation.read(dice.choice(role.project.files))
-    if dice.random() < 0.4:
-        conversation.plan(f"# {work.title}\n\n1. Write a failing test\n2. Make it pass", dice.uniform(40, 1500))
-    if dice.random() < 0.3:
-        conversation.ask("Should this go behind a feature flag?", ("No", "Yes"), dice.uniform(20, 2400))
-    for _ in range(dice.randint(2, 7)):
-        conversation.edit(dice.choice(role.project.files), dice.randint(3, 60), dice.randint(0, 25))
-    conversation.run(role.project.test)
+    conversation.read(random.choice(spec.project.files))
+    if random.random() < 0.4:
+        conversation.plan(f"# {work.title}\n\n1. Write a failing test\n2. Make it pass", random.uniform(40, 1500))
+    if random.random() < 0.3:
+        conversation.ask("Should this go behind a feature flag?", ("No", "Yes"), random.uniform(20, 2400))
+    for _ in range(random.randint(2, 7)):
+        conversation.edit(random.choice(spec.project.files), random.randint(3, 60), random.randint(0, 25))
+    conversation.run(spec.project.test)
 
 
 def _end(conversation: PastConversation, work: _Work, ending: str) -> None:

@@ -5,13 +5,13 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
+from panewatch.demo.machine import Machine
 from panewatch.demo.screen import VERSION
-from panewatch.demo.stage import Stage
 
 
 class SessionFile:
-    def __init__(self, stage: Stage, pid: int, cwd: Path, pane_address: str) -> None:
-        self.path, self._clock = stage.claude_dir / "sessions" / f"{pid}.json", stage.clock
+    def __init__(self, machine: Machine, pid: int, cwd: Path, pane_address: str) -> None:
+        self.path, self._clock = machine.claude_dir / "sessions" / f"{pid}.json", machine.clock
         self._fixed = {"pid": pid, "cwd": str(cwd), "startedAt": self._now(), **_process_start(pid)}
         self._fixed |= {"version": VERSION, "kind": "interactive", "entrypoint": "cli", "tmux": pane_address}
         self._saved: tuple[str, str, str | None] | None = None

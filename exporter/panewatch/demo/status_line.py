@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable
 
-from panewatch.demo.puppet import Puppet
+from panewatch.demo.agent import SimulatedAgent
 from panewatch.status_notes import Json, keep_note
 
 _CONTEXT_WINDOW = 200_000
@@ -16,7 +16,7 @@ class StatusLine:
     def __init__(self, state_dir: str) -> None:
         self._state_dir, self._began, self._due = state_dir, time.time(), 0.0
 
-    def step(self, agents: Iterable[Puppet]) -> None:
+    def step(self, agents: Iterable[SimulatedAgent]) -> None:
         if time.monotonic() < self._due:
             return
         self._due, now = time.monotonic() + _PAUSE_SECONDS, time.time()

@@ -24,7 +24,7 @@ def filler(size: int) -> str:
     return (_FILLER * (size // len(_FILLER) + 1))[:size]
 
 
-class Surroundings(Protocol):
+class Environment(Protocol):
     """The client's folder into which a transcript is written, and the clock that stamps its records."""
 
     claude_dir: Path
@@ -32,10 +32,10 @@ class Surroundings(Protocol):
 
 
 class Transcript:
-    def __init__(self, surroundings: Surroundings, cwd: Path) -> None:
-        self.session_id, self._cwd, self._clock = str(uuid.uuid4()), str(cwd), surroundings.clock
+    def __init__(self, environment: Environment, cwd: Path) -> None:
+        self.session_id, self._cwd, self._clock = str(uuid.uuid4()), str(cwd), environment.clock
         folder = re.sub(r"[^A-Za-z0-9]", lambda found: "--" if ord(found[0]) > 0xFFFF else "-", self._cwd)
-        self.path = surroundings.claude_dir / "projects" / folder[:200] / f"{self.session_id}.jsonl"
+        self.path = environment.claude_dir / "projects" / folder[:200] / f"{self.session_id}.jsonl"
         self.size, self.has_title = 0, False
         self._branch = repository_and_branch(self._cwd)[1] or "main"
         self._parent: str | None = None
@@ -73,8 +73,8 @@ class Transcript:
         """`bulk` is the size of the context that is recorded with it."""
         self.user(text, permissionMode="default", origin={"kind": "human"}, promptSource="typed")
         self.add("attachment", attachment={"type": "prompt_snapshot", "systemPrompt": [filler(bulk // 3)]})
-        for role in ("user", "system"):
-            self.note("api-request-blob", message={"role": role, "content": [text_block(filler(bulk // 3))]})
+        for spec in ("user", "system"):
+            self.note("api-request-blob", message={"role": spec, "content": [text_block(filler(bulk // 3))]})
         self.note("last-prompt", lastPrompt=text[:200], leafUuid=self._parent)
 
     def title(self, topic: str) -> None:

@@ -93,7 +93,7 @@ def stops_halfway(job: Job) -> Script:
 def loops(job: Job) -> Script:
     while True:
         job.agent.prompt("Find out why the checkout test is flaky")
-        for _ in range(job.dice.randint(14, 22)):
+        for _ in range(job.random.randint(14, 22)):
             yield from job.use("Bash", "npx playwright test checkout", 4, "Exit code 1\nTimeout: #pay is not visible")
         for _ in range(5):
             yield from job.work(1)

@@ -11,7 +11,7 @@ STUCK_AFTER = 15.0
 _OPUS, _SONNET, _HAIKU = "claude-opus-4-7", "claude-sonnet-4-6", "claude-haiku-4-5"
 
 
-class Role(NamedTuple):
+class AgentSpec(NamedTuple):
     """One of the demo's agents. Two on the same branch of a project share a folder, and so change the same files."""
 
     name: str
@@ -33,8 +33,8 @@ _CHECKOUT = ("Address form", "Shipping options", "Payment frame", "Order summary
 _BILLING = ("Invoice model", "Tax rules", "Proration", "Credit notes", "Dunning mail", "Ledger export", "Backfill")
 _NEWS = "@ORDER-EXPORT → @API-DOCS: GET /orders.csv is ready to document"
 
-CAST = (
-    Role(
+AGENTS = (
+    AgentSpec(
         "order-export",
         "Export orders as CSV",
         _API,
@@ -42,7 +42,7 @@ CAST = (
         _OPUS,
         working.from_a_spec("ORDER_EXPORT.md", _EXPORT, 0, _NEWS),
     ),
-    Role(
+    AgentSpec(
         "billing-backend",
         "Build the billing service",
         _API,
@@ -50,11 +50,13 @@ CAST = (
         _OPUS,
         working.from_a_spec("billing-backend.md", _BILLING, 2),
     ),
-    Role("auth-refresh", "Add refresh tokens", _API, "feat/refresh-tokens", _SONNET, asking.asks_a_question),
-    Role("tax-rounding", "Round tax once for each invoice", _API, "fix/tax-rounding", _SONNET, asking.proposes_an_edit),
-    Role("rate-limits", "Limit requests to the public API", _API, "feat/rate-limits", _OPUS, asking.plans),
-    Role("code-review", "Review the open branches", _API, "main", _SONNET, working.reviews),
-    Role(
+    AgentSpec("auth-refresh", "Add refresh tokens", _API, "feat/refresh-tokens", _SONNET, asking.asks_a_question),
+    AgentSpec(
+        "tax-rounding", "Round tax once for each invoice", _API, "fix/tax-rounding", _SONNET, asking.proposes_an_edit
+    ),
+    AgentSpec("rate-limits", "Limit requests to the public API", _API, "feat/rate-limits", _OPUS, asking.plans),
+    AgentSpec("code-review", "Review the open branches", _API, "main", _SONNET, working.reviews),
+    AgentSpec(
         "checkout-ui",
         "Rebuild the checkout page",
         _WEB,
@@ -62,14 +64,18 @@ CAST = (
         _SONNET,
         working.from_a_spec("CHECKOUT_UI.md", _CHECKOUT, 4),
     ),
-    Role("design-system", "Refresh the component gallery", _WEB, "main", _HAIKU, working.leaves_a_server_running),
-    Role("deps-upgrade", "Upgrade the dependencies", _WEB, "chore/deps", _SONNET, working.stops_halfway),
-    Role("flaky-tests", "Fix the flaky checkout test", _WEB, "fix/flaky-checkout", _SONNET, working.loops),
-    Role("cart-currency", "Show prices in the buyer's currency", _WEB, "feat/currency", _SONNET, asking.ends_by_asking),
-    Role("search-index", "Move search to the new index", _DATA, "feat/search-v2", _OPUS, working.from_its_own_list),
-    Role("invoice-backfill", "Backfill last year's invoices", _DATA, "main", _OPUS, working.hits_limits),
-    Role("import-profiler", "Profile the nightly import", _DATA, "perf/import", _SONNET, working.crashes),
-    Role(
+    AgentSpec("design-system", "Refresh the component gallery", _WEB, "main", _HAIKU, working.leaves_a_server_running),
+    AgentSpec("deps-upgrade", "Upgrade the dependencies", _WEB, "chore/deps", _SONNET, working.stops_halfway),
+    AgentSpec("flaky-tests", "Fix the flaky checkout test", _WEB, "fix/flaky-checkout", _SONNET, working.loops),
+    AgentSpec(
+        "cart-currency", "Show prices in the buyer's currency", _WEB, "feat/currency", _SONNET, asking.ends_by_asking
+    ),
+    AgentSpec(
+        "search-index", "Move search to the new index", _DATA, "feat/search-v2", _OPUS, working.from_its_own_list
+    ),
+    AgentSpec("invoice-backfill", "Backfill last year's invoices", _DATA, "main", _OPUS, working.hits_limits),
+    AgentSpec("import-profiler", "Profile the nightly import", _DATA, "perf/import", _SONNET, working.crashes),
+    AgentSpec(
         "infra-rollout",
         "Roll the new schema out to staging",
         _INFRA,
@@ -77,10 +83,10 @@ CAST = (
         _SONNET,
         asking.needs_permission,
     ),
-    Role("api-docs", "Document the webhooks", _DOCS, "docs/webhooks", _HAIKU, asking.finishes),
-    Role("issue-triage", "Label the new issues", _DOCS, "main", _HAIKU, working.comes_and_goes),
-    Role("push-alerts", "Send push notifications", _APP, "feat/push", _SONNET, asking.offers_several),
-    Role(
+    AgentSpec("api-docs", "Document the webhooks", _DOCS, "docs/webhooks", _HAIKU, asking.finishes),
+    AgentSpec("issue-triage", "Label the new issues", _DOCS, "main", _HAIKU, working.comes_and_goes),
+    AgentSpec("push-alerts", "Send push notifications", _APP, "feat/push", _SONNET, asking.offers_several),
+    AgentSpec(
         "offline-mode", "Make the settings screen work offline", _APP, "feat/offline", _SONNET, working.is_slow_to_start
     ),
 )

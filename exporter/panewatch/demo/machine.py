@@ -24,7 +24,7 @@ _PANES_PER_CALL = 10
 _SLEEPER = 'echo $$ >"$0$TMUX_PANE"\nread -r never <"$0.pipe"\n'
 
 
-class Seat(NamedTuple):
+class Placement(NamedTuple):
     """Where an agent is to run: in a tmux session of its name, or else in a window of its name in `session`."""
 
     name: str
@@ -38,7 +38,7 @@ class Pane(NamedTuple):
     terminal: Terminal
 
 
-class Stage:
+class Machine:
     """A private tmux server, which starts with its first pane, and a scratch folder that is its HOME."""
 
     def __init__(self, socket: str, folder: Path, claude_dir: Path, program: str = "tmux") -> None:
@@ -72,29 +72,29 @@ class Stage:
             raise UserError(f"The demo's tmux failed: {done.stderr.decode(errors='replace').strip()}")
         return done.stdout.decode(errors="replace")
 
-    def open(self, seats: Sequence[Seat], size: tuple[int, int] = (120, 40)) -> list[Pane]:
-        """A pane with a shell for each seat."""
+    def open(self, placements: Sequence[Placement], size: tuple[int, int] = (120, 40)) -> list[Pane]:
+        """A pane with a shell for each placement."""
         sessions = set(self.tmux(["list-sessions", "-F", "#{session_name}"], check=False).splitlines())
-        folders = [f"PUPPETS={self.folder}", f"CLAUDE_CONFIG_DIR={self.claude_dir}"]
+        folders = [f"SIMULATION={self.folder}", f"CLAUDE_CONFIG_DIR={self.claude_dir}"]
         shell = ["env", "PS1=$ ", "HISTFILE=", *folders, "/bin/sh", "-i"]
         report = ["-dP", "-F", "#{pane_id} #{pane_tty} #{session_name}:#{window_id}.#{pane_id}"]
         commands = []
-        for seat in seats:
-            seat.cwd.mkdir(parents=True, exist_ok=True)
-            where = ["-n", _no_formats(seat.name)] if seat.session else []
-            if seat.session in sessions:
-                command = ["new-window", "-t", f"={seat.session}:"]
+        for placement in placements:
+            placement.cwd.mkdir(parents=True, exist_ok=True)
+            where = ["-n", _no_formats(placement.name)] if placement.session else []
+            if placement.session in sessions:
+                command = ["new-window", "-t", f"={placement.session}:"]
             else:
-                name = seat.session or seat.name
+                name = placement.session or placement.name
                 command = ["new-session", "-s", _no_formats(name), "-x", str(size[0]), "-y", str(size[1])]
                 sessions.add(name)
-            commands.append([*command, *where, *report, "-c", _no_formats(str(seat.cwd)), *shell])
+            commands.append([*command, *where, *report, "-c", _no_formats(str(placement.cwd)), *shell])
         reports = [line.split(" ", 2) for line in self._in_batches(commands).split("\n")[:-1]]
         return [Pane(pane, address, Terminal(device)) for pane, device, address in reports]
 
     def launch(self, panes: Sequence[Pane]) -> list[psutil.Process]:
         """Starts a client from each pane's shell."""
-        line = '"$PUPPETS/claude" "$PUPPETS/sleeper"'
+        line = '"$SIMULATION/claude" "$SIMULATION/sleeper"'
         self._in_batches([["send-keys", "-t", pane.id, "C-u", line, "Enter"] for pane in panes])
         return [self._client_of(pane) for pane in panes]
 

@@ -3,10 +3,10 @@
 from pathlib import Path
 from random import Random
 
-from panewatch.demo.cast import Role
+from panewatch.demo.agent import SimulatedAgent
+from panewatch.demo.agents import AgentSpec
 from panewatch.demo.job import Job, Script
 from panewatch.demo.keyboard import Keyboard
-from panewatch.demo.puppet import Puppet
 
 # A conversation this long is cleared, and the one before it deleted, so the demo's files never outgrow a few megabytes.
 MAX_TRANSCRIPT_BYTES = 200_000
@@ -14,12 +14,12 @@ MAX_TRANSCRIPT_BYTES = 200_000
 _PAUSE_SECONDS = 12.0
 
 
-class Director:
-    def __init__(self, role: Role, agent: Puppet, seed: int) -> None:
-        self._role, self._agent, self._keyboard = role, agent, Keyboard(agent)
-        agent.topic = role.title
-        self._job = Job(agent, role.project, Random(f"{seed} {role.name}"))
-        self._script, self._due = role.script(self._job), 0.0
+class ScriptRunner:
+    def __init__(self, spec: AgentSpec, agent: SimulatedAgent, seed: int) -> None:
+        self._spec, self._agent, self._keyboard = spec, agent, Keyboard(agent)
+        agent.topic = spec.title
+        self._job = Job(agent, spec.project, Random(f"{seed} {spec.name}"))
+        self._script, self._due = spec.script(self._job), 0.0
         self._previous: Path | None = None
 
     def step(self, now: float) -> None:
@@ -54,7 +54,7 @@ class Director:
         while self._agent.screen.shells:
             self._agent.background_ends()
         self._clear()
-        yield from self._role.script(self._job)
+        yield from self._spec.script(self._job)
 
     def _clear(self) -> None:
         if self._previous:

@@ -8,8 +8,8 @@ from typing import Any, Concatenate, Literal, ParamSpec, TypeVar
 from panewatch.demo import screen, tools
 from panewatch.demo.client import DEFAULT_MODEL, SimulatedClient
 from panewatch.demo.dialogs import Permission, Plan, Trust
+from panewatch.demo.machine import Machine, Placement
 from panewatch.demo.questions import Questions
-from panewatch.demo.stage import Seat, Stage
 from panewatch.demo.transcript import Transcript, new_id, text_block
 from panewatch.model import Option, Question
 
@@ -25,18 +25,18 @@ _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
 
-def _shown(action: Callable[Concatenate["Puppet", _P], _R]) -> Callable[Concatenate["Puppet", _P], _R]:
+def _shown(action: Callable[Concatenate["SimulatedAgent", _P], _R]) -> Callable[Concatenate["SimulatedAgent", _P], _R]:
     @functools.wraps(action)
-    def act(puppet: "Puppet", /, *args: _P.args, **options: _P.kwargs) -> _R:
-        with puppet.lock:
-            outcome = action(puppet, *args, **options)
-            puppet.publish()
+    def act(agent: "SimulatedAgent", /, *args: _P.args, **options: _P.kwargs) -> _R:
+        with agent.lock:
+            outcome = action(agent, *args, **options)
+            agent.publish()
             return outcome
 
     return act
 
 
-class Puppet(SimulatedClient):
+class SimulatedAgent(SimulatedClient):
     """An agent that stands still between the calls that a script or a test makes on it."""
 
     @_shown
@@ -44,7 +44,7 @@ class Puppet(SimulatedClient):
         """The next frame of the spinner. While the model is awaited and `advancing`, the token count rises."""
         self.screen.beat += 1
         if self._turn and advancing and not (self._turn.call or self._turn.notice):
-            self._turn.tokens += self._dice.randint(3, 12)
+            self._turn.tokens += self._random.randint(3, 12)
 
     @_shown
     def opening(self, rows: Sequence[str]) -> None:
@@ -101,7 +101,7 @@ class Puppet(SimulatedClient):
     @_shown
     def plan(self, text: str = "1. Add a helper\n2. Write tests") -> None:
         file = "plans/plan.md"
-        self._call("ExitPlanMode", "", {"plan": text, "planFilePath": str(self.stage.claude_dir / file)})
+        self._call("ExitPlanMode", "", {"plan": text, "planFilePath": str(self.machine.claude_dir / file)})
         self.show_dialog(Plan(text, f"~/.claude/{file}"))
 
     @_shown
@@ -187,7 +187,7 @@ class Puppet(SimulatedClient):
 
     def usage_limit(self, hours: int = 2) -> float:
         """Returns when it resets: at the top of the hour, `hours` from now."""
-        reset = (self.stage.clock() // 3600 + hours) * 3600
+        reset = (self.machine.clock() // 3600 + hours) * 3600
         hour = time.gmtime(reset).tm_hour
         self.error("rate_limit", f"You've hit your limit · resets {hour % 12 or 12}{'am' if hour < 12 else 'pm'} (UTC)")
         return reset
@@ -236,14 +236,14 @@ class Puppet(SimulatedClient):
         """`/clear`: a new conversation in the same process."""
         self._tasks.clear()
         self._save_tasks()
-        self.transcript = Transcript(self.stage, self.cwd)
+        self.transcript = Transcript(self.machine, self.cwd)
         self.transcript.user("<command-name>/clear</command-name>")
         self.screen.output.clear()
         self._context = 14_000
 
 
-def start_puppets(stage: Stage, seats: Sequence[Seat], models: Sequence[str] = ()) -> list[Puppet]:
+def start_agents(machine: Machine, placements: Sequence[Placement], models: Sequence[str] = ()) -> list[SimulatedAgent]:
     """Each is running, but shows nothing until `ready`, `trust` or a prompt."""
-    panes = stage.open(seats)
-    parts = zip(seats, panes, stage.launch(panes), models or [DEFAULT_MODEL] * len(seats), strict=True)
-    return [Puppet(stage, *each) for each in parts]
+    panes = machine.open(placements)
+    parts = zip(placements, panes, machine.launch(panes), models or [DEFAULT_MODEL] * len(placements), strict=True)
+    return [SimulatedAgent(machine, *each) for each in parts]

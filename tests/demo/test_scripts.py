@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from panewatch.demo.cast import CAST
-from panewatch.demo.director import MAX_TRANSCRIPT_BYTES, Director
+from panewatch.demo.agents import AGENTS
+from panewatch.demo.script_runner import MAX_TRANSCRIPT_BYTES, ScriptRunner
 from panewatch.supervisor.message_format import signed_notes
 from tests.support.puppet import Puppets
 from tests.support.waiting import until
@@ -17,24 +17,24 @@ def puppets(tmux, home):
 
 def test_every_script_runs_on_in_bounded_space(puppets):
     """Time is skipped, so that each step is due at once."""
-    for role, agent in zip(CAST, puppets.start_many([role.name for role in CAST]), strict=True):
+    for spec, agent in zip(AGENTS, puppets.start_many([spec.name for spec in AGENTS]), strict=True):
         agent.bulk = MAX_TRANSCRIPT_BYTES
-        director, conversations, now = Director(role, agent, seed=1), set(), 0
+        runner, conversations, now = ScriptRunner(spec, agent, seed=1), set(), 0
         while len(conversations) < 4:
-            assert now < 5_000_000, f"{role.name} never clears its conversation"
-            director.step(now := now + 1000)
+            assert now < 5_000_000, f"{spec.name} never clears its conversation"
+            runner.step(now := now + 1000)
             conversations.add(agent.transcript.path)
         assert sum(path.exists() for path in conversations) <= 2
-    assert len(list((puppets.claude_dir / "sessions").iterdir())) <= len(CAST)
+    assert len(list((puppets.claude_dir / "sessions").iterdir())) <= len(AGENTS)
     assert len(list((puppets.claude_dir / "tasks").iterdir())) <= 3  # so many roles keep a list
 
 
 @pytest.mark.parametrize("name", ["code-review", "order-export", "infra-rollout"])
 def test_its_messages_are_in_a_form_that_the_supervisor_takes(puppets, name):
     agent = puppets.start(name)
-    director = Director(next(role for role in CAST if role.name == name), agent, seed=1)
+    runner = ScriptRunner(next(spec for spec in AGENTS if spec.name == name), agent, seed=1)
     for step in range(1000):
-        director.step(step * 1000)
+        runner.step(step * 1000)
         if said := [line for line in agent.transcript.path.read_text().splitlines() if "→" in line]:
             break
     answer = json.loads(said[0])["message"]["content"][0]["text"]
@@ -42,14 +42,14 @@ def test_its_messages_are_in_a_form_that_the_supervisor_takes(puppets, name):
 
 
 def test_a_typed_prompt_is_answered_and_then_the_script_goes_on(puppets, tmux):
-    (role,) = [role for role in CAST if role.name == "design-system"]
-    agent = puppets.start(role.name)
-    director = Director(role, agent, seed=1)
-    director.step(0)
+    (spec,) = [spec for spec in AGENTS if spec.name == "design-system"]
+    agent = puppets.start(spec.name)
+    runner = ScriptRunner(spec, agent, seed=1)
+    runner.step(0)
     tmux("send-keys", "-t", agent.pane.id, "Are you real?", "Enter")
-    until(lambda: director.step(1) or agent.counts["turns"] == 2, "the prompt")
-    director.step(5)
+    until(lambda: runner.step(1) or agent.counts["turns"] == 2, "the prompt")
+    runner.step(5)
     assert "only a simulation" in agent.transcript.path.read_text()
-    director.step(20)
+    runner.step(20)
     assert agent.counts["turns"] == 3
     assert agent.screen.shells == 1
