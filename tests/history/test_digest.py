@@ -1,28 +1,16 @@
 """The digest tells of a period, and one digest follows on from the last exactly."""
 
-import contextlib
 import random
 
 import msgspec
 import pytest
 
-from panewatch.config.settings import Settings
 from panewatch.errors import UserError
-from panewatch.history.index import open_index
 from panewatch.history.queries.checkpoint import looked_at, read_mark, set_looked
 from panewatch.history.queries.digest import digest
-from tests.history.made_index import ENVIRON, MILLION, PRICES, MadeIndex, at
+from tests.history.made_index import ENVIRON, MILLION, PRICES, at
 
 NOON = at("2026-03-04T12:00Z")
-
-
-@pytest.fixture
-def index(tmp_path):
-    with contextlib.closing(open_index(Settings(state_dir=str(tmp_path)))) as database:
-        made = MadeIndex(database)
-        made.conversation(1, title="Checkout")
-        made.conversation(2, repository="blog")
-        yield made
 
 
 def look(index, now):

@@ -17,15 +17,6 @@ from tests.history.made_index import MILLION, PRICES, MadeIndex, at, session_id
 NOON = at("2026-03-04T12:00Z")
 
 
-@pytest.fixture
-def index(tmp_path):
-    with contextlib.closing(open_index(Settings(state_dir=str(tmp_path)))) as database:
-        made = MadeIndex(database)
-        made.conversation(1, title="Checkout")
-        made.conversation(2, repository="blog")
-        yield made
-
-
 def inputs(index, by, period=ALL_TIME, zone=UTC):
     return {row.key: row.tokens.input for row in report(index.database, PRICES, by, period, zone).rows}
 
