@@ -2,4 +2,4 @@
 
 
 class UserError(Exception):
-    """Something that the person can mend. The message is one line: the cause, then the remedy."""
+    """Something that the person can fix. The message is one line: the cause, then the remedy."""

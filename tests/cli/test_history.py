@@ -260,7 +260,7 @@ def test_a_folder_that_only_the_flag_names_stays_out_of_the_persons_history(home
     assert "2 conversations" in output("history", "purge")
     assert not any(b"Zebra" in file.read_bytes() for file in home.glob(".local/**/history.db*"))
     mistyped = panewatch("report", "--claude-dir", str(home / "bakcup"))
-    assert "bakcup is no folder" in mistyped.stderr and "No conversations were found" in mistyped.stdout
+    assert "bakcup is not a folder" in mistyped.stderr and "No conversations were found" in mistyped.stdout
     shared = panewatch("report", *flag, "--state-dir", str(home / ".local/state/panewatch"))
     assert f"the figures also include {home}/.claude." in shared.stderr
 

@@ -1,10 +1,11 @@
 import json
+import re
 import socket
 from pathlib import Path
 
 import pytest
 
-from panewatch import __version__
+from panewatch import __version__, cli
 from tests.support.exporter import Exporter, panewatch
 from tests.support.puppet import Puppets
 
@@ -14,6 +15,14 @@ RECORDINGS = Path(__file__).parents[1] / "recordings/claude/2.1.358"
 def assert_one_line(done, *words):
     assert (done.returncode, done.stderr.count("\n")) == (1, 1), done.stderr
     assert [word for word in words if word not in done.stderr] == []
+
+
+def test_help_lists_every_command_once_under_a_heading_and_cuts_no_summary():
+    sections = panewatch("--help").stdout.partition("\nOptions:")[2].split("\n\n")[1:]
+    listed = {section.partition(":")[0]: re.findall(r"(?m)^  (\S+)", section) for section in sections}
+    assert listed["Respond"] == ["answer", "jump", "dismiss"] and len(listed) > 4
+    assert sorted(name for names in listed.values() for name in names) == sorted(cli.panewatch.list_commands(None))
+    assert "..." not in "".join(sections)
 
 
 def test_version_and_help():

@@ -146,7 +146,12 @@ def test_an_up_that_already_runs_is_named_and_the_old_service_goes_on(machine, h
 def test_it_says_what_a_service_will_miss(machine, home, tmux):
     tmux.session("here")
     machine.env |= {"TMUX": f"{tmux.socket},1,0", "PANEWATCH_LISTEN": f"127.0.0.1:{free_port()}"}
-    said = machine.service("install", NO_SERVERS).stdout
+    (ssh := home / "offline/ssh").parent.mkdir()
+    ssh.write_text("#!/bin/sh\nexit 255\n")
+    ssh.chmod(0o755)
+    machine.env |= {"SSH_AUTH_SOCK": f"{home}/agent", "PATH": f"{ssh.parent}:{machine.env['PATH']}"}
+    said = machine.service("install", NO_SERVERS, "--host=build=ssh://far").stdout
+    assert "set IdentityAgent" in said
     assert f"--tmux-socket {tmux.socket}\n" in said and "loginctl enable-linger" in said
     assert "Sign in with: panewatch open\n" in said and "journalctl --user -u panewatch" in said
 

@@ -89,7 +89,7 @@ def test_past_transcripts_are_summed_up_with_each_call_once(try_rules, project, 
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [([], "Give a shell line"), (["--transcripts"], "No transcript"), (["--dir", "gone", "ls"], "is no folder")],
+    [([], "Give a shell line"), (["--transcripts"], "No transcript"), (["--dir", "gone", "ls"], "is not a folder")],
 )
 def test_a_mistake_is_named(try_rules, arguments, cause):
     done = try_rules(*arguments)

@@ -166,7 +166,7 @@ def test_start_takes_odd_names_as_text_and_reports_each_failure(puppets, supervi
     exporter = supervise(f"[supervision]\nagents = [{', '.join(members)}]")
     started = exporter.run("start", "--json")
     notes = [launch["note"] or launch["outcome"] for launch in map(json.loads, started.stdout.splitlines())]
-    expected = ["no luck", "running", "does not exist", "not found on PATH", "has not been tested"]
+    expected = ["no luck", "running", "does not exist", "not found on PATH", "cannot start"]
     assert started.returncode == 1 and all(part in note for part, note in zip(expected, notes, strict=True)), notes
     assert (folder / "here").read_text() == "$(touch ran);\n" and not list(home.rglob("ran"))
     assert "#S;" in puppets.tmux("list-sessions", "-F", "#S").split("\n")

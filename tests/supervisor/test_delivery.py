@@ -228,7 +228,7 @@ def test_a_client_whose_input_is_untested_is_only_reported(puppets, supervise, t
     exporter = supervise("", "act", "--rules-dir", home / "rules")
     exporter.until_state("plain", "idle")
     a.answer("@A → @PLAIN: hello")
-    exporter.until_audited("plain", "message", "refused", "has not been tested")
+    exporter.until_audited("plain", "message", "refused", "cannot type into")
     until(lambda: exporter.escalated("undelivered"))
-    assert "has not been tested" in exporter.run("approve", "plain").stderr
+    assert "cannot type into" in exporter.run("approve", "plain").stderr
     assert tmux("capture-pane", "-p", "-t", pane).strip() == "ready"

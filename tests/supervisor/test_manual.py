@@ -76,7 +76,7 @@ def test_the_command_answers_each_kind_of_need(puppets, supervise):
     for name in list(words)[:-1]:
         exporter.need_of(name)
 
-    assert "no answer" in exporter.run("answer", "once", "sure").stderr
+    assert "does not answer" in exporter.run("answer", "once", "sure").stderr
     assert "no open dialog" in exporter.run("answer", "resting", "yes").stderr
     assert not any(puppets.typed.values())
     runs = together(*(lambda name=name: exporter.run("answer", name, *words[name]) for name in words))
@@ -104,7 +104,7 @@ def test_the_command_finds_a_dialog_that_no_poll_has_seen_and_not_one_that_was_d
     assert exporter.run("dismiss", "dismissed").returncode == 0  # It returns just after a poll.
     new.call("Bash", "make db-reset", ask=True)
     assert exporter.run("answer", "new", "yes").returncode == 0
-    assert "is no open need" in exporter.run("answer", "dismissed", "yes").stderr
+    assert "is not an open need" in exporter.run("answer", "dismissed", "yes").stderr
     assert (puppets.typed["new"], puppets.typed["dismissed"]) == ("1", "")
 
 

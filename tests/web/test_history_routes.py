@@ -33,7 +33,7 @@ BAD_BODIES = (
     ("looked", {"mark": 1}, "$.mark"),
     ("looked", {"mark": "yesterday"}, "`mark`"),
     ("digest", {}, "either `since` or `after`"),
-    ("digest", {"since": 1e300}, "no time"),
+    ("digest", {"since": 1e300}, "not a time"),
     ("digest", {"after": "[]"}, "`mark`"),
 )
 

@@ -167,7 +167,7 @@ def test_another_port_of_the_same_host_can_neither_read_nor_act_nor_frame(browse
         page.goto(f"http://{host}:{port}/")
         assert page.evaluate(ATTEMPTS, exporter) == ["its own server"]
         page.get_by_role("button").click()
-        expect(page.locator("body")).to_contain_text("foreign to this exporter")
+        expect(page.locator("body")).to_contain_text("is not allowed here")
         assert served.metric("panewatch_signed_in_devices") == 1
 
         allowed = f"http://{host}:{framable}/"

@@ -10,34 +10,22 @@ from panewatch import __version__
 from panewatch.errors import UserError
 from panewatch.printable import printable
 
-# In the order that --help lists them. The module holds a click command of the same name.
-_MODULES = {
-    "up": "up",
-    "serve": "serve",
-    "service": "service",
-    "open": "sign_in",
-    "devices": "sign_in",
-    "status": "status",
-    "statusline": "statusline",
-    "jump": "jump",
-    **dict.fromkeys(("needs", "dismiss"), "needs"),
-    "show": "show",
-    "wait": "wait",
-    "answer": "answer",
-    "report": "report",
-    "digest": "digest",
-    "history": "history",
-    "doctor": "doctor",
-    "notify": "notify",
-    "explain": "explain",
-    "record": "record",
-    "tasks": "tasks",
-    **dict.fromkeys(("scan", "send", "approve", "deny"), "supervise"),
-    **dict.fromkeys(("start", "resume"), "launch"),
-    **dict.fromkeys(("registry", "audit"), "audit"),
-    "try-rules": "try_rules",
-    "completion": "shells",
+# Each command's module, in the groups and the order of --help. The module holds a click command of the same name.
+_GROUPS = {
+    "Run panewatch": {"up": "up", "serve": "serve", "service": "service"},
+    "See what needs you": {"open": "sign_in", "status": "status", "needs": "needs", "show": "show", "wait": "wait"},
+    "Respond": {"answer": "answer", "jump": "jump", "dismiss": "needs"},
+    "History and cost": {"report": "report", "digest": "digest", "history": "history"},
+    "Set up": {"notify": "notify", "devices": "sign_in", "statusline": "statusline", "completion": "shells"},
+    "Troubleshoot": {"doctor": "doctor", "explain": "explain", "record": "record", "tasks": "tasks"},
+    "Supervise (most need --supervisor)": {
+        **dict.fromkeys(("scan", "send", "approve", "deny"), "supervise"),
+        **dict.fromkeys(("start", "resume"), "launch"),
+        **dict.fromkeys(("audit", "registry"), "audit"),
+        "try-rules": "try_rules",
+    },
 }
+_MODULES = {name: module for group in _GROUPS.values() for name, module in group.items()}
 
 
 class _Commands(click.Group):
@@ -51,11 +39,23 @@ class _Commands(click.Group):
         command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, _MODULES))
+        for title, names in _GROUPS.items():
+            commands = {name: command for name in names if (command := self.get_command(ctx, name))}
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(name.ljust(width), each.get_short_help_str(100)) for name, each in commands.items()]
+                )
+
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__, "--version", prog_name="panewatch", message="%(prog)s %(version)s")
 def panewatch() -> None:
-    """Tells you which coding agent in tmux needs you, why, and since when."""
+    """Tells you which coding agent in tmux needs you, why, and since when.
+
+    To begin, run `panewatch up --install`, or add --demo to try it on simulated agents.
+    """
 
 
 def main() -> None:

@@ -93,7 +93,8 @@ def _asked_by(agent: AgentView, remote: Remote) -> Asked:
     if not agent.need:
         if agent.state is State.WAITING:
             raise UserError(
-                f"The dialog of {agent.name} is no open need, as after `dismiss`, so nothing was typed. Go to its pane."
+                f"The dialog of {agent.name} is not an open need, so nothing was typed. If you dismissed it, "
+                "go to its pane."
             )
         return Asked(agent=agent.name, reply_forms=("text",))
     # A new dialog's options are known only once its pane has been captured.

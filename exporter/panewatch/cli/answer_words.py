@@ -72,7 +72,7 @@ def reply_from(words: Sequence[str], asked: Asked, is_text: bool) -> Reply:
         return Reply("no", text=whole)
     plain = [{"no_with_words": "no WORDS"}.get(form, form) for form in forms if form not in ("option", "text")]
     choices = "; ".join([*plain, *(f'"{each.label}"' for each in offer.options if "option" in forms)])
-    raise UserError(f"That is no answer to the dialog of {asked.agent}, so nothing was typed. Give one of: {choices}.")
+    raise UserError(f"That does not answer the dialog of {asked.agent}, so nothing was typed. Give one of: {choices}.")
 
 
 def _to_questions(words: Sequence[str], questions: Sequence[Question], is_text: bool, declines: bool) -> Reply:

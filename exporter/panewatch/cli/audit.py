@@ -33,7 +33,7 @@ _MAX_IMPORT_BYTES = 8 * 1024 * 1024
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, one line for each row.")
 @with_remote()
 def audit(remote: Remote, agent: str | None, limit: int, patterns: bool, as_json: bool) -> None:
-    """Show the supervisor's latest decisions and keys."""
+    """Show what the supervisor has decided and typed."""
     state_dir = remote.settings.state_dir
     if patterns:
         asked = remote.is_named and msgspec.convert(remote.get("/api/supervisor/patterns"), Patterns)
@@ -75,7 +75,7 @@ def _described(found: Patterns) -> str:
 
 @click.group()
 def registry() -> None:
-    """Keep the history of which conversation each agent had."""
+    """Import or export which conversation each agent had."""
 
 
 @registry.command()

@@ -28,7 +28,7 @@ _EXPORTER_SECONDS = 3.0
 def digest(
     remote: Remote, since: str | None, until: str | None, timezone: str | None, wants_json: bool, wants_markdown: bool
 ) -> None:
-    """Tell what finished, changed, failed and waited, and what it cost.
+    """Summarise what agents finished, changed and cost.
 
     Without --since it goes on from the last such digest, or the first time from 24 hours ago. It needs no exporter,
     but asks one that runs which needs are open.

@@ -1,4 +1,4 @@
-"""`panewatch doctor`: checks the set-up, and says how to mend it."""
+"""`panewatch doctor`: checks the set-up, and says how to fix it."""
 
 import itertools
 import os
@@ -44,9 +44,9 @@ def _with_ports(command: Command) -> Command:
 @_with_ports
 @with_remote("listen", *LOOKING, "redis_url", "notify", "notify_after", "public_url", "supervisor", warn=False)
 def doctor(remote: Remote, **ports: int | None) -> None:
-    """Check the set-up, and say how to mend it.
+    """Check the set-up, and say how to fix what is wrong.
 
-    It changes nothing, and pages nobody. The exit status is 1 if a check fails.
+    It changes nothing, and sends no notification. The exit status is 1 if a check fails.
     """
     stack = replace(remote.settings.stack, **{key: port for key, port in ports.items() if port})
     settings = replace(remote.settings, stack=stack)

@@ -26,7 +26,7 @@ from panewatch.text.local_time import local_time
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON for each target.")
 @with_remote(*LOOKING)
 def explain(remote: Remote, targets: tuple[str, ...], as_json: bool) -> None:
-    """Show a verdict and its evidence.
+    """Explain why an agent is shown in its state.
 
     A TARGET is a live agent, or the folder of a recording.
     """

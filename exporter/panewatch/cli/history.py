@@ -31,7 +31,7 @@ from panewatch.storage.history_format import HISTORY
 
 @click.group()
 def history() -> None:
-    """Search past conversations, or purge their text."""
+    """Search past conversations, or delete their stored text."""
 
 
 @history.command()

@@ -87,7 +87,7 @@ def _for_named_folder(settings: Settings) -> Settings:
     if not flags.get("claude_dir"):
         return settings
     if not os.path.isdir(settings.claude_dir):
-        click.echo(printable(f"panewatch: warning: --claude-dir {settings.claude_dir} is no folder."), err=True)
+        click.echo(printable(f"panewatch: warning: --claude-dir {settings.claude_dir} is not a folder."), err=True)
     if flags.get("state_dir"):
         return settings
     usual = ConfigSource({}, os.environ, flags.get("config")).load().settings

@@ -33,8 +33,8 @@ def start(remote: Remote, agents: tuple[str, ...], as_json: bool) -> None:
 
 @click.command()
 @click.argument("agent", required=False)
-@click.option("--all", "everyone", is_flag=True, help="Those that were lost with tmux or the machine, or crashed.")
-@click.option("--earlier", is_flag=True, help="With --all, also those lost before the last fleet was.")
+@click.option("--all", "everyone", is_flag=True, help="Resume those that crashed, or were lost with tmux or a reboot.")
+@click.option("--earlier", is_flag=True, help="With --all, also those lost before the latest reboot or crash.")
 @click.option("--dry-run", is_flag=True, help="Show what would run, and open nothing.")
 @click.option("--keep-permissions", is_flag=True, help="Also repeat the flags that let a client act unasked.")
 @click.option("--session", metavar="ID", help="The conversation. Default: its last in the registry.")
@@ -52,7 +52,7 @@ def resume(
     ask: bool,
     as_json: bool,
 ) -> None:
-    """Take up AGENT's conversation again, or bring all back after a reboot."""
+    """Resume AGENT's conversation, or all of them after a reboot."""
     if everyone == bool(agent):
         raise click.UsageError("Name an AGENT, or give --all, but not both.")
     if (session or ask) if everyone else earlier:

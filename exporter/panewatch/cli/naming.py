@@ -75,7 +75,9 @@ def _by_part(present: Present, texts: Mapping[str, PrivateText], wanted: str, to
     (agent,) = fits
     begins_word = any(re.search(rf"(?<![a-z0-9]){re.escape(part)}", text) for text in searched(agent))
     if to_type and not (begins_word and len(part) >= _SHORTEST_PART_TO_TYPE):
-        raise UserError(f"{wanted!r} is too little to type by. If you mean {agent.name}, give that name.")
+        raise UserError(
+            f"{wanted!r} is not a whole name, so nothing was typed. If you mean {agent.name}, give that name."
+        )
     return agent
 
 

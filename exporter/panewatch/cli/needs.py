@@ -51,7 +51,7 @@ def _described(need: dict[str, Any], present: Present) -> str:
 @click.argument("target", shell_complete=targets)
 @with_remote()
 def dismiss(remote: Remote, target: str) -> None:
-    """End a need without answering it. TARGET is a need's id or an agent."""
+    """Clear a need without answering it. TARGET is a need's id or an agent."""
     agent = find_target(remote, ask_exporter(remote), target)
     if not agent.need:
         raise UserError(f"{agent.name} has no open need. `panewatch needs` lists the open ones.")

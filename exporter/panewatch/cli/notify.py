@@ -16,7 +16,7 @@ from panewatch.server.notifications.sender import DEADLINE_SECONDS, checked_chan
 @click.option("--test", is_flag=True, help="Send a test to each channel, and report on each.")
 @with_remote("listen", "notify", "public_url")
 def notify(remote: Remote, test: bool) -> None:
-    """Try the channels through which you are notified.
+    """Send a test notification, with --test.
 
     It tries those of the running exporter. If that has none, or with --notify, it tries those of the settings.
     The exit status is 1 if one fails.

@@ -32,7 +32,7 @@ def report(
     wants_json: bool,
     wants_csv: bool,
 ) -> None:
-    """Add up the tokens and cost of past conversations.
+    """Report the tokens and cost of past conversations.
 
     It reads the clients' own logs, and needs no exporter.
     """

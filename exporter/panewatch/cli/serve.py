@@ -10,7 +10,7 @@ from panewatch.config.settings import Settings
 @click.command()
 @with_settings()
 def serve(settings: Settings) -> None:
-    """Run the exporter: /metrics, the live page and the API."""
+    """Run the exporter alone: the web page, the API and /metrics."""
     from panewatch import service
     from panewatch.server.runtime import Reloadable
 

@@ -16,6 +16,7 @@ from panewatch.cli.remote import Remote
 from panewatch.cli.service_job import dropped_settings, flags_in, job_for
 from panewatch.cli.up import up, with_stack_flags
 from panewatch.clients.registry import load_clients
+from panewatch.config.hosts import parse_hosts
 from panewatch.config.load import ConfigSource, load_settings
 from panewatch.config.settings import Settings, StackSettings
 from panewatch.errors import UserError
@@ -38,13 +39,13 @@ _LOG_LINES = 5
 
 @click.group()
 def service() -> None:
-    """Run `up` in the background from each login, under systemd or launchd."""
+    """Run `up` in the background at login, with systemd or launchd."""
 
 
 @service.command(context_settings={"ignore_unknown_options": True})
 @click.argument("flags", nargs=-1, type=click.UNPROCESSED, metavar="[FLAGS OF UP]...")
 def install(flags: tuple[str, ...]) -> None:
-    """Write the unit and start it, or update and restart it.
+    """Install and start the service, or update and restart it.
 
     The service runs `panewatch up --install` with the flags that you give here: see `panewatch up -h`.
     It keeps this shell's PATH, the clients' folders, proxies and PANEWATCH_* variables.
@@ -65,6 +66,7 @@ def install(flags: tuple[str, ...]) -> None:
     _say(f"Its log: {manager.log}")
     _say(manager.lifetime())
     _warn_of_unwatched_tmux(settings, job)
+    _warn_of_missing_ssh_agent(settings)
 
 
 @service.command()
@@ -134,7 +136,7 @@ def _report_start(manager: Manager, settings: Settings) -> None:
         if not manager.is_running():
             for line in manager.last_output().splitlines()[-_LOG_LINES:]:
                 _say(f"  {line}")
-            remedy = "Mend that and install again, or run `panewatch service uninstall`."
+            remedy = "Fix that and install again, or run `panewatch service uninstall`."
             raise UserError(f"The service stopped as it started, and will keep trying. See {manager.log}. {remedy}")
         if time.monotonic() > deadline:
             _say(f"The service has started, but after {_START_SECONDS} s nothing answers at {settings.url}.")
@@ -143,7 +145,7 @@ def _report_start(manager: Manager, settings: Settings) -> None:
     _say(f"The service is running: {settings.url}")
     sign_in, doctor = (shlex.join(["panewatch", name, *_flags_to_reach(settings)]) for name in ("open", "doctor"))
     _say(f"Sign in with: {sign_in}")
-    _say(f"The servers join as they are found or downloaded. `{doctor}` says how each fares.")
+    _say(f"The servers join as they are found or downloaded. `{doctor}` shows the state of each.")
 
 
 def _answers(settings: Settings) -> bool:
@@ -168,6 +170,12 @@ def _warn_of_unwatched_tmux(settings: Settings, job: Job) -> None:
     if not settings.tmux_socket:
         for socket in set(user_sockets(os.environ)) - set(user_sockets(job.environ)):
             _say(f"It will not find this tmux server. To watch it, install again with: --tmux-socket {socket}")
+
+
+def _warn_of_missing_ssh_agent(settings: Settings) -> None:
+    """A shell's ssh-agent may end with its login, so the service is not given it."""
+    if os.environ.get("SSH_AUTH_SOCK") and any(host.ssh for host in parse_hosts(settings.host)):
+        _say("It may not find this shell's ssh-agent. If ssh cannot log in, set IdentityAgent in ~/.ssh/config.")
 
 
 def _say_what_is_kept(job: Job) -> None:

@@ -90,7 +90,7 @@ _SHELLS: dict[str, type[ShellComplete]] = {"bash": _Bash, "zsh": ZshComplete, "f
 @click.argument("shell", type=click.Choice(list(_SHELLS)))
 @click.pass_context
 def completion(context: click.Context, shell: str) -> None:
-    """Print the script that completes commands and agents' names.
+    """Print the tab-completion script for your shell.
 
     \b
     In ~/.bashrc:                   eval "$(panewatch completion bash)"

@@ -28,7 +28,7 @@ def status(remote: Remote, watch: bool, as_json: bool, line: bool) -> None:
     It asks the running exporter. If there is none, it takes a single look itself.
     """
     if as_json and line:
-        raise UserError("--json and --line are two forms of the same answer. Give one of them.")
+        raise UserError("Give --json or --line, and not both.")
     if not watch:
         _print(remote, as_json, line)
         return

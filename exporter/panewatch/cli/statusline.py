@@ -10,7 +10,7 @@ from panewatch import quick_statusline
 @click.option("--config", metavar="FILE", help="The config file that names that folder.")
 @click.argument("command", nargs=-1, type=click.UNPROCESSED)
 def statusline(state_dir: str | None, config: str | None, command: tuple[str, ...]) -> None:
-    """Note Claude Code's exact limits and context size, as its status line.
+    """Be Claude Code's status line, to record exact usage limits.
 
     It passes its input on to COMMAND, your own status line, whose output and exit status are its own. With none, it
     prints the model, the context and the limits. Put this in ~/.claude/settings.json:

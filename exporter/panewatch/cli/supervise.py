@@ -41,7 +41,7 @@ _as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @_as_json
 @with_remote(*LOOKING)
 def scan(remote: Remote, clear: bool, as_json: bool) -> None:
-    """Make the round, and report what needs you. It types nothing, and needs no exporter."""
+    """List what the supervisor has left for you. It types nothing, and needs no exporter."""
     try:
         report = remote.get(f"{_API}/scan")
     except NoExporter:
@@ -163,5 +163,5 @@ def _verdict_command(name: str, about: str) -> click.Command:
     return command
 
 
-approve = _verdict_command("approve", "Say yes, once, to the permission or plan dialog of AGENT.")
-deny = _verdict_command("deny", "Press Escape at the permission or plan dialog of AGENT.")
+approve = _verdict_command("approve", "Approve the permission or plan dialog of AGENT, once.")
+deny = _verdict_command("deny", "Deny the permission or plan dialog of AGENT, with Escape.")

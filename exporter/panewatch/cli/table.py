@@ -67,7 +67,9 @@ def _report(present: Present, width: int, most_rows: int) -> Group:
         if each.read_failure
     )
     if present.is_single_look:
-        parts.append(Text("This is a single look. `panewatch serve` also tells stalls, crashes and how long.", "dim"))
+        parts.append(
+            Text("No exporter is running. Start `panewatch up` to also see stalls, crashes and waiting times.", "dim")
+        )
     return Group(*parts)
 
 

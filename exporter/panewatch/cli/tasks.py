@@ -22,7 +22,7 @@ def tasks(files: tuple[str, ...], as_json: bool) -> None:
             count = read_spec(file)
         except UnreadableFile as error:
             failed = True
-            click.echo(printable(f"panewatch: Cannot read {file}: {error}. Mend it, or name another file."), err=True)
+            click.echo(printable(f"panewatch: Cannot read {file}: {error}. Fix it, or name another file."), err=True)
             if as_json:
                 click.echo(json.dumps({"file": file, "done": None, "total": None, "error": str(error)}))
         else:

@@ -56,7 +56,7 @@ def try_rules(
     project: str,
     as_json: bool,
 ) -> None:
-    """Say what the supervisor's rules would answer. It runs nothing, and needs no exporter.
+    """Test your auto-approval rules on a command. It runs nothing, and needs no exporter.
 
     Put each shell LINE in quotes. A LINE of - is read from standard input.
     """
@@ -76,7 +76,7 @@ def try_rules(
 
     if action != "transcripts":
         if not os.path.isdir(project):
-            raise UserError(f"--dir is {project}, which is no folder. Name the agent's project.")
+            raise UserError(f"--dir is {project}, which is not a folder. Name the agent's project.")
         kind = {None: Action.COMMAND, "write": Action.WRITE, "read": Action.READ}[action]
         targets = (
             sys.stdin.buffer.read().decode(errors="replace").removesuffix("\n") if each == "-" else each

@@ -55,7 +55,12 @@ def _port_option(part: Part) -> Callable[[Command], Command]:
 @_port_option(PARTS[1])
 @_port_option(PARTS[2])
 @_stack_option("alertmanager_config", "Your own Alertmanager config, as for Slack or PagerDuty.", metavar="FILE")
-@_stack_option("scrape", "Also scrape another host's exporter; repeatable.", metavar="NAME=HOST:PORT", multiple=True)
+@_stack_option(
+    "scrape",
+    "Add another machine to dashboards and alerts only (see --host); repeatable.",
+    metavar="NAME=HOST:PORT",
+    multiple=True,
+)
 @_stack_option("without", "Leave out prometheus, alertmanager or grafana; repeatable.", metavar="SERVER", multiple=True)
 @_stack_option("containers", "Use compose even for the servers on PATH.", is_flag=True, default=None)
 @_stack_option(

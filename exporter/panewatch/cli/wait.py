@@ -42,7 +42,7 @@ def _check_timeout(context: click.Context, parameter: click.Parameter, seconds: 
 def wait(
     remote: Remote, names: tuple[str, ...], states: tuple[str, ...], takes_any: bool, timeout: float, as_json: bool
 ) -> None:
-    """Wait until an agent needs a person or comes to rest.
+    """Wait until an agent needs you or has finished.
 
     With several, it ends as soon as one needs a person, or when all have stopped.
 

@@ -11,11 +11,11 @@ def why_unanswerable(agent: Agent) -> str | None:
     if agent.state is State.EXITED:
         return "It has exited."
     if answerer_for(agent.kind) is None:
-        return f"Answering a {agent.kind} client has not been tested. Go to its pane."
+        return f"{agent.kind} agents cannot be answered from here. Go to its pane."
     if agent.open_command:
-        return "It is a background session, whose input has not been tested. Open it in a terminal."
+        return "It runs in the background, where nothing can be typed. Open it in a terminal."
     if agent.pid is None:
-        return "Its process is out of sight, behind ssh or in a container. Go to its pane."
+        return "It runs behind ssh or in a container, where keys cannot be checked. Go to its pane."
     return None
 
 

@@ -48,7 +48,7 @@ def _overlay(clients: dict[str, Client], kind: str, file: Path) -> None:
     rules = copy.copy(client.rules)
     rules.overlay(_read(file), str(file))
     if not rules.process:
-        problem = f"{file} names no process, and `{kind}` is no known client. {did_you_mean(kind, clients)}".strip()
+        problem = f"{file} names no process, and `{kind}` is not a known client. {did_you_mean(kind, clients)}".strip()
         raise UserError(f'{problem} For a new one, add a first line such as: process = ["{kind}"]')
     clients[kind] = type(client)(kind, rules)
 

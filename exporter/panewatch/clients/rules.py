@@ -131,7 +131,7 @@ def _rule(text: RuleText, origin: str) -> _Rule:
     state = State(text.state)
     if text.reason is not None and text.reason not in (reasons := REASONS.get(state, ())):
         remedy = f"Use one of: {', '.join(reasons)}." if reasons else "Leave it out."
-        raise UserError(f"{origin}: {text.reason!r} is no reason for `{state}`. {remedy}")
+        raise UserError(f"{origin}: {text.reason!r} is not a reason for `{state}`. {remedy}")
     if not (text.pattern or text.title):
         raise UserError(f"{origin} would match every screen. Give it a `pattern` or a `title`.")
     unless = _compiled(text.unless, origin) if text.unless else None

@@ -158,7 +158,7 @@ def _read(file: Path) -> str:
     try:
         return read_text(file, MAX_CONFIG_BYTES)
     except UnreadableFile as error:
-        raise UserError(f"Cannot read {file}: {error}. Mend it, or name another file.") from None
+        raise UserError(f"Cannot read {file}: {error}. Fix it, or name another file.") from None
 
 
 def _parse_toml(text: str, file: Path) -> dict[str, Any]:
@@ -167,7 +167,7 @@ def _parse_toml(text: str, file: Path) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         number = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(number[1]) - 1] if number else ""
-        remedy = next((remedy for sign, remedy in _TYPING_FAULTS if re.search(sign, line)), "Mend that line.")
+        remedy = next((remedy for sign, remedy in _TYPING_FAULTS if re.search(sign, line)), "Fix that line.")
         raise UserError(f"{file} is not valid TOML: {error}. {remedy}") from None
 
 

@@ -70,7 +70,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         str, _about("DIR", "Your screen rules, one KIND.toml per client. Default: ~/.config/panewatch/rules.")
     ] = ""
     stuck_after: Annotated[
-        float, Meta(gt=0, le=1e9), _about("SECONDS", "How long nothing may advance before an agent is stuck.")
+        float, Meta(gt=0, le=1e9), _about("SECONDS", "How long an agent may make no progress before it is stuck.")
     ] = 300.0
     poll_interval: Annotated[float, Meta(ge=0.05, le=60), _about("SECONDS", "How often panes are polled.")] = 0.5
     spec_refresh: Annotated[
@@ -83,7 +83,9 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         tuple[str, ...],
         _about("NAME=ADDRESS", "Also show another machine's agents, by ssh://, http:// or https://; repeatable."),
     ] = ()
-    allow_host: Annotated[tuple[str, ...], _about("NAME", "A further Host or Origin to admit; repeatable.")] = ()
+    allow_host: Annotated[
+        tuple[str, ...], _about("NAME", "Another host name by which this exporter is reached; repeatable.")
+    ] = ()
     public_url: Annotated[str, _about("URL", "The page's address from your other devices, for links.")] = ""
     loopback_access: Annotated[
         Literal["open", "token"],
@@ -93,7 +95,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     tls_key: Annotated[str, _about("FILE", "The certificate's private key.")] = ""
     notify: Annotated[tuple[str, ...], _about("URL", "Send notifications to this Apprise URL; repeatable.")] = ()
     notify_after: Annotated[
-        float, Meta(ge=0, le=1e9), _about("SECONDS", "How long a need must stand unseen before you are told.")
+        float, Meta(ge=0, le=1e9), _about("SECONDS", "How long an agent waits unseen before you are notified.")
     ] = 20.0
     redis_url: Annotated[str, _about("URL", "Also publish events to this Redis server.")] = ""
     redis_channel: Annotated[str, Meta(min_length=1), _about("NAME", "The Redis channel.")] = "panewatch:events"

@@ -42,7 +42,7 @@ def copy_needs(database: sqlite3.Connection, state_dir: Path) -> None:
 
 
 def _rows(state_dir: Path, query: str, values: Sequence[object] = ()) -> list[Any]:
-    """Empty where no exporter has run, or its file is of another format or damaged. That is the exporter's to mend."""
+    """Empty where no exporter has run, or its file is of another format or damaged. The exporter deals with those."""
     address = f"{(state_dir / AGENT_STATE.file_name).as_uri()}?mode=ro"
     with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True, timeout=2.0)) as database:
         return database.execute(query, values).fetchall()

@@ -209,9 +209,9 @@ def _case(folder: Path) -> dict[str, Any]:
     try:
         case = json.loads(_text(folder / "case.json") or "{}")
     except (ValueError, RecursionError) as error:
-        raise UserError(f"{folder / 'case.json'} is not valid JSON: {error}. Mend it, or remove it.") from None
+        raise UserError(f"{folder / 'case.json'} is not valid JSON: {error}. Fix it, or remove it.") from None
     if not isinstance(case, dict):
-        raise UserError(f"{folder / 'case.json'} holds no JSON object. Mend it, or remove it.")
+        raise UserError(f"{folder / 'case.json'} holds no JSON object. Fix it, or remove it.")
     return case
 
 
@@ -227,4 +227,4 @@ def _text(file: Path) -> str:
     try:
         return read_text(file, _MAX_TEXT_BYTES) if file.exists() else ""
     except UnreadableFile as error:
-        raise UserError(f"Cannot read {file}: {error}. Mend it, or record again.") from None
+        raise UserError(f"Cannot read {file}: {error}. Fix it, or record again.") from None

@@ -169,7 +169,7 @@ class ServerThread(threading.Thread):
         if self._told_url:
             return read
         if self._binary:
-            return f"{read}, and if its config is at fault, mend that and run `up` again."
+            return f"{read}, and if its config is at fault, fix that and run `up` again."
         with_install = "" if self._registry.plan.settings.stack.install else "`up --install`, "
         return f"{read}, or get it without Docker ({with_install}{self.part.how_to_get})."
 

@@ -53,7 +53,7 @@ class AgentStore:
             self._recount_unreadable()
         except (sqlite3.Error, OSError) as error:
             raise UserError(
-                f"Cannot open {file}: {error}. Free some space, mend its permissions, or use another --state-dir."
+                f"Cannot open {file}: {error}. Free some space, fix its permissions, or use another --state-dir."
             ) from None
         # A file without the first was last saved by a release that kept no marks, or is new.
         self.counted = CountedEvents(self._query, self.total("marked_since") or self.total("saved_at") or time.time())

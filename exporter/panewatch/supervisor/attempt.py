@@ -51,7 +51,7 @@ class Attempt:
         self._request = agent.request or Request()
         self._client = worker.run(lambda it: it.components.clients[agent.kind])
         if not (answerer := self._client.answerer):
-            raise NotAnswered("held", f"Answering a {agent.kind} client has not been tested. Go to its pane.")
+            raise NotAnswered("held", f"{agent.kind} agents cannot be answered from here. Go to its pane.")
         self._answerer = answerer
         self.records = NeedRecords(agent, self._client, runtime.hub)
         self._steps: Sequence[Step] = ()

@@ -55,7 +55,7 @@ class LaunchPlan(Struct, frozen=True, kw_only=True):
 
 def starter_of(client: Client | None, kind: str) -> Starter:
     if not client or not client.starter:
-        raise UserError(f"Starting a {kind} client has not been tested. Start it by hand.")
+        raise UserError(f"panewatch cannot start {kind} agents. Start it yourself.")
     return client.starter
 
 

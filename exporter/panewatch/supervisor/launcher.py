@@ -122,7 +122,7 @@ class Launcher:
         if not entry.pid:
             return structs.replace(launch, outcome="skipped", note="It ran behind ssh or in a container.")
         if not client or not client.starter:
-            return structs.replace(launch, outcome="skipped", note=f"Resuming {entry.kind} has not been tested.")
+            return structs.replace(launch, outcome="skipped", note=f"{entry.kind} agents cannot be resumed.")
         if holder := self._holder(entry.session_id, snapshot):
             return structs.replace(launch, agent=holder.agent, outcome="running", pane=holder.pane)
         if snapshot.roster.get(entry.id, entry).status in ("running", "closed"):

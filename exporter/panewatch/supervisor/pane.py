@@ -61,9 +61,9 @@ class InputView(NamedTuple):
 def untypable(agent: Agent) -> str | None:
     """Why no rule or message will ever type into this agent."""
     if keyboard_for(agent.kind) is None:
-        return f"the input of a {agent.kind} client has not been tested"
+        return f"the supervisor cannot type into {agent.kind} agents"
     if agent.open_command:
-        return "it is a background session, whose input has not been tested"
+        return "it runs in the background, where nothing can be typed"
     if agent.pid is None and agent.state is not State.EXITED:
         return "its process is out of sight, behind ssh or in a container"
     return None

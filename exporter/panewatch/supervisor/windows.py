@@ -25,7 +25,7 @@ class ResumedPane(NamedTuple):
 def located(plan: LaunchPlan, watched: Sequence[str], environ: Mapping[str, str]) -> LaunchPlan:
     """With the socket, PATH and program that it will really have. Raises if it cannot run."""
     if not os.path.isdir(plan.cwd):
-        remedy = "Create it, or mend `dir`." if not plan.placement.resumes else "Put it back, and try again."
+        remedy = "Create it, or correct `dir`." if not plan.placement.resumes else "Put it back, and try again."
         raise UserError(f"The directory of {plan.agent}, {plan.cwd}, does not exist. {remedy}")
     socket = _in_sight(plan.placement.socket, watched, environ)
     path = _search_path(plan.search_path, socket)

@@ -32,7 +32,7 @@ def check_reload(remote: Remote) -> Iterator[Finding]:
     except msgspec.ValidationError:
         raise OtherVersion(remote.url) from None
     if status.error:
-        yield Finding("fail", status.failure_text, "The exporter takes the file as soon as it is mended.")
+        yield Finding("fail", status.failure_text, "The exporter takes the file as soon as it is fixed.")
     if status.need_restart:
         yield Finding("warn", status.restart_text, "Restart the exporter, or undo them.")
     if not (status.error or status.need_restart):

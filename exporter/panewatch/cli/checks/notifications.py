@@ -80,7 +80,7 @@ def _check_choices(status: NotificationStatus) -> Iterator[Finding]:
         yield Finding("note", f"You are not told of these kinds of need: {', '.join(left_out)}.")
     private = "with" if status.private_text else "without"
     yield Finding(
-        "ok", f"A need is told once it has stood unseen for {status.notify_after:g} s, {private} private text."
+        "ok", f"You are notified once a need has gone unseen for {status.notify_after:g} s, {private} private text."
     )
     if status.quiet_hours:
         now = ", and it is quiet now" if status.is_quiet else ""

@@ -48,7 +48,7 @@ def _check_server(socket: str) -> Finding:
         result = run_tmux(socket, ["list-panes", "-a", "-F", "#{pane_id}"])
         unattachable = why_not_attachable(socket)
     except TmuxHung:
-        remedy = "It may be stopped or swamped: find it with `ps`, and resume it with `kill -CONT PID`."
+        remedy = "It may be stopped or overloaded: find it with `ps`, and resume it with `kill -CONT PID`."
         return Finding("fail", f"The server at {socket} does not answer.", remedy)
     if result.code and result.err != "no current target":
         return Finding("fail", f"The server at {socket} gave no listing: {result.err}.", cause_of_refusal(result.err))

@@ -68,7 +68,7 @@ async def had_first_look(hub: Hub) -> bool:
 
 
 def not_ready() -> web.Response:
-    return refusal(503, "The exporter has not yet had its first look at tmux. Try again in a moment.")
+    return refusal(503, "The exporter is still starting. Try again in a moment.")
 
 
 async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:

@@ -56,7 +56,7 @@ class _Routes:
         if (start.since is None) == (start.after is None):
             raise UserError("Give either `since` or `after`, as in the `start` of an earlier digest.")
         if start.since is not None and not 0 <= start.since <= END_OF_TIME:
-            raise UserError(f"`since` is {start.since:g}, which is no time in Unix seconds.")
+            raise UserError(f"`since` is {start.since:g}, which is not a time in Unix seconds.")
         after = None if start.after is None else read_mark(start.after)
         return await self._digest(start.since, after, time.time(), zone)
 

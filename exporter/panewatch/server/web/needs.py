@@ -43,7 +43,7 @@ def install(app: web.Application, runtime: Runtime) -> None:
                 await asyncio.sleep(_CHECK_SECONDS)
                 if all(map(is_done, having(need_id))):
                     return json_reply({"id": need_id})
-            return refusal(503, "The exporter is not polling, and will see to it once it does. See its log.")
+            return refusal(503, "The exporter is not polling, and will do this once it is. See its log.")
 
         return handle
 

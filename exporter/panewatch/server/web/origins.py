@@ -121,4 +121,4 @@ def _admitted(name: str) -> _Authority:
 
 def _foreign(header: str, value: str) -> web.Response:
     remedy = "If it is yours, start the exporter with that address as --public-url, or that name as --allow-host."
-    return refusal(403, f"The {header} {value[:200]!r} is foreign to this exporter. {remedy}")
+    return refusal(403, f"The {header} {value[:200]!r} is not allowed here. {remedy}")

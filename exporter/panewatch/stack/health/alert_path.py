@@ -106,7 +106,7 @@ class AlertPath:
             return "unproved", f"{unproved}: its config does not send {WATCHDOG} there as a heartbeat.", remedy
         remedy = (
             f"Its config must name {self.exporter}/api/alerts, and the token in the state folder's file "
-            "`webhook-token`. Its log has the cause. Mend that, and restart it or `panewatch up`."
+            "`webhook-token`. Its log has the cause. Fix that, and restart it or `panewatch up`."
         )
         return "broken", "Alertmanager's alerts do not reach the exporter's webhook.", remedy
 

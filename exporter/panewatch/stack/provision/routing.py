@@ -35,7 +35,7 @@ class Routing:
         except (yaml.YAMLError, RecursionError) as error:
             mark = getattr(error, "problem_mark", None)
             problem = f"line {mark.line + 1}: {getattr(error, 'problem', '')}" if mark else str(error).split("\n")[0]
-            raise UserError(f"{self._file} is not valid YAML: {problem}. Mend it.") from None
+            raise UserError(f"{self._file} is not valid YAML: {problem}. Fix it.") from None
         if not isinstance(root, yaml.MappingNode):
             raise UserError(f"{self._file} is no Alertmanager config. Start from {bundled('alerts/alertmanager.yml')}.")
         self._values = list(_scalars("", root, set()))

@@ -1,4 +1,4 @@
-// What the exporter has told, over a connection that mends itself. Addresses are relative, for a proxy's prefix.
+// What the exporter has told, over a connection that reconnects by itself. Addresses are relative, for a proxy's prefix.
 
 import { forgetTransitions, noteState, refetchTransitions } from "./transitions.js";
 import { redraw, redrawSoon } from "./redraw.js";
