@@ -1,6 +1,6 @@
 """Simulates the use of one window of a usage limit, and scores the forecasts that its readings give.
 
-`python -m tests.core.limit_traces` prints the table in docs/usage-limits.md.
+`python -m tests.core.limit_traces` prints the table in docs/reference/accuracy.md.
 """
 
 import math

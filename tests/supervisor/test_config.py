@@ -47,7 +47,8 @@ def test_nothing_is_answered_or_prompted_by_default(home):
 
 def test_the_manuals_examples_load_and_it_names_every_key(home):
     docs = Path(__file__).parents[2] / "docs"
-    manual = "".join((docs / f"{page}.md").read_text() for page in ("supervisor", "messages", "rules", "resume"))
+    pages = ("supervisor", "messages", "rules", "resume", "reference/supervisor")
+    manual = "".join((docs / f"{page}.md").read_text() for page in pages)
     examples = "\n".join(re.findall(r"```toml\n(.*?)```", manual, re.DOTALL))
     config = load(home, examples)
     assert config.allow and config.routes and config.agents and config.nudge and config.continue_

@@ -1,4 +1,4 @@
-"""Decides how a turn ended, from its last answer and from what it did. docs/turn-endings.md gives the order."""
+"""Decides how a turn ended, from its last answer and from what it did. docs/reference/states.md gives the order."""
 
 from typing import NamedTuple
 

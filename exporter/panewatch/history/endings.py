@@ -32,7 +32,7 @@ class LastTurn(Struct, frozen=True):
 
 
 class Ending(NamedTuple):
-    kind: str = ""  # docs/history.md lists them; empty if it has had no turn
+    kind: str = ""  # docs/reference/history.md lists them; empty if it has had no turn
     said: str = ""  # the last answer, or the error's text
     error_reason: str = ""
     last_turn: str | None = None  # set while it has yet to be settled
