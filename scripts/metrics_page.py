@@ -14,12 +14,14 @@ _PAGE = """\
 
 <!-- Generated from the declarations in the source by `make docs`. -->
 
-A name that ends in `_total` is a counter, and any other a gauge unless it says so.
-No prompt, command or screen text is ever a label.
+The exporter serves these Prometheus metrics at <http://127.0.0.1:3848/metrics>. A name that ends in `_total` is a counter.
+The others are gauges, unless the table says otherwise. No label ever contains a prompt, a command or text from a screen.
+
+A [need](../states.md#needs) is one occasion on which an agent needs a person, such as a dialog or a crash.
 
 ## Agents
 
-Each of these has the label `agent`. [How they are counted](../counting.md).
+Each of these metrics also has the label `agent`. [Tokens and cost](../counting.md) explains how they are counted.
 
 {agents}
 

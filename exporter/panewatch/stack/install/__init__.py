@@ -1,4 +1,4 @@
-"""Gets the servers for `up --install`, into a cache folder. docs/install.md describes the sources and the checks."""
+"""Gets the servers for `up --install`, into a cache folder. docs/reference/servers.md describes the sources."""
 
 import os
 import platform
