@@ -1,6 +1,6 @@
 """Writes months of made-up Claude Code transcripts, in the shape of real ones, and knows their true totals.
 
-The shares and sizes here were measured on 306 public sessions; docs/performance.md sets the two side by side.
+The shares and sizes here were measured on 306 public sessions, which docs/reference/accuracy.md credits.
 """
 
 import base64
