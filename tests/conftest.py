@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.recordings import KINDS
 from tests.support.tmux import Tmux
 
 settings.register_profile(
@@ -14,7 +15,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-_OWN_SETTINGS = ("PANEWATCH_", "XDG_", "TMUX", "CLAUDE_", "CODEX_", "GEMINI_")
+_OWN_SETTINGS = ("PANEWATCH_", "XDG_", "TMUX", *(f"{kind.upper()}_" for kind in KINDS))
 
 
 @pytest.fixture(scope="session", autouse=True)

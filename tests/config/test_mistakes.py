@@ -143,7 +143,7 @@ def test_a_misspelt_kind_is_offered_the_right_one(folder, load):
     settings = load("[client_dirs]\ncodx = '/a'\nzzz = '/b'\ngemini = ''").settings
     assert client_warnings(settings) == [
         "`client_dirs.codx` has no effect, since no client is of that kind. Did you mean `codex`?",
-        "`client_dirs.zzz` has no effect, since no client is of that kind. Use one of: claude, codex, gemini.",
+        f"`client_dirs.zzz` has no effect, since no client is of that kind. Use one of: {', '.join(load_clients())}.",
     ]
     assert "gemini" not in settings.client_dirs
     with pytest.raises(UserError, match="Did you mean `codex`"):

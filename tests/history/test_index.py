@@ -283,8 +283,12 @@ def test_a_wait_is_timed_from_the_log_until_the_exporters_record_replaces_it(ind
         ]
 
 
-@pytest.mark.parametrize("folder", sorted(RECORDINGS.glob("*/totals/*")), ids=lambda each: "-".join(each.parts[-3::2]))
-def test_the_other_clients_are_indexed(index, home, folder):
+@pytest.mark.parametrize(
+    "folder",
+    [folder for kind in ("codex", "gemini") for folder in sorted(RECORDINGS.glob(f"{kind}/totals/*"))],
+    ids=lambda each: "-".join(each.parts[-3::2]),
+)
+def test_codex_and_gemini_are_indexed(index, home, folder):
     kind, (transcript,) = folder.parts[-3], folder.glob("transcript.json*")
     own = subagents = home / ".codex/sessions/2026/01/01"
     if kind == "gemini":

@@ -33,6 +33,8 @@ class Client:
     status_line_setting: ClassVar[str] = ""
     # None unless starting and resuming it have been tested.
     starter: ClassVar[Starter | None] = None
+    # The hidden files and folders, other than `.KIND`, that say what it runs. The supervisor guards them.
+    other_settings: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, kind: str, rules: Rules) -> None:
         self.kind, self.rules = kind, rules

@@ -28,7 +28,7 @@ def load_clients(rules_dir: str | Path | None = None, warn: Callable[[str], None
         clients[kind].rules.overlay(_read(file), str(file))
     for kind, file in rules_files(Path(rules_dir), warn) if rules_dir else ():
         try:
-            _overlay(clients, kind, file)
+            _overlay(clients, kind, file, warn)
         except UserError as error:
             # Earlier releases passed over `.TOML`, so a fault in such a file must not stop one from starting.
             if file.suffix == ".toml":
@@ -42,11 +42,16 @@ def load_clients(rules_dir: str | Path | None = None, warn: Callable[[str], None
     return clients
 
 
-def _overlay(clients: dict[str, Client], kind: str, file: Path) -> None:
+def _overlay(clients: dict[str, Client], kind: str, file: Path, warn: Callable[[str], None]) -> None:
     """Changes nothing if the file has a fault."""
     client = clients.get(kind) or Client(kind, Rules())
-    rules = copy.copy(client.rules)
-    rules.overlay(_read(file), str(file))
+    rules, text = copy.copy(client.rules), _read(file)
+    # A file that added a client before it was built in could name any pattern, and only `moving` had an effect.
+    if rules.patterns and text.process and text.rules and (unknown := text.patterns.keys() - rules.patterns.keys()):
+        warn(f"{file}: {kind} is built in and has no pattern `{min(unknown)}`, so only `moving` is used. Remove it.")
+        kept = text.patterns.keys() & rules.patterns.keys() & {"moving"}
+        text = msgspec.structs.replace(text, patterns={name: text.patterns[name] for name in kept})
+    rules.overlay(text, str(file))
     if not rules.process:
         problem = f"{file} names no process, and `{kind}` is not a known client. {did_you_mean(kind, clients)}".strip()
         raise UserError(f'{problem} For a new one, add a first line such as: process = ["{kind}"]')
@@ -58,6 +63,12 @@ def _read(file: Path) -> RulesText:
         return msgspec.convert(read_toml(file), RulesText)
     except msgspec.ValidationError as error:
         raise explain_invalid(error, str(file), RulesText.__struct_fields__) from None
+
+
+@cache
+def settings_names() -> frozenset[str]:
+    """The names of the hidden files and folders in which the built-in clients keep their settings."""
+    return frozenset(name for kind, client in load_clients().items() for name in (f".{kind}", *client.other_settings))
 
 
 @cache

@@ -41,6 +41,7 @@ class Claude(Client):
         'In its settings.json, set "statusLine": {"type": "command", "command": "panewatch statusline"}.'
     )
     starter = ClaudeStarter()
+    other_settings = (".claude.json", ".mcp.json")
 
     def launch(self, arguments: Sequence[str]) -> Launch:
         words, following = split_flags(arguments)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+from panewatch.clients.registry import settings_names
 from panewatch.config.supervision import Rule
 from panewatch.supervisor.policy import arguments, git, writers
 from panewatch.supervisor.policy.paths import Location, below
@@ -15,7 +16,7 @@ from panewatch.text.programs import program_name, word_set
 _DEVICES = ("/dev/null", "/dev/stdout", "/dev/stderr")
 # Each costs a system call, and the supervisor has one thread.
 _MOST_PATH_NAMES = 20_000
-_SETTINGS = word_set(".git .githooks .husky .claude .claude.json .mcp.json .codex .gemini .vscode .envrc .config")
+_SETTINGS = word_set(".git .githooks .husky .vscode .envrc .config")
 _HIDDEN = "it may change a hidden file, such as the client's or git's settings"
 _OUTSIDE = "it may lead outside the project"
 
@@ -112,7 +113,8 @@ class FileCheck:
         if self._rules.is_config_file(path, at):
             raise NotCovered(path, "it may change panewatch's own settings")
         hidden = at.hidden_names(path)
-        if (hidden if is_written else hidden & _SETTINGS) and not self._rules.allowing("write", path, at):
+        protected = hidden if is_written else hidden & (_SETTINGS | settings_names())
+        if protected and not self._rules.allowing("write", path, at):
             raise NotCovered(path, _HIDDEN)
 
     def _check_unmoved(self, path: str, at: Location) -> None:
