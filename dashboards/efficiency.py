@@ -103,7 +103,7 @@ def build() -> Dashboard:
         Band(4, [(24, reach.alert_path())]),
         Band(6, [(24, health.exporters())], "The exporter's own health"),
         Band(6, [(24, health.reading())]),
-        Band(5, [(24, health.config())]),
+        Band(5, [(14, health.config()), (10, health.other_hosts())]),
         Band(6, [(12, health.servers()), (12, health.failed_runs())]),
         Band(10, [(12, panel) for panel in health.job_times()]),
         Band(6, [(12, panel) for panel in health.resources()]),

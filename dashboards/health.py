@@ -1,5 +1,7 @@
 """The panels on the health of the exporters."""
 
+from dataclasses import replace
+
 from grafana_foundation_sdk.builders import table, timeseries
 
 from dashboards import counters, panels, tables
@@ -108,6 +110,21 @@ def servers() -> table.Panel:
         ],
         order=["up", "instance", "server"],
         empty="No host reports running any",
+    )
+
+
+def other_hosts() -> table.Panel:
+    return tables.table(
+        "Other hosts",
+        "The hosts that each exporter follows with `--host`. The needs of one that is out of reach are not known. "
+        "`panewatch status` gives the cause.",
+        {"up": f"max by ({q.HOST}, host) ({q.host('panewatch_host_up')})"},
+        [
+            *(tables.HOST, Column("host", "Follows")),
+            replace(verdict("up", "Status", "connected", "out of reach"), width=115),
+        ],
+        order=["up", "instance", "host"],
+        empty="No host follows another",
     )
 
 

@@ -48,6 +48,8 @@ NEED_KINDS = (
 MOST_TASKS, LONGEST_TASK = 200, 300
 # The supervisor's modes in which it takes messages from agents.
 CARRYING_MODES = ("dry-run", "act")
+# Those in which it types a person's answers.
+TYPING_MODES = ("manual", "act")
 WINDOW_FLAGS = ("active", "bell", "last", "silence")
 
 

@@ -23,6 +23,7 @@ from panewatch.server import redis_events
 from panewatch.server.alerts import receiver
 from panewatch.server.health import service as health
 from panewatch.server.history import service as history
+from panewatch.server.hosts import service as hosts
 from panewatch.server.metrics.exposition import Exposition
 from panewatch.server.notifications import service as notifications
 from panewatch.server.reload import service as reload
@@ -41,7 +42,7 @@ log = logging.getLogger(__name__)
 
 PARTS = (
     *(api, needs, history_api, websocket, page, redis_events),
-    *(notifications, receiver, health, history, supervisor, reload),
+    *(hosts, notifications, receiver, health, history, supervisor, reload),
 )
 Install = Callable[[web.Application, Runtime], None]
 

@@ -19,6 +19,7 @@ from panewatch.core.needs import UNTIL_SEEN_KINDS
 from panewatch.hub import Hub
 from panewatch.model import Agent, Changed, Place, Removed, Snapshot, State
 from panewatch.server import redis_events
+from panewatch.server.hosts import service as hosts
 from panewatch.server.runtime import Runtime
 from panewatch.server.web import api, needs, page, socket
 from panewatch.server.web.app import create_app
@@ -60,8 +61,8 @@ class Reply(NamedTuple):
 class Served:
     """It binds to loopback whatever `listen` says, so the rules for other addresses are tried without exposure."""
 
-    def __init__(self, state_dir, *routes, **settings):
-        self.port, self.routes = free_port(), routes
+    def __init__(self, state_dir, *routes, parts=(), **settings):
+        self.port, self.routes, self.parts = free_port(), routes, parts
         self.url = f"http://127.0.0.1:{self.port}"
         self.settings = Settings(state_dir=str(state_dir), **{"listen": f"127.0.0.1:{self.port}", **settings})
         self.transitions = defaultdict(list)
@@ -79,7 +80,7 @@ class Served:
             mark_seen=self._mark_seen,
         )
         app = create_app(runtime)
-        for part in (api, needs, socket, page, redis_events):
+        for part in (api, needs, socket, page, redis_events, hosts, *self.parts):
             part.install(app, runtime)
         app.add_routes(self.routes)
         self._runner, self._loop = web.AppRunner(app), asyncio.new_event_loop()

@@ -4,11 +4,12 @@ import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
+import msgspec
 from msgspec.structs import replace
 
 from panewatch.model import NOWHERE, Changed, Counters, Need, Option, Place, Question, Request, State, Task
 from panewatch.server.need_view import mark_of
-from panewatch.server.view import change_messages, snapshot_message
+from panewatch.server.view import change_messages, views_of
 from tests.support.waiting import until
 from tests.web.served import agent
 
@@ -77,7 +78,10 @@ def test_private_text_needs_the_token(served):
         assert served.request(path).status == 401
     assert served.request("/api/needs/n1/seen", method="POST").status == 401
     public = [served.request(path).body for path in ("/api/agents", "/api/agents/api", "/api/status-line")]
-    public += [snapshot_message(served.hub.snapshot), *dict(change_messages([Changed(one, None)])).values()]
+    public += [
+        msgspec.json.encode(views_of(served.hub.snapshot)),
+        *dict(change_messages([Changed(one, None)])).values(),
+    ]
     assert [b"api" in each and PRIVATE.encode() not in each for each in public] == [True] * 5
     assert PRIVATE.encode() in served.request("/api/agents?private=1", served.bearer).body
 

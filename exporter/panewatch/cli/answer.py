@@ -12,7 +12,7 @@ from panewatch.cli.answer_words import Asked, begins_with_yes_or_no, reply_from
 from panewatch.cli.completion import targets
 from panewatch.cli.naming import find_target
 from panewatch.cli.present import ask_exporter
-from panewatch.cli.remote import Remote, segment, with_remote
+from panewatch.cli.remote import Refused, Remote, segment, with_remote
 from panewatch.errors import UserError
 from panewatch.model import Reply, State
 from panewatch.printable import printable
@@ -41,8 +41,8 @@ def answer(remote: Remote, target: str, words: tuple[str, ...], is_text: bool, a
     REPLY is yes, no, no and what to do instead, an option's label or several, or free text. Several questions take one
     REPLY each, in which commas part the labels. A REPLY of - is read from standard input.
 
-    It exits with 0 once the client's records show the answer, 3 if keys were sent and they do not, and otherwise
-    with 1, having typed nothing.
+    It exits with 0 once the client's records show the answer, 3 if keys were sent and they do not, or if the link
+    to its host was lost meanwhile, and otherwise with 1, having typed nothing.
     """
     if words == ("-",):
         words, is_text = (sys.stdin.buffer.read().decode(errors="replace"),), True
@@ -50,7 +50,8 @@ def answer(remote: Remote, target: str, words: tuple[str, ...], is_text: bool, a
     present = ask_exporter(remote)
     agent = find_target(remote, present, target, to_type=True)
     began_at = present.health.now
-    if not (agent.need or is_text) and begins_with_yes_or_no(words):
+    # Another host's clock cannot tell a dialog that opened just before this command from one just after it.
+    if not (agent.need or is_text or agent.host) and begins_with_yes_or_no(words):
         agent = _with_unreported_need(agent, remote, began_at)
     if agent.need:
         time.sleep(min(_YOUNG_SECONDS, max(0.0, agent.need.since + _YOUNG_SECONDS - began_at)))
@@ -61,7 +62,7 @@ def answer(remote: Remote, target: str, words: tuple[str, ...], is_text: bool, a
     else:
         path, body = f"/api/agents/{segment(agent.name)}/reply", {"text": reply.text, "since": agent.since}
         body["lookedAt"] = began_at
-    result: dict[str, Any] = remote.post(path, body, timeout=_TIMEOUT_SECONDS)
+    result = _sent(remote, path, body, asked.id or None)
     is_confirmed = result["outcome"] == "answered"
     if as_json:
         click.echo(json.dumps({**result, "agent": agent.name, "reply": msgspec.to_builtins(reply)}))
@@ -73,6 +74,15 @@ def answer(remote: Remote, target: str, words: tuple[str, ...], is_text: bool, a
             click.echo(printable(result["message"]), err=True)
     if not is_confirmed:
         sys.exit(_UNCONFIRMED_STATUS)
+
+
+def _sent(remote: Remote, path: str, body: object, need_id: str | None) -> dict[str, Any]:
+    try:
+        return dict(remote.post(path, body, timeout=_TIMEOUT_SECONDS))
+    except Refused as refusal:
+        if refusal.body.get("code") != "unknown":
+            raise
+        return {"id": need_id, "outcome": "unknown", "message": str(refusal)}
 
 
 def _with_unreported_need(agent: AgentView, remote: Remote, began_at: float) -> AgentView:

@@ -9,7 +9,7 @@ import click
 import msgspec
 
 from panewatch.cli.completion import agent_names
-from panewatch.cli.naming import NoSuchAgent, find_agent
+from panewatch.cli.naming import NoSuchAgent, find_own_agent
 from panewatch.cli.options import with_settings
 from panewatch.cli.present import ask_exporter
 from panewatch.cli.remote import NoExporter, Remote, with_remote
@@ -44,7 +44,7 @@ def audit(remote: Remote, agent: str | None, limit: int, patterns: bool, as_json
     if agent and not rows:
         # The name as given comes first, since the trail also holds agents that have gone.
         with contextlib.suppress(NoExporter, NoSuchAgent):
-            agent = find_agent(remote, ask_exporter(remote), agent).name
+            agent = find_own_agent(remote, ask_exporter(remote), agent).name
             rows = _rows(remote, limit, agent)
     for row in rows:
         at, why = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(row.at)), f"({row.why})" * bool(row.why)

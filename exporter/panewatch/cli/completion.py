@@ -35,8 +35,9 @@ def targets(context: click.Context, parameter: click.Parameter, typed: str) -> l
 
 
 def names_or_folders(context: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
-    is_path = typed.startswith((".", "~")) or "/" in typed
-    return [CompletionItem(typed, type="dir")] if is_path else agent_names(context, parameter, typed)
+    names = [] if typed.startswith((".", "~", "/")) else agent_names(context, parameter, typed)
+    is_path = not names and (typed.startswith((".", "~")) or "/" in typed)
+    return [CompletionItem(typed, type="dir")] if is_path else names
 
 
 def _fitting(names: list[str], typed: str) -> list[CompletionItem]:

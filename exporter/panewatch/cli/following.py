@@ -70,10 +70,10 @@ class _ExporterWatch:
         # The records are read last, so that they are no older than the health that vouches for them.
         health = msgspec.convert(self._get("/api/health"), Health)
         expecting = self._expecting_messages()
-        self.agents = [self._again(agent) for agent in self.agents]
+        self.agents = [self._again(agent, health) for agent in self.agents]
         return Look(health, self.agents, expecting)
 
-    def _again(self, agent: AgentView) -> AgentView:
+    def _again(self, agent: AgentView, health: Health) -> AgentView:
         """The whole list can be megabytes, so it is fetched only if the name no longer leads to this agent."""
         try:
             named = msgspec.convert(self._get(f"/api/agents/{segment(agent.name)}"), AgentView)
@@ -82,6 +82,9 @@ class _ExporterWatch:
         except Refused as refusal:
             if refusal.status != 404:
                 raise
+        # An exporter that has just started lists no agent of a host that it has yet to reach.
+        if agent.host and not any(host.name == agent.host and host.status == "up" for host in health.hosts):
+            return msgspec.structs.replace(agent, out_of_date=True)
         return _same_among(msgspec.convert(self._get("/api/agents"), list[AgentView]), agent)
 
     def _expecting_messages(self) -> frozenset[str]:
@@ -103,9 +106,12 @@ def _same_among(agents: Sequence[AgentView], before: AgentView) -> AgentView:
     """An agent that is no longer listed counts as exited. Its id is kept, so it is found if it comes back."""
     same = next((each for each in agents if before.id and each.id == before.id), None)
     # An exporter that has lost its state gives new ids.
-    place = (before.socket, before.session, before.pane, before.open_command)
-    same = same or next(
-        (each for each in agents if (each.socket, each.session, each.pane, each.open_command) == place), None
-    )
+    same = same or next((each for each in agents if _place(each) == _place(before)), None)
     gone = {"state": State.EXITED, "underlying_state": State.EXITED, "reason": None, "need": None}
-    return same or msgspec.structs.replace(before, **gone, needs_person=False, is_resting=False)
+    return same or msgspec.structs.replace(before, **gone, needs_person=False, is_resting=False, out_of_date=False)
+
+
+def _place(agent: AgentView) -> tuple[str | None, ...]:
+    # Another host's background sessions all have the same command here, so only their names tell them apart.
+    session = agent.name if agent.host and agent.open_command else agent.open_command
+    return agent.host, agent.socket, agent.session, agent.pane, session

@@ -12,7 +12,7 @@ from panewatch.model import State
 from panewatch.server.view import AgentView
 
 # A pane's or a need's id that has gone must not be taken for a part of some title.
-_ID = re.compile(r"%\d+|[0-9a-f]{12}")
+_ID = re.compile(r"%\d+|(?:[\w.-]+\.)?[0-9a-f]{12}")
 _MOST_LISTED = 30
 _SHORTEST_PART_TO_TYPE = 3
 _MISTYPED_SIMILARITY = 0.75
@@ -37,14 +37,21 @@ def find_target(remote: Remote, present: Present, target: str, *, to_type: bool 
         return find_agent(remote, present, target, to_type=to_type)
     except NoSuchAgent:
         problem = f"{target!r} is neither an open need nor an agent"
-        raise NoSuchAgent(f"{problem}. `panewatch needs` lists the open ones.") from None
+        raise NoSuchAgent(f"{problem}. {present.warning or '`panewatch needs` lists the open ones.'}") from None
+
+
+def find_own_agent(remote: Remote, present: Present, wanted: str, *, to_type: bool = False) -> AgentView:
+    """As `find_agent`, for a command that does not reach other hosts."""
+    if (agent := find_agent(remote, present, wanted, to_type=to_type)).host:
+        raise UserError(f"{agent.name} is on another host. Run this command on {agent.host}.")
+    return agent
 
 
 def _exactly(agents: Sequence[AgentView], wanted: str) -> AgentView | None:
     fits = (
         [each for each in agents if each.name.casefold() == wanted.casefold()]
         or [each for each in agents if folded(each.name) == folded(wanted)]
-        or [each for each in agents if wanted and wanted in (each.alias, each.pane)]
+        or [each for each in agents if wanted and not each.host and wanted in (each.alias, each.pane)]
     )
     # An agent that has exited keeps the pane that its successor now has.
     fits = [each for each in fits if each.state is not State.EXITED] or fits

@@ -43,6 +43,7 @@ def needs(remote: Remote, as_json: bool) -> None:
 def _described(need: dict[str, Any], present: Present) -> str:
     age = duration(present.health.now - need["since"])
     head = printable(f"{need['id']}  {', '.join(need['agents'])}: {need['kind']}, for {age}")
+    head += " (out of date)" * bool(need.get("outOfDate"))
     # Only an exporter can answer.
     return "\n".join([head, *what_is_asked(need, _SHOWN_LINES), *([] if present.snapshot else how_to_answer(need))])
 

@@ -12,6 +12,7 @@ from panewatch.cli.remote import NoExporter, OtherVersion, Refused, Remote
 from panewatch.config.settings import Settings
 from panewatch.model import Agent, Snapshot
 from panewatch.printable import printable
+from panewatch.server.hosts.view import host_sentences, hosts_without_exporter
 from panewatch.server.view import AgentView, Health, LimitView, health_of, limit_views_of, views_of
 
 
@@ -27,6 +28,12 @@ class Present(NamedTuple):
 
     @property
     def warning(self) -> str | None:
+        """Why there may be needs that are not known."""
+        in_doubt = [host for host in self.health.hosts if host.is_in_doubt]
+        return " ".join(filter(None, (self.own_warning, *host_sentences(in_doubt)))) or None
+
+    @property
+    def own_warning(self) -> str | None:
         if hung := [socket for socket, status in self.health.servers.items() if status == "hung"]:
             return f"This may be out of date: tmux does not answer at {', '.join(hung)}. Run `panewatch doctor`."
         if self.health.stale:
@@ -87,7 +94,7 @@ def exporter_for(remote: Remote) -> Present | None:
     watched = {socket: os.path.realpath(socket) for socket in present.health.servers}
     if not remote.is_named and not wanted <= set(watched.values()):
         return None
-    return present._replace(agents=[agent for agent in present.agents if watched.get(agent.socket) in wanted])
+    return present._replace(agents=[each for each in present.agents if each.host or watched.get(each.socket) in wanted])
 
 
 def ask_exporter(remote: Remote) -> Present:
@@ -115,4 +122,5 @@ def look_quietly(settings: Settings) -> tuple[Snapshot, list[str]]:
 
 def present_of(snapshot: Snapshot, settings: Settings) -> Present:
     """For a snapshot that this process has just taken."""
-    return Present(views_of(snapshot), health_of(snapshot, snapshot.taken_at, settings.poll_interval), snapshot)
+    health = health_of(snapshot, snapshot.taken_at, settings.poll_interval, hosts_without_exporter(settings))
+    return Present(views_of(snapshot), health, snapshot)

@@ -6,7 +6,7 @@ import click
 from msgspec.structs import replace
 
 from panewatch.cli.completion import agent_names
-from panewatch.cli.naming import find_agent
+from panewatch.cli.naming import find_agent, find_own_agent
 from panewatch.cli.options import LOOKING
 from panewatch.cli.present import agent_in, exporter_for, present_of
 from panewatch.cli.remote import Remote, with_remote
@@ -27,7 +27,7 @@ def record(remote: Remote, name: str, folder: Path) -> None:
 
     # Where names clash, a running exporter knows which pane has which.
     present = exporter_for(remote) if remote.is_local else None
-    known = find_agent(remote, present, name) if present else None
+    known = find_own_agent(remote, present, name) if present else None
     # It may also watch a server that is not among this user's usual ones.
     settings = replace(remote.settings, tmux_socket=(known.socket,)) if known and known.socket else remote.settings
     with polled_engine(settings) as (engine, snapshot):

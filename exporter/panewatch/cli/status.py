@@ -53,7 +53,7 @@ def _print(remote: Remote, as_json: bool, line: bool) -> None:
             click.echo("panewatch: no answer")
         raise
     if line:
-        click.echo(status_line(present.agents, present.health.stale))
+        click.echo(status_line(present.agents, present.health.stale, present.health.hosts))
     elif as_json:
         click.echo(msgspec.json.encode(present.agents))
         if present.warning:

@@ -10,7 +10,7 @@ import click
 import msgspec
 
 from panewatch.cli.completion import agent_names
-from panewatch.cli.naming import NoSuchAgent, find_agent
+from panewatch.cli.naming import NoSuchAgent, find_own_agent
 from panewatch.cli.options import LOOKING
 from panewatch.cli.present import ask_exporter
 from panewatch.cli.remote import NoExporter, Refused, Remote, with_remote
@@ -131,7 +131,7 @@ def _post_about(
         if refusal.status != 400 or not str(refusal).startswith(NO_SUCH_AGENT):
             raise
         try:
-            name = find_agent(remote, ask_exporter(remote), wanted, to_type=True).name
+            name = find_own_agent(remote, ask_exporter(remote), wanted, to_type=True).name
         except NoSuchAgent:
             raise refusal from None
     return name, remote.post(f"{_API}/{order}", {**body, "agent": name}, timeout=timeout)

@@ -13,7 +13,9 @@ from panewatch.cli.limit_lines import limit_lines
 from panewatch.cli.present import Present
 from panewatch.cli.wording import shown_state, state_in_words
 from panewatch.errors import UserError
+from panewatch.model import State
 from panewatch.printable import printable
+from panewatch.server.hosts.view import host_sentences
 from panewatch.server.view import STATE_COLOURS, AgentView
 from panewatch.text.amounts import compact, duration, percent
 
@@ -39,6 +41,7 @@ def watch_table(find: Callable[[], Present], interval: float) -> NoReturn:
             try:
                 present = find()
                 most_rows = console.height - 6 - len(present.limits) - bool(present.limits)
+                most_rows -= sum(len(each) // console.width + 1 for each in _warnings(present))
                 live.update(_report(present, console.width, max(1, most_rows)), refresh=True)
             except UserError as error:
                 live.update(Text(printable(str(error)), "red"), refresh=True)
@@ -47,15 +50,15 @@ def watch_table(find: Callable[[], Present], interval: float) -> NoReturn:
 
 def _report(present: Present, width: int, most_rows: int) -> Group:
     agents = present.agents
-    parts: list[Table | Text] = [Text(printable(present.warning), "yellow")] if present.warning else []
+    parts: list[Table | Text] = [Text(printable(each), "yellow") for each in _warnings(present)]
     limits = [Text(), *limit_lines(present.limits, present.health.now)] if present.limits else []
     if not agents:
         advice = "Start one in a tmux pane. If one is running already, `panewatch doctor` says why it is not seen."
-        return Group(*parts or [Text(f"No agents. {advice}")], *limits)
+        return Group(*parts, *[Text(f"No agents. {advice}")] * (not present.warning), *limits)
     parts.append(_table([_cells(agent, present.health.now) for agent in agents[:most_rows]], width))
     parts += limits
     needing = sum(agent.needs_person for agent in agents)
-    summary = "No agent needs you."
+    summary = "No agent is known to need you." if present.warning else "No agent needs you."
     if needing:
         summary = f"{needing} of {len(agents)} need{'s' * (needing == 1)} you. `panewatch jump` goes to the first."
     if len(agents) > most_rows:
@@ -71,6 +74,10 @@ def _report(present: Present, width: int, most_rows: int) -> Group:
             Text("No exporter is running. Start `panewatch up` to also see stalls, crashes and waiting times.", "dim")
         )
     return Group(*parts)
+
+
+def _warnings(present: Present) -> list[str]:
+    return [*filter(None, [present.own_warning]), *host_sentences(present.health.hosts)]
 
 
 def _table(rows: Sequence[dict[str, Text]], width: int) -> Table:
@@ -110,10 +117,16 @@ def _cells(agent: AgentView, now: float) -> dict[str, Text]:
         _context(agent),
         f"{agent.session} {agent.pane}" if agent.pane else agent.jump_command,
     )
-    styles = {"AGENT": "bold" if agent.needs_person else "", "STATE": STATE_COLOURS[shown_state(agent)], "PANE": "dim"}
+    styles = {"AGENT": "bold" if agent.needs_person else "", "STATE": _colour(agent), "PANE": "dim"}
     return {
         heading: Text(printable(text), styles.get(heading, "")) for heading, text in zip(_HEADINGS, texts, strict=True)
     }
+
+
+def _colour(agent: AgentView) -> str:
+    if agent.out_of_date:
+        return "dim"
+    return STATE_COLOURS[State.ERROR if agent.reason == "crashed" else shown_state(agent)]
 
 
 def _progress(agent: AgentView) -> str:

@@ -19,7 +19,8 @@ def shown_state(agent: AgentView) -> State:
 
 def state_in_words(agent: AgentView) -> str:
     state = f"{agent.state} ({agent.reason})" if agent.reason and not agent.is_resting else shown_state(agent)
-    return f"{state} until {local_time(agent.wakes_at)}" if agent.wakes_at else state
+    state = f"{state} until {local_time(agent.wakes_at)}" if agent.wakes_at else state
+    return f"{state}, out of date" if agent.out_of_date else state
 
 
 def indented(lines: Sequence[str]) -> list[str]:
@@ -38,6 +39,8 @@ def what_is_asked(need: Mapping[str, Any], most_lines: int | None = None) -> lis
 
 
 def how_to_answer(need: Mapping[str, Any]) -> list[str]:
+    if need.get("host") and need["cannotAnswer"]:
+        return indented([need["cannotAnswer"]])
     replies = [_REPLIES[form] for form in need.get("replyForms", ()) if form in _REPLIES]
     return indented([f"Answer: panewatch answer {need['id']} {' | '.join(replies)}"]) if replies else []
 

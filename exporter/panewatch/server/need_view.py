@@ -34,6 +34,8 @@ def need_view_of(need: Need, agents: Sequence[Agent]) -> dict[str, Any]:
         "cannotAnswer": why_unanswerable(agent),
         "mark": mark_of(agent),
         "isSeen": agent.need_is_seen,
+        "host": None,
+        "outOfDate": False,
     }
 
 

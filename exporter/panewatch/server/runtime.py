@@ -4,6 +4,7 @@ A part is a module with `install(app, runtime)`, which adds its routes, subscrib
 `METRICS`, and ties anything that runs in the background to `app.cleanup_ctx`.
 """
 
+import secrets
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from panewatch.model import Transition
 from panewatch.prices import PriceTable
 from panewatch.server.health.heartbeat import Heartbeat
 from panewatch.server.history.today import DayCost
+from panewatch.server.hosts.state import Hosts
 from panewatch.server.reload.status import ReloadStatus
 
 
@@ -54,6 +56,13 @@ class Runtime:
     config: Reloadable | None = None
     # Awaited after each attempt to reload the config, good or bad.
     reload_listeners: list[Callable[[ReloadStatus], Awaitable[None]]] = field(default_factory=list)
+    # By this, another exporter tells that two of its hosts are one, or that one is itself.
+    exporter_id: str = field(default_factory=lambda: secrets.token_hex(8))
+    # Other machines' agents are never in the hub, so neither the metrics nor the supervisor can meet one.
+    hosts: Hosts = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.hosts = Hosts(self.settings, lambda name: name in self.hub.snapshot.agents)
 
     @property
     def config_file(self) -> str:

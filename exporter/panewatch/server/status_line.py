@@ -5,17 +5,18 @@ from collections.abc import Sequence
 
 from panewatch.model import BUSY_STATES, Agent, State
 from panewatch.printable import printable
+from panewatch.server.hosts.view import HostView
 from panewatch.server.view import STATE_COLOURS, AgentView
 
 _NAMES_IN_LINE = 2
 _NAME_LENGTH_IN_LINE = 20
 
 
-def status_line(agents: Sequence[Agent] | Sequence[AgentView], is_stale: bool) -> str:
+def status_line(agents: Sequence[Agent] | Sequence[AgentView], is_stale: bool, hosts: Sequence[HostView] = ()) -> str:
     """In tmux's markup, such as `2 need you: api, docs | 5 busy | 1 done`. `agents` are most urgent first."""
     needing = [agent for agent in agents if agent.needs_person]
-    others = [agent.state for agent in agents if not agent.needs_person]
-    parts = ["stale"] if is_stale else []
+    others = [_known_state(agent) for agent in agents if not agent.needs_person]
+    parts = ["stale"] * is_stale + _doubts([host for host in hosts if host.is_in_doubt])
     if needing:
         names = ", ".join(_tmux_text(_shortened(agent.name)) for agent in needing[:_NAMES_IN_LINE])
         more = f" +{len(needing) - _NAMES_IN_LINE}" if len(needing) > _NAMES_IN_LINE else ""
@@ -29,6 +30,17 @@ def status_line(agents: Sequence[Agent] | Sequence[AgentView], is_stale: bool) -
     }
     parts += [f"{count} {word}" for word, count in counts.items() if count]
     return " | ".join(parts) or "no agents"
+
+
+def _known_state(agent: Agent | AgentView) -> State:
+    return State.UNKNOWN if isinstance(agent, AgentView) and agent.out_of_date else agent.state
+
+
+def _doubts(hosts: Sequence[HostView]) -> list[str]:
+    if len(hosts) > _NAMES_IN_LINE:
+        return [f"{len(hosts)} hosts unknown"]
+    words = {"not_followed": "not shown", "other_version": "other version"}
+    return [f"{_tmux_text(_shortened(host.name))}: {words.get(host.status, host.status)}" for host in hosts]
 
 
 def _shortened(name: str) -> str:

@@ -13,6 +13,7 @@ from msgspec import Struct
 from panewatch.clients.answerable import reply_forms, why_unanswerable
 from panewatch.model import TOKEN_TYPES, Agent, Changed, Counters, Event, Removed, Snapshot, State
 from panewatch.printable import printable
+from panewatch.server.hosts.view import HostView
 from panewatch.server.need_view import need_view_of
 from panewatch.text.visible import visible
 from panewatch.usage_limit import LimitSource, UsageLimit
@@ -98,10 +99,17 @@ class AgentView(Struct, frozen=True, rename="camel"):
     context_ratio: float | None = None
     until_compaction: float | None = None
     shares_files_with: list[str] = []
+    host: str | None = None  # for another machine's agent, whose `socket` and `pane` mean nothing on this one
+    out_of_date: bool = False  # its host is away or hung, and this is how it was last known
 
     @property
     def waiting_since(self) -> float:
         return self.need.since if self.need and self.needs_person else self.since
+
+    @property
+    def order(self) -> tuple[bool, bool, int, float, str]:
+        """A sort key like `Agent.urgency`, which also puts what may be out of date after what is known."""
+        return (not self.needs_person, self.out_of_date, self.urgency, self.waiting_since, self.name)
 
 
 class LimitView(Struct, frozen=True, rename="camel"):
@@ -128,6 +136,7 @@ class Health(Struct, frozen=True, rename="camel"):
     stale: bool
     servers: dict[str, str]
     store_up: bool
+    hosts: list[HostView] = []
 
 
 def view_of(agent: Agent) -> AgentView:
@@ -225,13 +234,9 @@ def limit_views_of(snapshot: Snapshot, now: float) -> list[LimitView]:
     return [_limit_view(limit, limit.is_fresh(now)) for limit in snapshot.limits]
 
 
-def health_of(snapshot: Snapshot, now: float, poll_interval: float) -> Health:
+def health_of(snapshot: Snapshot, now: float, poll_interval: float, hosts: Iterable[HostView] = ()) -> Health:
     servers: dict[str, str] = {printable(socket): status for socket, status in snapshot.servers.items()}
-    return Health(now, snapshot.taken_at, snapshot.is_stale(now, poll_interval), servers, snapshot.store_up)
-
-
-def snapshot_message(snapshot: Snapshot) -> bytes:
-    return msgspec.json.encode({"type": "snapshot", "agents": views_of(snapshot)})
+    return Health(now, snapshot.taken_at, snapshot.is_stale(now, poll_interval), servers, snapshot.store_up, [*hosts])
 
 
 def change_messages(events: Iterable[Event]) -> Iterator[tuple[str, bytes]]:

@@ -11,12 +11,11 @@ import msgspec
 from panewatch.clients.keyboard import Choice, Dialog
 from panewatch.config.supervision import Supervision
 from panewatch.errors import UserError
-from panewatch.model import Agent, Snapshot, State, ToolCall
+from panewatch.model import TYPING_MODES, Agent, Snapshot, State, ToolCall
 from panewatch.storage.supervisor_store import SupervisorStore
 from panewatch.supervisor.keys import Keys, TmuxRefused, target_id_of
 from panewatch.supervisor.pane import IGNORED_SECONDS, Held, InputView, has_read_its_input, untypable
 from panewatch.supervisor.policy.verdict import DECISIONS, Verdict, agreed, judge, unless_special
-from panewatch.supervisor.status import TYPING_MODES
 
 # The transcript trails the screen by up to half a second, and the snapshot trails the transcript.
 _SETTLE_SECONDS = 1.0

@@ -13,7 +13,7 @@ from msgspec import structs
 from panewatch.clients.registry import load_clients
 from panewatch.config.supervision import ADMIN, Supervision
 from panewatch.errors import UserError
-from panewatch.model import CARRYING_MODES, Agent, Said, Snapshot
+from panewatch.model import CARRYING_MODES, TYPING_MODES, Agent, Said, Snapshot
 from panewatch.server.alerts import terminal
 from panewatch.server.runtime import Runtime
 from panewatch.storage.formats import SUPERVISOR
@@ -33,7 +33,7 @@ from panewatch.supervisor.old_buffers import OldBuffers
 from panewatch.supervisor.pane import untypable
 from panewatch.supervisor.registry_writer import RegistryWriter
 from panewatch.supervisor.rounds import in_order
-from panewatch.supervisor.status import ANSWER_OUTCOMES, SUMMARIES, TYPING_MODES, Status, scan_command
+from panewatch.supervisor.status import ANSWER_OUTCOMES, SUMMARIES, Status, scan_command
 from panewatch.supervisor.waits import blockages, blocked
 from panewatch.system.tmux import TmuxHung
 

@@ -11,10 +11,9 @@ from panewatch.clients.answering import Step
 from panewatch.clients.registry import Clients
 from panewatch.core.digest import digest
 from panewatch.errors import UserError
-from panewatch.model import Agent
+from panewatch.model import TYPING_MODES, Agent
 from panewatch.storage.supervisor_store import SupervisorStore
 from panewatch.supervisor.pane import SIGNATURE, Held, InputView, PaneView, view_input, view_pane
-from panewatch.supervisor.status import TYPING_MODES
 from panewatch.system.tmux import TmuxHung, run_tmux, tmux_program
 
 # Raises `Held` unless the key is still right for what the pane shows.

@@ -14,14 +14,13 @@ from panewatch.collect.session import read_session, session_path
 from panewatch.config.settings import Settings
 from panewatch.config.supervision import Supervision
 from panewatch.errors import UserError
-from panewatch.model import Agent, RosterEntry, Snapshot, State
+from panewatch.model import TYPING_MODES, Agent, RosterEntry, Snapshot, State
 from panewatch.storage.supervisor_store import SupervisorStore
 from panewatch.supervisor import launch_plans, registry, windows
 from panewatch.supervisor.keys import Keys
 from panewatch.supervisor.launch_plans import LaunchPlan
 from panewatch.supervisor.lost_agents import last_of, still_runs
 from panewatch.supervisor.pane import Held, view_pane
-from panewatch.supervisor.status import TYPING_MODES
 from panewatch.system.tmux import run_tmux
 
 START_SECONDS = 60.0

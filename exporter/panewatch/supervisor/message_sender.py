@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from panewatch.clients.registry import Clients
 from panewatch.config.supervision import NAME, Supervision
 from panewatch.core.entries import Prompt
-from panewatch.model import Agent, Said, State
+from panewatch.model import TYPING_MODES, Agent, Said, State
 from panewatch.supervisor import escalations
 from panewatch.supervisor.directory import Directory
 from panewatch.supervisor.escalations import Concern
@@ -17,7 +17,6 @@ from panewatch.supervisor.message_format import tagged
 from panewatch.supervisor.messages import Message, Messages
 from panewatch.supervisor.pane import Held, InputView, untypable
 from panewatch.supervisor.routing import hold_by_state, hold_enter, hold_paste, is_busy
-from panewatch.supervisor.status import TYPING_MODES
 from panewatch.text.message_tags import tags_in
 
 # An Enter that a client reads together with a paste becomes part of the paste.

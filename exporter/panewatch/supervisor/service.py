@@ -11,13 +11,14 @@ from aiohttp.typedefs import Handler
 from msgspec import structs
 
 from panewatch.errors import UserError
+from panewatch.model import TYPING_MODES
 from panewatch.printable import printable
 from panewatch.server.metrics.family import FamilyCollector
 from panewatch.server.runtime import Runtime
 from panewatch.server.web.access import ACCESS, needs_token
 from panewatch.server.web.app import had_first_look
 from panewatch.server.web.replies import json_reply, refusal
-from panewatch.supervisor.status import METRICS, SUMMARIES, TYPING_MODES, Escalation, Status, scan_command
+from panewatch.supervisor.status import METRICS, SUMMARIES, Escalation, Status, scan_command
 
 __all__ = ["METRICS", "install"]
 _ROOT = "/api/supervisor"

@@ -9,7 +9,6 @@ from panewatch.config.settings import Settings
 from panewatch.server.metrics.family import Family, Reading
 
 MODES = ("off", "manual", "dry-run", "act")
-TYPING_MODES = ("manual", "act")
 ANSWER_OUTCOMES = ("answered", "unconfirmed", "duplicate", "gone", "changed", "held", "invalid")
 # How that refusal begins. A command then looks for an agent by its pane, title or folder.
 NO_SUCH_AGENT = "There is no agent"

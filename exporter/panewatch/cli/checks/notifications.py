@@ -8,10 +8,10 @@ import msgspec
 from panewatch.cli.checks import Finding
 from panewatch.cli.remote import NoExporter, Refused, Remote
 from panewatch.config.notifications import Notifications
+from panewatch.model import TYPING_MODES
 from panewatch.server.notifications.sender import checked_channels
 from panewatch.server.notifications.status import ChannelStatus, NotificationStatus, configured_status
 from panewatch.server.web.loopback import is_loopback_url
-from panewatch.supervisor.status import TYPING_MODES
 
 _ADD_CHANNEL = 'For your phone, put notify = "ntfy://ntfy.sh/YOUR-TOPIC" in the config file. See docs/notifications.md.'
 

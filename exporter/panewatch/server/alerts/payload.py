@@ -34,6 +34,9 @@ class Alert:
     labels: Mapping[str, str]
     annotations: Mapping[str, str]
     as_sent: Mapping[str, Any]
+    # Set once it has been found to be about a host that this exporter follows.
+    host: str = ""
+    shown_agent: str = ""
 
     @property
     def name(self) -> str:
@@ -41,7 +44,7 @@ class Alert:
 
     @property
     def agent(self) -> str:
-        return self.labels.get("agent", "")
+        return self.shown_agent or self.labels.get("agent", "")
 
     @property
     def summary(self) -> str:

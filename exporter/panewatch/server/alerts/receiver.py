@@ -11,6 +11,7 @@ from panewatch.server.alerts import terminal
 from panewatch.server.alerts.command import AlertCommand
 from panewatch.server.alerts.history import History
 from panewatch.server.alerts.payload import Alert, parse_alerts
+from panewatch.server.hosts.alerts import alert_here, is_about_other_host
 from panewatch.server.metrics.family import Family, FamilyCollector
 from panewatch.server.notifications.relay import ALERT_RELAY
 from panewatch.server.runtime import Runtime
@@ -50,7 +51,9 @@ class Receiver:
         for outcome, count in tally.items():
             self.received[outcome] += count
         for alert in firing:
-            self._tell_listeners(alert)
+            # The supervisor would take another host's agent for one of the same name here.
+            if not is_about_other_host(alert, self._runtime.hosts):
+                self._tell_listeners(alert)
         if alerts:
             # Shown before it is stored: if the exporter dies in between, Alertmanager's retry is still news.
             await self.pass_on(news)
@@ -66,6 +69,7 @@ class Receiver:
 
     async def pass_on(self, news: Sequence[Alert]) -> None:
         """Gives alerts that have newly fired or ended to `alert_command`, terminals and channels. It needs no disk."""
+        news = [alert_here(alert, self._runtime.hosts, self._runtime.settings.page_url) for alert in news]
         if self.command:
             for alert in news:
                 self.command.submit(alert)

@@ -43,8 +43,8 @@ class Notice(NamedTuple):
     subject: str  # the agents that it is about, if any
     headline: str
     detail: str = ""
-    need_id: str = ""  # only for a need of this exporter's own
-    link: str = ""  # only for another host's need
+    need_id: str = ""  # only for a need that this exporter's page shows
+    link: str = ""  # only for an alert
 
 
 class Message(NamedTuple):
@@ -55,7 +55,7 @@ class Message(NamedTuple):
 
 def notice_of(need: Need, agents: Sequence[Agent], *, private_text: bool) -> Notice:
     agent, names = agents[0], ", ".join(_short(each.name, _LONGEST_NAME) for each in agents)
-    if agent.lost_server:
+    if agent.lost_server or len(agents) > 1:
         return Notice(names, f"A tmux server has died under {cut(names, _LONGEST_LINE)}", need_id=need.id)
     place = (agent.repository or agent.project, agent.branch)
     where = ", ".join(_short(part, _LONGEST_NAME) for part in place if part)

@@ -11,8 +11,10 @@ from aiohttp import web
 from panewatch.config.settings import Settings
 from panewatch.hub import Hub
 from panewatch.server.history.today import DayCost
+from panewatch.server.hosts.state import Hosts
 from panewatch.server.notifications.delivery import ChannelDelivery, TerminalDelivery
 from panewatch.server.notifications.history import SentHistory
+from panewatch.server.notifications.host_notices import grace_seconds, outage_key
 from panewatch.server.notifications.schedule import Pending, Schedule, next_batch
 from panewatch.server.notifications.sender import checked_channels
 from panewatch.server.notifications.usage_warnings import OccasionKeys, usage_warnings
@@ -27,8 +29,11 @@ Destination = ChannelDelivery | TerminalDelivery
 
 
 class Notifier:
-    def __init__(self, settings: Settings, hub: Hub, today_cost: Callable[[], DayCost | None]) -> None:
+    def __init__(
+        self, settings: Settings, hub: Hub, today_cost: Callable[[], DayCost | None], hosts: Hosts | None = None
+    ) -> None:
         self.settings, self.hub, self._today_cost = settings, hub, today_cost
+        self.hosts = hosts or Hosts()
         self.history = SentHistory(Path(settings.state_dir) / NOTIFICATIONS.file_name)
         self.channels: list[ChannelDelivery] = []
         self.terminal = TerminalDelivery(hub, self.history, self.is_quiet) if settings.notifications.terminal else None
@@ -62,6 +67,7 @@ class Notifier:
     async def _watch(self) -> None:
         while True:
             try:
+                self._forget_ended_outages()
                 self._start_deliveries()
                 if self.terminal:
                     self.terminal.note_still_open(self.hub.snapshot)
@@ -74,14 +80,27 @@ class Notifier:
             await asyncio.sleep(_UPKEEP_SECONDS)
             if (snapshot := self.hub.snapshot).taken_at:
                 now, open_needs = time.time(), {need.id for need, _ in snapshot.needs()}
-                self.history.forget_old(open_needs | self.occasions.forget_ended(now), now)
+                self.history.forget_old(open_needs | self._open_on_hosts() | self.occasions.forget_ended(now), now)
             await asyncio.shield(self.history.save())
+
+    def _open_on_hosts(self) -> set[str]:
+        """The keys of other hosts' needs and outages. A host that has not yet listed its agents may have any need."""
+        hosts, sent = self.hosts, self.history.sent_keys()
+        unknown = (key for key in sent if (host := hosts.host_of_need(key)) and not host.has_listed)
+        return {*hosts.needs(), *unknown, *map(outage_key, hosts.followed)}
+
+    def _forget_ended_outages(self) -> None:
+        """A host that comes and goes is one outage, until it has stayed for a while."""
+        for host in self.hosts.followed.values():
+            if host.status == "up" and time.time() - host.since > grace_seconds(self.settings):
+                for key in (TerminalDelivery.key, *(to.key for to in self.channels)):
+                    self.history.forget_sent(key, outage_key(host.name))
 
     def _pending(self) -> list[Pending]:
         snapshot, wall = self.hub.snapshot, time.time()
         warnings = usage_warnings(snapshot.limits, self._today_cost(), self.settings, wall)
         keyed = [(self.occasions.key_of(occasion), notice) for occasion, notice in warnings]
-        return self.schedule.pending(snapshot, self.history.alerts, wall, time.monotonic(), keyed)
+        return self.schedule.pending(snapshot, self.history.alerts, wall, time.monotonic(), keyed, self.hosts)
 
     def _unsent(self, to: Destination, pending: Sequence[Pending]) -> list[Pending]:
         # The receiver shows alerts on the terminals as they arrive.

@@ -15,6 +15,7 @@ from panewatch.server.notifications.delivery import TerminalDelivery
 from panewatch.server.notifications.notifier import Notifier
 from panewatch.server.notifications.overlap import (
     Overlap,
+    far_need_id,
     is_about_one_need,
     is_own_instance,
     is_wanted_on_channels,
@@ -43,8 +44,8 @@ class AlertRelay:
                 continue
             self._history.remove_alert(_key_of(alert))
             if alert.status == "firing":
-                overlap = overlap_of(alert, self._notifier.hub.snapshot, self._notifier.settings)
-                has_ended = overlap.is_ours and is_about_one_need(alert) and not overlap.need_ids
+                overlap = overlap_of(alert, self._notifier.hub.snapshot, self._notifier.settings, self._notifier.hosts)
+                has_ended = overlap.is_ours and not overlap.need_ids and (is_about_one_need(alert) or not overlap.kinds)
                 if not has_ended:
                     firing.append((alert, overlap))
                     self._pass_to_channels(alert, overlap)
@@ -74,16 +75,17 @@ class AlertRelay:
         if overlap.is_ours or not is_wanted_on_channels(alert, self._notifier.settings):
             return
         self._history.add_alert(key := _key_of(alert), self._in_words(alert))
-        for channel in self._notifier.channels:
-            # An alert can fire again under the same key after its own resolution.
+        # An alert can fire again under the same key after its own resolution, but a need is told only once.
+        for channel in () if far_need_id(alert) else self._notifier.channels:
             self._history.forget_sent(channel.key, key)
 
     def _in_words(self, alert: Alert) -> FiringAlert:
         summary, instance = alert.summary, alert.labels.get("instance", "")
-        if instance not in summary.split() and not is_own_instance(instance, self._notifier.settings):
+        is_placed = alert.shown_agent or instance in summary.split()
+        if not is_placed and not is_own_instance(instance, self._notifier.settings):
             summary += f" (on {instance})"
         headline, detail, agent = map(printable, (cut(summary, 200), cut(alert.description, 500), cut(alert.agent, 80)))
-        return FiringAlert(time.time(), headline, detail, agent, link_of(alert))
+        return FiringAlert(time.time(), headline, detail, agent, link_of(alert, self._notifier.settings.page_url))
 
     async def _show(self, firing: Sequence[tuple[Alert, Overlap]]) -> None:
         snapshot, is_quiet = self._notifier.hub.snapshot, self._notifier.is_quiet()
@@ -104,15 +106,16 @@ class AlertRelay:
 ALERT_RELAY = web.AppKey("alert_relay", AlertRelay)
 
 
-def link_of(alert: Alert) -> str:
+def link_of(alert: Alert, page_url: str = "") -> str:
     """Returns the link to another host's need, unless only that host could open it."""
     link = alert.annotations.get("url", "")
     try:
-        is_usable = _PLAIN_LINK.fullmatch(link) and not is_loopback(urlsplit(link).hostname or "")
+        is_ours = alert.host and link.startswith(f"{page_url}/")
+        is_usable = _PLAIN_LINK.fullmatch(link) and (is_ours or not is_loopback(urlsplit(link).hostname or ""))
     except ValueError:
         return ""
     return link if is_usable else ""
 
 
 def _key_of(alert: Alert) -> str:
-    return "alert-" + blake2b(ascii(alert.key).encode(), digest_size=8).hexdigest()
+    return far_need_id(alert) or "alert-" + blake2b(ascii(alert.key).encode(), digest_size=8).hexdigest()

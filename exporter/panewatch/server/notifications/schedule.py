@@ -1,10 +1,12 @@
 """Decides what is to be told, and when. It does no I/O, and is given the time."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from panewatch.config.settings import Settings
-from panewatch.model import Agent, Need, Snapshot
+from panewatch.model import NEED_KINDS, Agent, Need, Snapshot
+from panewatch.server.hosts.state import Hosts
+from panewatch.server.notifications.host_notices import far_needs, grace_seconds, outages
 from panewatch.server.notifications.message import Notice, notice_of
 from panewatch.storage.notifications import FiringAlert
 
@@ -39,7 +41,7 @@ class Schedule:
         self._hastened: set[str] = set()
 
     def hasten(self, need_id: str) -> None:
-        """Makes a need due at once, because Alertmanager has reported it."""
+        """Makes a need or a host's outage due at once, because Alertmanager has reported it."""
         self._hastened.add(need_id)
 
     def pending(
@@ -49,20 +51,31 @@ class Schedule:
         wall: float,
         now: float,
         warnings: Iterable[tuple[str, Notice]] = (),
+        hosts: Hosts | None = None,
     ) -> list[Pending]:
         """Returns all that is unseen, most urgent first, whether or not it is due or has been sent."""
         after, config = self.settings.notify_after, self.settings.notifications
-        is_fresh = not snapshot.is_overdue(wall, self.settings.poll_interval)
-        timers, pending = {}, []
-        for need, agents in snapshot.needs():
+        hosts, timers, pending = hosts or Hosts(), {}, []
+        needs = [*self._own_needs(snapshot, wall), *far_needs(hosts)]
+        for need, agents, is_in_sight in sorted(
+            needs, key=lambda each: (NEED_KINDS.index(each[0].kind), each[0].since)
+        ):
             timer = self._timers.get(need.id) or _Timer(now, now + min(max(need.since + after - wall, 0.0), after))
             timer = timers[need.id] = timer._replace(due=min(timer.due, now)) if need.id in self._hastened else timer
-            if is_fresh and self._is_wanted(need, agents, snapshot):
+            if is_in_sight and need.kind in config.kinds and not any(agent.need_is_seen for agent in agents):
                 due = timer.due + ON_SHOW_SECONDS * any(agent.watched for agent in agents)
                 notice = notice_of(need, agents, private_text=config.private_text)
                 pending.append(Pending(need.id, notice, timer.appeared, due))
+        for key, notice in outages(hosts):
+            timer = self._timers.get(key) or _Timer(now, now + grace_seconds(self.settings))
+            timers[key] = timer._replace(due=min(timer.due, now)) if key in self._hastened else timer
+            pending.append(Pending(key, notice, *timers[key]))
+        # An alert about a host that was out of sight has the key of its need, which stands for it once it is in sight.
+        in_sight = {need.id for need, _, is_in_sight in needs if is_in_sight}
         relayed = (
-            (key, Notice(each.agent, each.headline, each.detail, link=each.link)) for key, each in alerts.items()
+            (key, Notice(each.agent, each.headline, each.detail, link=each.link))
+            for key, each in alerts.items()
+            if key not in in_sight
         )
         for key, notice in (*relayed, *warnings):
             timers[key] = self._timers.get(key) or _Timer(now, now)
@@ -71,11 +84,13 @@ class Schedule:
         self._hastened.clear()
         return pending
 
-    def _is_wanted(self, need: Need, agents: Sequence[Agent], snapshot: Snapshot) -> bool:
-        # One server that hangs makes the snapshot stale, but what it says of the other servers still holds.
-        is_out_of_sight = all(snapshot.servers.get(agent.place.socket) == "hung" for agent in agents)
-        is_seen = any(agent.need_is_seen for agent in agents)
-        return need.kind in self.settings.notifications.kinds and not is_seen and not is_out_of_sight
+    def _own_needs(self, snapshot: Snapshot, wall: float) -> Iterator[tuple[Need, list[Agent], bool]]:
+        """Yields each need, its agents, and whether it is known to be open still."""
+        is_fresh = not snapshot.is_overdue(wall, self.settings.poll_interval)
+        for need, agents in snapshot.needs():
+            # One server that hangs makes the snapshot stale, but what it says of the other servers still holds.
+            is_hung = all(snapshot.servers.get(agent.place.socket) == "hung" for agent in agents)
+            yield need, agents, is_fresh and not is_hung
 
 
 def next_batch(unsent: Sequence[Pending], now: float) -> list[Pending]:

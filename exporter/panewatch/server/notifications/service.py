@@ -58,7 +58,7 @@ METRICS: tuple[Family[Notifier], ...] = (
 
 def install(app: web.Application, runtime: Runtime) -> None:
     # The part that knows today's cost may be installed later.
-    notifier = Notifier(runtime.settings, runtime.hub, lambda: runtime.today_cost())
+    notifier = Notifier(runtime.settings, runtime.hub, lambda: runtime.today_cost(), runtime.hosts)
     relay = app[ALERT_RELAY] = AlertRelay(notifier)
 
     async def status(request: web.Request) -> web.Response:

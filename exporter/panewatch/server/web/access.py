@@ -9,13 +9,14 @@ import logging
 from collections.abc import Callable
 from enum import Enum, auto
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from panewatch.config.settings import Settings
 from panewatch.errors import UserError
+from panewatch.printable import cut, printable
 from panewatch.server.web.devices import Device, Devices
 from panewatch.server.web.origins import Origins
 from panewatch.server.web.replies import refusal
@@ -24,6 +25,8 @@ from panewatch.server.web.tokens import ADMIN_FILE, WEBHOOK_FILE, admin_token, k
 log = logging.getLogger(__name__)
 MAX_BODY_BYTES = 1024 * 1024
 CHALLENGE = {"WWW-Authenticate": 'Bearer realm="panewatch"'}
+# Another exporter sends this with what it hands on. It says which machine that is, and for whom it asks.
+VIA_HEADER = "Panewatch-Via"
 _COOKIE_SECONDS = 30 * 86400
 _Route = TypeVar("_Route", bound=Callable[..., Any])
 
@@ -79,8 +82,9 @@ class Access:
 
     def caller(self, request: web.Request) -> str:
         """Who made a request that has the token, in words for the audit trail."""
-        device = self.device_of(request)
-        return f"device {device.id} ({device.name})" if device else "the token"
+        device, via = self.device_of(request), printable(cut(unquote(request.headers.get(VIA_HEADER, "")), 200))
+        caller = f"device {device.id} ({device.name})" if device else "the token"
+        return f"{caller}, through {via}" if via else caller
 
     def is_local(self, request: web.Request) -> bool:
         """Whether a request may view without the token, for coming from this machine to a loopback listener."""

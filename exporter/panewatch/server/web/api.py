@@ -12,6 +12,8 @@ from panewatch.model import Agent, Transition
 from panewatch.monitor.transitions import WHOLE_SECONDS
 from panewatch.printable import printable
 from panewatch.server.explanation import explanation
+from panewatch.server.hosts.fleet import all_private_views, all_views
+from panewatch.server.hosts.forwarding import far_transitions
 from panewatch.server.runtime import Runtime
 from panewatch.server.status_line import status_line
 from panewatch.server.view import detail_of, health_of, limit_views_of, private_view_of, view_of
@@ -22,7 +24,7 @@ from panewatch.server.web.screen import LiveScreens
 
 
 def install(app: web.Application, runtime: Runtime) -> None:
-    hub, screens = runtime.hub, LiveScreens(runtime.hub)
+    hub, hosts, screens = runtime.hub, runtime.hosts, LiveScreens(runtime.hub)
 
     def once_ready(answer: Handler) -> Handler:
         async def handle(request: web.Request) -> web.StreamResponse:
@@ -35,7 +37,7 @@ def install(app: web.Application, runtime: Runtime) -> None:
             name, snapshot = request.match_info["name"], hub.snapshot
             if agent := snapshot.find(name):
                 return await answer(request, agent)
-            known = sorted(printable(agent.name) for agent in snapshot.agents.values())
+            known = sorted(view.name for view in all_views(snapshot, hosts.agents()))
             return refusal(404, f"No agent is named {name[:200]!r}. Use one of the names under `known`.", known=known)
 
         return once_ready(handle)
@@ -54,10 +56,10 @@ def install(app: web.Application, runtime: Runtime) -> None:
             by_name[printable(agent.name)] = msgspec.Raw(encoded)
             # A busy fleet's hour is long, and other requests must not wait for all of it.
             await asyncio.sleep(0)
-        return json_reply(by_name)
+        return json_reply({**await far_transitions(request, hosts, named), **by_name})
 
     async def health(request: web.Request) -> web.Response:
-        return json_reply(health_of(hub.snapshot, time.time(), runtime.settings.poll_interval))
+        return json_reply(health_of(hub.snapshot, time.time(), runtime.settings.poll_interval, hosts.views()))
 
     async def limits(request: web.Request) -> web.Response:
         return json_reply(limit_views_of(hub.snapshot, time.time()))
@@ -67,14 +69,15 @@ def install(app: web.Application, runtime: Runtime) -> None:
 
     async def line(request: web.Request) -> web.Response:
         is_stale = hub.snapshot.is_stale(time.time(), runtime.settings.poll_interval)
-        return web.Response(text=status_line(hub.snapshot.by_urgency(), is_stale) + "\n")
+        agents = all_views(hub.snapshot, hosts.agents()) if hosts.followed else hub.snapshot.by_urgency()
+        return web.Response(text=status_line(agents, is_stale, hosts.views()) + "\n")
 
     async def listed(request: web.Request) -> web.Response:
         has_token = request.app[ACCESS].has_token(request)
         # A command sends its token only once it has been refused.
         if request.query.get("private") == "1" and not has_token:
             return token_wanted(request)
-        return json_reply([private_view_of(each) if has_token else view_of(each) for each in hub.snapshot.by_urgency()])
+        return json_reply((all_private_views if has_token else all_views)(hub.snapshot, hosts.agents()))
 
     everyone = once_ready(listed)
     one = "/api/agents/{name:.+}"  # a name may hold slashes

@@ -7,8 +7,8 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from panewatch.model import Agent
+from panewatch.server.hosts.fleet import all_needs
 from panewatch.server.metrics.waits import LONGEST_WAIT, Waits
-from panewatch.server.need_view import needs_of
 from panewatch.server.runtime import Runtime
 from panewatch.server.web.access import needs_token
 from panewatch.server.web.app import had_first_look, not_ready
@@ -27,7 +27,7 @@ def install(app: web.Application, runtime: Runtime) -> None:
 
     @needs_token
     async def listed(request: web.Request) -> web.Response:
-        return json_reply(needs_of(hub.snapshot)) if await had_first_look(hub) else not_ready()
+        return json_reply(all_needs(hub.snapshot, runtime.hosts)) if await had_first_look(hub) else not_ready()
 
     def in_next_poll(order: Callable[[str], None], is_done: Callable[[Agent], bool]) -> Handler:
         """Makes a handler that answers once each agent that still has the need `is_done`."""

@@ -2,7 +2,7 @@
 
 A reader that says hello is also sent the exporter's health every few seconds, by which it can tell a calm fleet from a
 dead connection. The usage limits and today's cost come with that. If its hello holds a key, its records hold the
-private text too.
+private text too. One that asks with `?own=1`, as another exporter does, gets no other host's agents.
 """
 
 import asyncio
@@ -17,9 +17,11 @@ import msgspec
 from aiohttp import WSCloseCode, WSMsgType, web
 
 from panewatch.model import Changed, Event
+from panewatch.server.hosts.fleet import all_page_views, all_views
+from panewatch.server.hosts.state import FarChange
 from panewatch.server.metrics.family import Family, FamilyCollector
 from panewatch.server.runtime import Runtime
-from panewatch.server.view import change_messages, health_of, limit_views_of, page_view_of, snapshot_message
+from panewatch.server.view import change_messages, health_of, limit_views_of, page_view_of
 from panewatch.server.web.access import ACCESS, Access
 from panewatch.server.web.app import had_first_look, not_ready
 from panewatch.server.web.connections import connection_limit
@@ -46,6 +48,7 @@ class _Reader:
         self._has_more = asyncio.Event()
         self._dropped = False
         self._closing: asyncio.Task[None] | None = None
+        self.wants_far_agents = request.query.get("own") != "1"
         self.wants_health = False
         self.is_signed_in = False
         self.device_ids: set[str] = set()  # by whose cookie or key it reads
@@ -102,6 +105,14 @@ class Stream:
         if (readers := [(each, each.is_signed_in) for each in self.readers]) and self._loop:
             self._loop.call_soon_threadsafe(_deliver, events, readers)
 
+    def hand_on_far(self, changes: Sequence[FarChange], has_host_changed: bool) -> None:
+        readers = [each for each in self.readers if each.wants_far_agents]
+        own = {agent.name for agent in self._hub.snapshot.agents.values()} if readers else set()
+        messages = {kind: [*_far_messages(changes, own, kind)] for kind in {each.is_signed_in for each in readers}}
+        for reader in readers:
+            health = [self._health_message(reader)] if has_host_changed and reader.wants_health else []
+            reader.offer([*messages[reader.is_signed_in], *health])
+
     async def handle(self, request: web.Request) -> web.StreamResponse:
         socket = web.WebSocketResponse(heartbeat=30, compress=False, max_msg_size=64 * 1024)
         if not socket.can_prepare(request):
@@ -118,7 +129,7 @@ class Stream:
         self._add(reader)
         tasks = [asyncio.create_task(each) for each in (reader.send_forever(), self._send_health_forever(reader))]
         try:
-            reader.offer([snapshot_message(self._hub.snapshot)])
+            reader.offer([self._snapshot_message(reader)])
             async for frame in socket:  # Reading also answers pings, and notices the end.
                 if frame.type is WSMsgType.TEXT:
                     self._hear(reader, frame.data)
@@ -158,11 +169,13 @@ class Stream:
         was_signed_in, reader.is_signed_in = reader.is_signed_in, device is not None or self._access.is_token(key)
         reader.wants_health = True
         reader.offer([self._health_message(reader)])
-        if reader.is_signed_in and not was_signed_in:
-            records = [page_view_of(agent) for agent in self._hub.snapshot.by_urgency()]
-            reader.offer([msgspec.json.encode({"type": "snapshot", "agents": records})])
-        elif was_signed_in and not reader.is_signed_in:
-            reader.offer([snapshot_message(self._hub.snapshot)])
+        if reader.is_signed_in != was_signed_in:
+            reader.offer([self._snapshot_message(reader)])
+
+    def _snapshot_message(self, reader: _Reader) -> bytes:
+        far = self._runtime.hosts.agents() if reader.wants_far_agents else ()
+        records = (all_page_views if reader.is_signed_in else all_views)(self._hub.snapshot, far)
+        return msgspec.json.encode({"type": "snapshot", "agents": records})
 
     async def _send_health_forever(self, reader: _Reader) -> None:
         while True:
@@ -172,12 +185,15 @@ class Stream:
 
     def _health_message(self, reader: _Reader) -> bytes:
         snapshot, now = self._hub.snapshot, time.time()
-        health = msgspec.to_builtins(health_of(snapshot, now, self._poll_interval))
+        hosts = self._runtime.hosts.views() if reader.wants_far_agents else []
+        health = msgspec.to_builtins(health_of(snapshot, now, self._poll_interval, hosts))
         usage = {
             "limits": limit_views_of(snapshot, now),
             "today": self._runtime.today_cost(),
             "budgetDollars": self._runtime.settings.usage.daily_budget or None,
         }
+        if not reader.wants_far_agents:
+            health |= {"exporterId": self._runtime.exporter_id, "supervisor": self._runtime.settings.supervisor}
         return msgspec.json.encode({"type": "health", **health, **usage, "signedIn": reader.is_signed_in})
 
 
@@ -200,6 +216,17 @@ def _private_messages(events: Sequence[Event]) -> Iterator[bytes]:
             yield from (message for _, message in change_messages([event]))
 
 
+def _far_messages(changes: Sequence[FarChange], own_names: set[str], is_private: bool) -> Iterator[bytes]:
+    for before, after in changes:
+        name = after.record.name if after else None
+        # A name that it has given up to one of our own agents now stands for that one.
+        if before and before.record.name != name and before.record.name not in own_names:
+            yield msgspec.json.encode({"type": "removed", "agent": before.record.name, "state": before.record.state})
+        if after and (is_private or not before or before.view != after.view):
+            record = msgspec.to_builtins(after.record if is_private else after.view)
+            yield msgspec.json.encode({"type": "agent", "agent": name, **record})
+
+
 STREAM = web.AppKey("stream", Stream)
 METRICS: tuple[Family[Stream], ...] = (
     Family("panewatch_websocket_clients", "Open WebSocket connections.", lambda stream: len(stream.readers)),
@@ -210,6 +237,7 @@ def install(app: web.Application, runtime: Runtime) -> None:
     stream = app[STREAM] = Stream(runtime, app[ACCESS])
     app[ACCESS].devices.sign_out_listeners.append(stream.sign_out)
     runtime.hub.subscribe(stream.hand_on)
+    runtime.hosts.listeners.append(stream.hand_on_far)
     runtime.registry.register(FamilyCollector(METRICS, lambda: stream))
     app.router.add_get("/ws", stream.handle)
     app.on_shutdown.append(stream.close)

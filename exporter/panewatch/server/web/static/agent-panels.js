@@ -4,7 +4,7 @@ import { exporter } from "./exporter.js";
 import { Legend, Strip, longestFirst } from "./strip.js";
 import { Names, Progress, costOf } from "./summary.js";
 import { html, useMemo } from "./ui.js";
-import { compact, dollars, duration, percent, shortPath } from "./words.js";
+import { compact, duration, estimate, percent, shortPath } from "./words.js";
 
 const TOKEN_TYPES = { input: "Input", output: "Output", cache_read: "Cache read", cache_write: "Cache write" };
 
@@ -71,7 +71,7 @@ export function FigureList({ agent, detail }) {
   ];
   const costs = new Map(Object.entries(detail?.dollarsByModel ?? {}));
   const byModel = Object.entries(detail?.tokensByModel ?? {}).map(([model, tokens]) => [
-    html`<bdi>${model}</bdi>, ${costs.has(model) ? `~${dollars(costs.get(model))}` : "no price"}`,
+    html`<bdi>${model}</bdi>, ${costs.has(model) ? estimate(costs.get(model)) : "no price"}`,
     tokens,
   ]);
   const usage = byModel.length || !agent.tokens ? byModel : [["all models", agent.tokens]];

@@ -8,6 +8,7 @@ import { CopyButton } from "./copy.js";
 import { draftKeyOf } from "./drafts.js";
 import { exporter } from "./exporter.js";
 import { Guarded } from "./guard.js";
+import { HostNotes } from "./hosts.js";
 import { Markdown } from "./markdown.js";
 import { Need, obstacleTo } from "./need.js";
 import { usePolled } from "./polled.js";
@@ -37,6 +38,7 @@ export function AgentView({ name, access }) {
     ${!agent && access.isConnected && html`<section class="blank" id="agent-gone">
       <h1 id="headline" tabindex="-1">No agent is named <bdi>${printable(name)}</bdi></h1>
       <p>It may have been renamed, or have left.</p>
+      <${HostNotes} name=${name.split("/")[0]} />
     </section>`}
   </div>`;
 }
@@ -47,7 +49,8 @@ function Found({ agent, access }) {
   const path = access.isSignedIn ? `api/agents/${encodeURIComponent(agent.name)}` : null;
   const { value: detail } = usePolled(path && `${path}/detail`, DETAIL_MS, `${agent.since} ${agent.need?.id}`);
   const isAnswerInNeed = ["asked", "blocked"].includes(agent.need?.kind) && agent.needDetail?.text === detail?.lastAnswer;
-  return html`<article ref=${ref} data-state=${shownState(agent)}>
+  return html`<article ref=${ref} data-state=${shownState(agent)} data-crashed=${agent.reason === "crashed"}
+    data-out-of-date=${agent.outOfDate}>
     <div class="agent-top">
       <div class="who">
         <h1 id="headline" tabindex="-1"><bdi>${agent.name}</bdi></h1>
@@ -56,6 +59,7 @@ function Found({ agent, access }) {
       </div>
       <${Status} agent=${agent} />
     </div>
+    ${agent.host && html`<${HostNotes} name=${agent.host} />`}
     <${SharedFiles} agent=${agent} />
     <div class="panels">
       <div>
@@ -85,7 +89,7 @@ function LastAnswer({ agent, detail, access: { mode, isConnected } }) {
   const review = agent.need?.kind === "review" ? agent.needDetail : null;
   // `detail` may still hold the answer before this one.
   useSeen(ref, detail.needDetail?.id === review?.id ? review : null, true);
-  const isAtPrompt = !agent.needsPerson && detail.replyForms?.includes("text");
+  const isAtPrompt = !agent.needsPerson && !agent.outOfDate && detail.replyForms?.includes("text");
   const obstacle = !agent.needsPerson && obstacleTo(detail, mode);
   const send = (reply) => (review ? answerNeed(agent, reply) : replyAtPrompt(agent, reply));
   if (!detail.lastAnswer && !review && !isAtPrompt) return null;
@@ -115,9 +119,9 @@ function Screen({ path, agent }) {
   <//>`;
 }
 
-function Place({ agent: { name, kind, session, window, pane, jumpCommand }, cwd }) {
+function Place({ agent: { name, host, kind, session, window, pane, jumpCommand }, cwd }) {
   return html`<${Panel} title="Where it runs" id="place">
-    <p>${kind} ${pane ? html`in <bdi>${session}:${window}</bdi>, pane ${pane}` : "in no pane"}</p>
+    <p>${kind} ${pane ? html`in <bdi>${session}:${window}</bdi>, pane ${pane}` : "in no pane"}${host && `, on ${host}`}</p>
     ${cwd && html`<p class="hint"><bdi>${cwd}</bdi></p>`}
     <small>To go there, run this on the exporter's machine:</small>
     <div class="jump">

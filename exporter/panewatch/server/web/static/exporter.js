@@ -125,7 +125,7 @@ class Exporter {
 
   #set(agent) {
     this.agents.set(agent.name, agent);
-    noteState(agent);
+    noteState(agent, this.now());
   }
 
   #remove(name) {

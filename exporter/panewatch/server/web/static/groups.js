@@ -5,13 +5,15 @@ import { waitingSince } from "./words.js";
 const BUSY = new Set(["thinking", "reading", "working", "testing"]);
 const alphabet = new Intl.Collator([], { numeric: true });
 const byName = (a, b) => alphabet.compare(a.name, b.name);
-const byUrgency = (a, b) => a.urgency - b.urgency || waitingSince(a) - waitingSince(b) || byName(a, b);
+const byUrgency = (a, b) =>
+  a.outOfDate - b.outOfDate || a.urgency - b.urgency || waitingSince(a) - waitingSince(b) || byName(a, b);
 const byNewest = (a, b) => b.need.since - a.need.since || byName(a, b);
 
 // An agent is in the first group that takes it. Busy ones change state all the time, so they hold still by name.
 // A group shows `limit` agents until more are asked for. One that has none is limited only in a large fleet.
 const GROUPS = [
   { id: "needed", title: "Needs you", order: byUrgency, limit: 30, takes: (agent) => agent.needsPerson },
+  { id: "unseen", title: "Last known", order: byName, takes: (agent) => agent.outOfDate },
   { id: "review", title: "To review", order: byNewest, limit: 5, takes: (agent) => agent.need !== null },
   { id: "busy", title: "At work", order: byName, takes: (agent) => BUSY.has(agent.state) || agent.reason === "retrying" },
   { id: "resting", title: "At rest", order: byUrgency, takes: (agent) => agent.state !== "exited" },

@@ -6,6 +6,7 @@ import { FilterBar } from "./filter-bar.js";
 import { matching } from "./filter.js";
 import { focusedAgent, rowNamed } from "./focus.js";
 import { grouped } from "./groups.js";
+import { ConnectedHosts, HostNotes, hostsInDoubt } from "./hosts.js";
 import { Limits } from "./limits.js";
 import { Row } from "./row.js";
 import { isFleetLarge } from "./sight.js";
@@ -24,15 +25,16 @@ export function Inbox({ address, link, access }) {
   const [needed, ...others] = grouped(listed, address.need).map(
     (group) => html`<${Group} key=${group.id} group=${group} linkedNeed=${address.need} access=${access} />`,
   );
-  if (!agents.length && !address.need) {
-    return html`${link === "live" && html`<${Empty} />`}<${Escalations} /><${Limits} />`;
+  if (!agents.length && !address.need && !hostsInDoubt().length) {
+    return html`<${HostNotes} />${link === "live" && html`<${Empty} />`}<${Escalations} /><${Limits} /><${ConnectedHosts} />`;
   }
   return html`
     <div class="summary">
       <h1 id="headline" tabindex="-1">${headline(agents, link)}</h1>
       <${FilterBar} agents=${agents} shown=${shown} address=${address} />
     </div>
-    ${address.need && !linked && access.isConnected && html`<p class="note" id="need-gone">
+    <${HostNotes} />
+    ${address.need && !linked && access.isConnected && !isOnUnseenHost(address.need) && html`<p class="note" id="need-gone">
       <strong>The need in your link is no longer open.</strong> It was answered or dismissed, or the agent moved on.
     </p>`}
     ${needed}
@@ -41,14 +43,23 @@ export function Inbox({ address, link, access }) {
     ${others}
     ${agents.length > 0 && !listed.length && html`<p class="blank" id="no-match">No agent matches this filter.</p>`}
     <${Unpriced} models=${agents.flatMap((agent) => agent.unpricedModels)} />
+    <${ConnectedHosts} />
   `;
+}
+
+// Another host's need has an id that begins with the host's name.
+function isOnUnseenHost(needId) {
+  return hostsInDoubt().some(({ name }) => needId.startsWith(`${name}.`));
 }
 
 function headline(agents, link) {
   const needing = agents.filter((agent) => agent.needsPerson).length;
   if (link !== "live") return "Last known state";
   if (needing) return needYou(needing);
-  return supervisor.escalations.length ? "The supervisor needs you" : "Nothing needs you";
+  if (supervisor.escalations.length) return "The supervisor needs you";
+  const unseen = hostsInDoubt();
+  if (!unseen.length) return "Nothing needs you";
+  return `No word from ${unseen.length === 1 ? unseen[0].name : `${unseen.length} hosts`}`;
 }
 
 function Group({ group, linkedNeed, access }) {

@@ -2,7 +2,7 @@
 
 import { exporter } from "./exporter.js";
 import { html } from "./ui.js";
-import { NEARLY_FULL, clock, dollars, duration, percent } from "./words.js";
+import { NEARLY_FULL, clock, dollars, duration, estimate, percent } from "./words.js";
 
 const WINDOW_WORDS = { five_hour: "5-hour", seven_day: "weekly" };
 
@@ -42,7 +42,7 @@ function Budget({ today, budgetDollars }) {
       details=${[`The budget is ${budget}`]} />`;
   }
   const { costDollars, costPartial, endsAt, asOf } = today;
-  return html`<${Meter} name="Today's cost" amount="${costPartial ? "≥" : "~"}${dollars(costDollars)} of ${budget}"
+  return html`<${Meter} name="Today's cost" amount="${estimate(costDollars, costPartial)} of ${budget}"
     ratio=${costDollars / budgetDollars}
     details=${[`Resets ${clock(endsAt)}`, `Read ${duration(exporter.now() - asOf)} ago`]}
     warning=${costDollars > budgetDollars && "It is over the daily budget."} />`;

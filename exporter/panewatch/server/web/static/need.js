@@ -15,8 +15,8 @@ import { why } from "./words.js";
 export const Need = memo(({ agent, sharers, isWhole, isOpened, isSignedIn, isConnected, mode }) => {
   const ref = useRef();
   const need = isSignedIn ? agent.needDetail : null;
-  useSeen(ref, need, isOpened);
-  const obstacle = need && agent.state !== "exited" && obstacleTo(need, mode);
+  useSeen(ref, agent.outOfDate ? null : need, isOpened);
+  const obstacle = need && (agent.state !== "exited" || agent.outOfDate) && obstacleTo(need, mode);
   const isAnswerable = need && !obstacle && mode !== null && need.replyForms.length > 0;
   return html`<div class="need" ref=${ref} data-need=${agent.need.id} data-kind=${agent.need.kind}>
     <p class="why">${why(agent)}${sharers && html` So did <${Names} names=${sharers.map(({ name }) => name)} />.`}</p>
@@ -32,16 +32,18 @@ export const Need = memo(({ agent, sharers, isWhole, isOpened, isSignedIn, isCon
     ${need && html`<${Guarded} key="${need.id} ${need.mark} ${isAnswerable}" class="answer" isOff=${!isConnected}>
       ${isAnswerable && html`<${Answer} need=${need} name=${agent.name} draftKey=${draftKeyOf(agent)}
         send=${(reply) => answerNeed(agent, reply)} />`}
-      <${Action} class="quiet dismiss" onPress=${() => endNeed(agent.name, need.id, "dismiss")}>Dismiss<//>
+      ${!agent.outOfDate && html`<${Action} class="quiet dismiss" onPress=${() => endNeed(agent.name, need.id, "dismiss")}>
+        Dismiss
+      <//>`}
     <//>`}
   </div>`;
 });
 
-// What stands in the way of an answer, as a hint, or null.
-export function obstacleTo({ cannotAnswer, replyForms }, mode) {
+// What stands in the way of an answer, as a hint, or null. Another host's own mode shows in `cannotAnswer`.
+export function obstacleTo({ cannotAnswer, replyForms, host }, mode) {
   if (cannotAnswer) return html`<p class="hint cannot-answer">${cannotAnswer}</p>`;
-  if (!replyForms?.length || [null, "manual", "act"].includes(mode)) return null;
+  if (host || !replyForms?.length || [null, "manual", "act"].includes(mode)) return null;
   return html`<p class="hint answering-off">
-    Answering is off. To answer from here, start panewatch with <code>--supervisor manual</code>.
+    ${mode === "off" ? "Answering is off." : `Answering is off in the mode ${mode}.`} To answer from here, start panewatch with <code>--supervisor manual</code>.
   </p>`;
 }

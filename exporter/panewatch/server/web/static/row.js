@@ -16,7 +16,7 @@ export const Row = memo(({ agent, group, isLinked, sharers, ...access }) => {
   const isInSight = useTicksInSight(ref);
   const { name, title } = agent;
   return html`<li class="agent" ref=${ref} tabindex="-1" data-name=${name} data-state=${shownState(agent)}
-    aria-current=${isLinked || undefined}>
+    data-crashed=${agent.reason === "crashed"} data-out-of-date=${agent.outOfDate} aria-current=${isLinked || undefined}>
     <div class="who">
       <h3><${AgentLink} class="name" data-focus="name" name=${name} /></h3>
       ${title && html`<bdi class="title">${title}</bdi>`}

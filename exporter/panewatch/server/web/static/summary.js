@@ -4,7 +4,7 @@ import { AgentLink } from "./address.js";
 import { exporter } from "./exporter.js";
 import { html } from "./ui.js";
 import {
-  NEARLY_FULL, NOT_KNOWN, clock, compact, counted, dollars, duration, percent, shownState, waitingSince,
+  NEARLY_FULL, NOT_KNOWN, clock, compact, counted, duration, estimate, percent, shownState, waitingSince,
 } from "./words.js";
 
 const MOST_NAMES = 3;
@@ -21,6 +21,7 @@ export function Dotted({ parts }) {
 
 export function Status({ agent }) {
   const details = [
+    agent.outOfDate && "out of date",
     // A need's card gives the reason in a sentence.
     !agent.isResting && !agent.needsPerson && agent.reason?.replace("_", " "),
     agent.wakesAt && `until ${clock(agent.wakesAt)}`,
@@ -77,7 +78,7 @@ export function Figures({ agent: { indicators: { filesWritten, filesEdited, file
 
 export function costOf({ pricedDollars, unpricedModels }) {
   if (pricedDollars === null) return unpricedModels.length ? "no price" : NOT_KNOWN;
-  return `${unpricedModels.length ? "≥" : "~"}${dollars(pricedDollars)}`;
+  return estimate(pricedDollars, unpricedModels.length > 0);
 }
 
 export function Spend({ agent }) {

@@ -6,9 +6,13 @@ const timelines = new Map();
 const wanted = new Set();
 let isFetching = false;
 
-export function noteState({ name, since, state, reason }) {
+export function noteState(agent, now) {
+  const { name, host, outOfDate } = agent;
+  // What an agent did while its host was away is not known, until that host tells it.
+  const { since, state, reason } = outOfDate ? { since: now, state: "unknown", reason: null } : agent;
+  if (timelines.get(name)?.outOfDate && !outOfDate) timelines.delete(name);
   if (!timelines.has(name)) timelines.set(name, { transitions: [], isFetched: false });
-  const { transitions } = timelines.get(name);
+  const { transitions } = Object.assign(timelines.get(name), { host, outOfDate });
   const last = transitions.at(-1);
   if (last?.state !== state || last.reason !== reason) {
     transitions.push({ at: Math.max(since, last?.at ?? since), state, reason });
@@ -27,7 +31,7 @@ export function refetchTransitions() {
 // Null until it has been fetched, because totals made from a part would be wrong.
 export function transitionsOf(name) {
   const timeline = timelines.get(name);
-  if (timeline && !timeline.isFetched) wanted.add(name);
+  if (timeline && !timeline.isFetched && !timeline.outOfDate) wanted.add(name);
   return timeline?.wasEverFetched ? timeline.transitions : null;
 }
 
@@ -46,8 +50,11 @@ export async function fetchWantedTransitions(get) {
   wanted.clear();
   if (!answer) return false;
   const fetched = new Map(Object.entries(answer));
-  for (const name of query.getAll("agent")) fillIn(timelines.get(name), fetched.get(name) ?? []);
-  return true;
+  for (const name of query.getAll("agent")) {
+    // Another host may have given no answer, and is then asked again.
+    if (fetched.has(name) || !timelines.get(name)?.host) fillIn(timelines.get(name), fetched.get(name) ?? []);
+  }
+  return fetched.size > 0;
 }
 
 function fillIn(timeline, earlier) {

@@ -110,6 +110,12 @@ export function dollars(amount) {
   return `$${amount.toFixed(2)}`;
 }
 
+// A cost at list prices. With `isPartial`, some of it has no price.
+export function estimate(amount, isPartial = false) {
+  if (isPartial) return `≥${dollars(amount)}`;
+  return amount > 0 && amount < 0.005 ? "<$0.01" : `~${dollars(amount)}`;
+}
+
 // The exporter does this to what it sends. This is for text from the address, and for Markdown's `&#x202e;`.
 export function printable(text) {
   return text.replace(/[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g, "\ufffd");
