@@ -124,7 +124,7 @@ def other_hosts() -> table.Panel:
             replace(verdict("up", "Status", "connected", "out of reach"), width=115),
         ],
         order=["up", "instance", "host"],
-        empty="No host follows another",
+        empty="No reporting host follows another",
     )
 
 
