@@ -36,7 +36,7 @@ def demo(grafana, tmp_path):
     """The server's fleet, whose agents have the laptop's names; the exporters; and a function that opens Fleet now."""
     with contextlib.ExitStack() as running:
         exporters, listener = {}, running.enter_context(Listener())
-        flags = ("--supervisor", "dry-run", "--notify", listener.json_url)
+        flags = ("--supervisor", "dry-run", "--notify", listener.json_url, "--host", f"gone=http://{listener.address}")
         for seed, host in enumerate(HOSTS):
             fleet = running.enter_context(Fleet(seed))
             with (fleet.folder / "config.toml").open("a") as config:

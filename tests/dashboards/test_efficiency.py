@@ -141,6 +141,8 @@ def exporters(history):
         for name, value in (config | {"last_reload_success_timestamp_seconds": NOW - 38}).items():
             history.add(f"panewatch_config_{name}", {"job": "exporters", "instance": instance}, scrapes(1), value)
     well = {"job": "exporters", "instance": "well"}
+    for host, is_up in {"build": 1, "gpu": 0}.items():
+        history.add("panewatch_host_up", {**well, "host": host}, scrapes(1), is_up)
     history.add("panewatch_disk_free_bytes", well, scrapes(1), 3 * 2**30)
     history.add("panewatch_alert_heartbeat_timestamp_seconds", well, scrapes(1), NOW - 38)
     for link, works in {"samples": 1, "rules": 1, "alertmanager": 0}.items():
@@ -298,6 +300,7 @@ def test_a_broken_link_a_failing_server_and_the_free_disk_are_shown(page):
         ("grafana", "no answer", "3"),
         ("prometheus", "answers", "0"),
     ]
+    assert efficiency.table("Other hosts", "Follows", "Status") == [("gpu", "out of reach"), ("build", "connected")]
     assert efficiency.table("Exporters", "Free disk") == [("3 GiB",)]
 
 
