@@ -1,9 +1,14 @@
 """The price list is loaded once, and then read from the state folder."""
 
+import os
 import sys
+from contextlib import closing
 
 import pytest
 
+from panewatch.config.settings import Settings
+from panewatch.hub import Hub
+from panewatch.monitor.engine import Engine
 from panewatch.prices import cache
 from panewatch.prices.table import load_list_prices
 
@@ -46,3 +51,10 @@ def test_another_version_of_the_library_rebuilds_it(tmp_path, loads, monkeypatch
 
 def test_a_folder_that_cannot_be_written_costs_only_time(tmp_path, listed, loads):
     assert cache.cached_list_prices(tmp_path / "missing" / "prices") == listed
+
+
+def test_the_exporter_makes_the_list_once_and_finds_it_after_a_restart(home, loads):
+    for _ in range(2):
+        with closing(Engine(Settings(), os.environ, Hub(), home / "agent-state.db")) as engine:
+            assert engine.prices.cost("claude-haiku-4-5", output=10**6) == 5
+    assert len(loads) == 1

@@ -31,6 +31,7 @@ from panewatch.monitor.roster import Roster
 from panewatch.monitor.screens import ScreenPoller
 from panewatch.monitor.tracked import TrackedAgent
 from panewatch.prices import PriceTable
+from panewatch.prices.cache import cached_price_table
 from panewatch.storage.agent_store import AgentStore
 from panewatch.system.file_helper import FileHelper
 from panewatch.system.processes import ProcessTable, booted_at, this_system
@@ -61,7 +62,8 @@ class Engine:
             stuck_after=settings.stuck_after, estimate=settings.estimate, patience=patience
         )
         self._store = store = AgentStore(database)
-        self._prices, self._price_revision = PriceTable(settings.prices), store.total("price_revision")
+        self._prices = cached_price_table(settings, database.parent) if database else PriceTable(settings.prices)
+        self._price_revision = store.total("price_revision")
         self._clock = WatchClock(store.total("clock"), settings.poll_interval)
         self._table, self._helper = ProcessTable(this_system()), FileHelper()
         self._probe, self._specs = FolderProbe(self._helper), SpecCache(self._helper, settings.spec_refresh)

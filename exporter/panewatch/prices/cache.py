@@ -1,4 +1,4 @@
-"""Keeps the price list in the state folder, so that a command need not spend half a second on loading it."""
+"""Keeps the price list in the state folder, so that neither a command nor a restart spends half a second on it."""
 
 import contextlib
 import os
@@ -16,8 +16,9 @@ from panewatch.private_file import replace_private
 FILE_NAME = "prices.cache"
 
 
-def cached_price_table(settings: Settings) -> PriceTable:
-    return PriceTable(settings.prices, lambda: cached_list_prices(Path(settings.state_dir) / FILE_NAME))
+def cached_price_table(settings: Settings, folder: Path | None = None) -> PriceTable:
+    """Returns a table whose cache is in `folder`, by default the state folder."""
+    return PriceTable(settings.prices, lambda: cached_list_prices((folder or Path(settings.state_dir)) / FILE_NAME))
 
 
 def cached_list_prices(file: Path) -> dict[str, Schedule]:
