@@ -44,10 +44,15 @@ else
 fi
 
 # from_npm FOLDER "PACKAGE@VERSION..."
+# It installs in the background, and the end of this script waits for it.
+installs=""
 from_npm() {
   [ "$(cat ".tools/$1/installed" 2>/dev/null)" = "$2" ] && return
-  npm install --prefix ".tools/$1" --no-audit --no-fund --loglevel=error --save-exact $2
-  echo "$2" >".tools/$1/installed"
+  {
+    npm install --prefix ".tools/$1" --no-audit --no-fund --loglevel=error --save-exact $2
+    echo "$2" >".tools/$1/installed"
+  } &
+  installs="$installs $!"
 }
 from_npm claude @anthropic-ai/claude-code@2.1.358
 from_npm claude-old @anthropic-ai/claude-code@2.0.77
@@ -65,3 +70,5 @@ from_npm grafana "@grafana/ui@13.2.3 @grafana/data@13.2.3 @braintree/sanitize-ur
 . scripts/conda.sh
 from_conda tmux-new tmux=3.6a
 from_conda tmux-3.4 tmux=3.4
+
+for install in $installs; do wait "$install"; done

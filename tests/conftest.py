@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import signal
@@ -18,6 +19,11 @@ settings.load_profile("seeded")
 _OWN_SETTINGS = ("PANEWATCH_", "XDG_", "TMUX", *(f"{kind.upper()}_" for kind in KINDS))
 
 
+def pytest_collection_finish():
+    # The thousands of collected tests live for good, so no garbage collection need look at them again.
+    gc.freeze()
+
+
 @pytest.fixture(scope="session", autouse=True)
 def scratch_environment():
     """Nothing that a test starts can find the person's own tmux servers, clients or settings."""
@@ -27,6 +33,8 @@ def scratch_environment():
         patch.setenv("HOME", folder)
         patch.setenv("TMUX_TMPDIR", folder)
         patch.setenv("SHELL", "/bin/sh")
+        # Prometheus and promtool would spend a third of their time on collecting garbage.
+        patch.setenv("GOGC", "400")
         yield
 
 

@@ -13,6 +13,7 @@ from panewatch.config.settings import Settings
 from panewatch.hub import Hub
 from panewatch.monitor.engine import Engine
 from tests.support.claude_records import as_lines, boxed
+from tests.support.price_cache import give_price_cache
 from tests.support.waiting import until
 
 
@@ -25,6 +26,7 @@ class Watch:
 
     def start(self, **settings):
         self.stop()
+        give_price_cache(self.home)
         self.hub = Hub()
         self.hub.subscribe(self.events.extend)
         chosen = Settings(**{"tmux_socket": (self.tmux.socket,), "claude_dir": str(self.claude_dir), **settings})

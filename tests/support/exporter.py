@@ -1,5 +1,7 @@
+import functools
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -9,6 +11,7 @@ from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.support.price_cache import give_price_cache
 from tests.support.waiting import free_port, until
 
 PANEWATCH = [sys.executable, "-m", "panewatch"]
@@ -37,10 +40,16 @@ def answers(url):
         return False
 
 
+@functools.lru_cache(maxsize=2048)
+def _samples_in(family_text):
+    """Parsing is slow, and few families change from one scrape to the next."""
+    return [sample for family in text_string_to_metric_families(family_text) for sample in family.samples]
+
+
 class Scrape:
     def __init__(self, text):
         self.text = text
-        self.samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
+        self.samples = [sample for family in re.split(r"\n(?=# HELP )", text) for sample in _samples_in(family)]
 
     def select(self, name, **labels):
         return [each for each in self.samples if each.name == name and labels.items() <= each.labels.items()]
@@ -71,6 +80,7 @@ class Exporter:
         self.env, self.process = env or {}, None
 
     def start(self, ready=True):
+        give_price_cache(self.state_dir)
         with self.log.open("a") as log:
             self.process = subprocess.Popen(self.command, env={**os.environ, **self.env}, stdout=log, stderr=log)
         if ready:
