@@ -14,8 +14,9 @@ _PAGE = """\
 
 <!-- Generated from the declarations in the source by `make docs`. -->
 
-The exporter serves these Prometheus metrics at <http://127.0.0.1:3848/metrics>. A name that ends in `_total` is a counter.
-The others are gauges, unless the table says otherwise. No label ever contains a prompt, a command or text from a screen.
+The exporter serves these Prometheus metrics at <http://127.0.0.1:3848/metrics>. A name that ends in `_total` is a
+counter. The others are gauges, unless the table says otherwise. No label ever contains a prompt, a command or text
+from a screen.
 
 A [need](../states.md#needs) is one occasion on which an agent needs a person, such as a dialog or a crash.
 
