@@ -62,7 +62,9 @@ def shipped():
         yield from (f"alert {rule['alert']}" for rule in rules if "alert" in rule)
     for file in ROOT.glob("dashboards/json/*.json"):
         yield f"dashboard {json.loads(file.read_text())['uid']}"
-    for name, labels in re.findall(r"(?m)^\| `(panewatch_\w+)` \|(.*?)\|", (ROOT / "docs/reference/metrics.md").read_text()):
+    for name, labels in re.findall(
+        r"(?m)^\| `(panewatch_\w+)` \|(.*?)\|", (ROOT / "docs/reference/metrics.md").read_text()
+    ):
         yield f"documented metric {name}"
         yield from (f"documented label {name} {label}" for label in re.findall(r"`(\w+)`", labels))
     for file in ROOT.glob("exporter/panewatch/*/*/rules.toml"):

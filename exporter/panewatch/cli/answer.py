@@ -12,7 +12,7 @@ from panewatch.cli.answer_words import Asked, begins_with_yes_or_no, reply_from
 from panewatch.cli.completion import targets
 from panewatch.cli.naming import find_target
 from panewatch.cli.present import ask_exporter
-from panewatch.cli.remote import Refused, Remote, segment, with_remote
+from panewatch.cli.remote import NoReply, Refused, Remote, segment, with_remote
 from panewatch.errors import UserError
 from panewatch.model import Reply, State
 from panewatch.printable import printable
@@ -39,10 +39,10 @@ def answer(remote: Remote, target: str, words: tuple[str, ...], is_text: bool, a
     """Answer what an agent asks, or reply at its prompt. TARGET is a need's id or an agent.
 
     REPLY is yes, no, no and what to do instead, an option's label or several, or free text. Several questions take one
-    REPLY each, in which commas part the labels. A REPLY of - is read from standard input.
+    REPLY each, with commas between the labels. A REPLY of - is read from standard input.
 
-    It exits with 0 once the client's records show the answer, 3 if keys were sent and they do not, or if the link
-    to its host was lost meanwhile, and otherwise with 1, having typed nothing.
+    It exits with 0 once the client's records show the answer, with 1 if nothing was typed, and with 3 if keys were
+    or may have been sent but the answer is not confirmed.
     """
     if words == ("-",):
         words, is_text = (sys.stdin.buffer.read().decode(errors="replace"),), True
@@ -82,7 +82,10 @@ def _sent(remote: Remote, path: str, body: object, need_id: str | None) -> dict[
     except Refused as refusal:
         if refusal.body.get("code") != "unknown":
             raise
-        return {"id": need_id, "outcome": "unknown", "message": str(refusal)}
+        message = str(refusal)
+    except NoReply as silence:
+        message = f"It is not known whether the answer was typed, so look at the agent first. {silence}"
+    return {"id": need_id, "outcome": "unknown", "message": message}
 
 
 def _with_unreported_need(agent: AgentView, remote: Remote, began_at: float) -> AgentView:

@@ -25,6 +25,10 @@ class NoExporter(UserError):
     """Nothing listens at the address, or what does is another program."""
 
 
+class NoReply(UserError):
+    """The request may or may not have been carried out."""
+
+
 class OtherVersion(UserError):
     """The exporter's answer is that of another release."""
 
@@ -119,7 +123,7 @@ class Remote:
             text = response.read()
         except (OSError, http.client.IncompleteRead) as error:
             problem = f"The exporter at {self.url} gave no answer: {_cause(error)}."
-            raise UserError(f"{problem} See its log, and restart it if this lasts.") from None
+            raise NoReply(f"{problem} See its log, and restart it if this lasts.") from None
         except http.client.HTTPException:
             raise stranger from None
         finally:

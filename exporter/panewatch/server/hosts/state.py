@@ -47,7 +47,12 @@ class FollowedHost:
 
     @property
     def view(self) -> HostView:
-        facts = {"version": self.version, "supervisor": self.supervisor, "taken_at": self.taken_at}
+        facts = {
+            "address": self.host.address,
+            "version": self.version,
+            "supervisor": self.supervisor,
+            "taken_at": self.taken_at,
+        }
         return host_view(self.name, self.status, self.detail, since=self.since, agents=len(self.records), **facts)
 
     def shown(self, sent: Record, name: str) -> Record:

@@ -29,6 +29,7 @@ class HostView(Struct, frozen=True, rename="camel"):
     summary: str  # the name and the status in words, with no full stop
     detail: str | None  # the cause, and what to do
     is_in_doubt: bool  # it may have needs that are not known here
+    address: str | None = None  # as `--host` gives it
     since: float | None = None
     version: str | None = None
     supervisor: str | None = None
