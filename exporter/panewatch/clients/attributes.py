@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 # Its one group holds the codes of a change of attributes.
 _SEQUENCE = re.compile(r"\x1b\[([\d;:]*)m|\x1b\][^\x1b\x07]*(?:\x1b\\|\x07)|[\x0e\x0f]")
+_CODE = re.compile(r"[345]8;(?:5;\d+|2;\d+;\d+;\d+)|[\d:]+")
+_BACKGROUND = re.compile(r"48[;:]|(?:4|10)[0-7]$")
 
 
 class Run(NamedTuple):
@@ -51,3 +53,17 @@ def _attributes(parameters: str) -> Iterator[str]:
         else:
             for _ in range(3 if next(codes, "") == "2" else 1):
                 next(codes, "")
+
+
+def backgrounds(capture: str) -> Iterator[list[tuple[str, str]]]:
+    """Each row's stretches of text, each with the codes of its background colour. Those are empty for the default."""
+    colour = ""
+    for line in capture.split("\n"):
+        row = []
+        for index, part in enumerate(_SEQUENCE.split(line)):
+            if index % 2 == 0:
+                row += [(part, colour)] if part else []
+            elif part is not None:
+                for code in _CODE.findall(part or "0"):
+                    colour = "" if code in ("0", "49") else code if _BACKGROUND.match(code) else colour
+        yield row

@@ -23,6 +23,7 @@ class Header(Struct, frozen=True, kw_only=True):
     started_at: float = 0.0
     parent_id: str | None = None  # set for a subagent's
     teammate_id: str = ""  # set for a teammate's; see Launch
+    title: str = ""  # only needed where the source `is_named_on_screen`
 
 
 class LogInfo(Struct, frozen=True):
@@ -73,6 +74,8 @@ class LogSource(ABC):
     is_held_open = False
     # If so, a new log is dated within seconds of the client's launch, however much later it appears.
     is_dated_at_launch = False
+    # If so, a log begins as the client leaves its welcome, and `Screen.session_name` is that log's title.
+    is_named_on_screen = False
 
     @abstractmethod
     def find(self, folder: str, cwd: str, session_id: str, everywhere: bool) -> str | None:
@@ -115,6 +118,13 @@ class LogSource(ABC):
 
     def latest_mentions(self, location: str, word: str) -> Iterable[Entry]:
         """At least the recent entries whose records hold `word`. Only a client that has a keyboard needs this."""
+        return ()
+
+    def export(self, location: str) -> Iterable[bytes]:
+        """The lines of a `.jsonl` file that `open` can read in its place, for a recording. Raises OSError.
+
+        Only a source whose logs are not files needs this.
+        """
         return ()
 
     def stable_name(self, location: str) -> str:

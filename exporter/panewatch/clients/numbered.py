@@ -4,28 +4,20 @@ That is safer than moving a cursor and pressing Enter. It does not depend on whe
 ever reach the input box, it sends nothing.
 """
 
-import re
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
-from typing import ClassVar
+from abc import abstractmethod
+from collections.abc import Sequence
 
 from msgspec import Struct
 
 from panewatch.clients.answering import Step, Unanswerable
 from panewatch.clients.attributes import plain
-from panewatch.clients.client import Client
-from panewatch.clients.keyboard import Box
+from panewatch.clients.prompts import PromptAnswerer
 from panewatch.clients.rules import Patterns
 from panewatch.core.requests import bounded
-from panewatch.model import Agent, Option, Reply, ReplyForm, Request, State
+from panewatch.model import Agent, Option, Reply, ReplyForm, Request
 
 # The description of a refusal after which the client stands at its prompt. Only such a one can be followed by words.
 ENDS_THE_TURN = "Ends the turn, so that you can say what to do instead."
-_LONGEST_UNFOLDED = 40  # characters that fit in the input box of a very small pane
-# A client takes an Enter that comes hard upon a paste for a line break within it.
-_PAUSE_BEFORE_ENTER = 0.2
-_PASTE_NUMBER = re.compile(r"#\d+(?=\]?$)")  # tells a stand-in from an earlier one of the same size
-_ONLY_PATHS = re.compile(r"""(?i)(?:["']?(?:~|\.\.?)/\S++\s*+)++|(?:["']/|file:).*|\S+\.(?:png|jpe?g|gif|webp)["']?""")
 
 
 class Menu(Struct, frozen=True, kw_only=True):
@@ -46,33 +38,12 @@ def option_of(number: int, label: str, patterns: Patterns, ends_turn: bool) -> O
     return Option(label, "once" if number == 1 and patterns["option_once"].match(label) else "widens")
 
 
-def squeezed(parts: Iterable[str]) -> str:
-    """Drops all blanks, so that text compares equal however it is wrapped."""
-    return "".join("".join(parts).split())
-
-
-class NumberedAnswerer(ABC):
+class NumberedAnswerer(PromptAnswerer):
     """The part of an `Answerer` that such clients share. It answers the dialogs for which `Request.tool` is known."""
-
-    # Matches where a backslash keeps the client from acting on a prompt's text.
-    escapes: ClassVar[re.Pattern[str]]
-    # A paste of at least this many characters is shown as a stand-in of one line.
-    folded_length: ClassVar[int]
-
-    def __init__(self, client: Client) -> None:
-        self._client, self._patterns = client, client.rules.patterns
 
     @abstractmethod
     def menu(self, text: str) -> Menu | None:
         """Reads the permission dialog that ends a plain capture."""
-
-    @abstractmethod
-    def box(self, capture: str) -> Box | None:
-        """Reads the input box, if keys go to it and it is in its ordinary mode."""
-
-    @abstractmethod
-    def stand_in(self, pasted: str) -> str:
-        """Gives what the box shows for a paste that it folds."""
 
     def reply_forms(self, agent: Agent) -> Sequence[ReplyForm]:
         request = agent.request
@@ -95,20 +66,6 @@ class NumberedAnswerer(ABC):
         choice = Step(lambda later: self.menu(plain(later)) == menu, key, picks=option.label if option else "")
         return [choice, *self._typing(reply.text, self._was_refused)] if reply.text else [choice]
 
-    def prompt_steps(self, capture: str, text: str) -> Sequence[Step]:
-        if (box := self.box(capture)) is None:
-            raise Unanswerable(
-                "Its input box is hidden, or in shell mode, vim mode or a search, so words could become commands."
-                " Go to its pane."
-            )
-        if box.text:
-            raise Unanswerable("Its input box holds a draft. Send or clear that in its pane.")
-        return self._typing(text, self._is_empty)
-
-    def _literal(self, text: str) -> str:
-        """Gives `text` in a form that the client neither runs nor replaces with a file."""
-        return self.escapes.sub(r"\\", f"`{text}`" if _ONLY_PATHS.fullmatch(text) else text)
-
     def _menu_of(self, agent: Agent, text: str) -> Menu:
         menu, asked = self.menu(text), agent.request
         if not (menu and asked and asked.tool):
@@ -117,27 +74,6 @@ class NumberedAnswerer(ABC):
         if bounded(self._client.read_request(text, screen, agent.pending, agent.cwd), screen.dialog) != asked:
             raise Unanswerable("Its dialog is no longer the one that you were shown. Read it again.")
         return menu
-
-    def _typing(self, text: str, is_ready: Callable[[str], bool]) -> list[Step]:
-        literal = self._literal(text.strip())
-        # The client drops the blanks at the end. One closes any list of suggestions, which would take the Enter. More
-        # make it fold a text that might scroll in the box, where it could not be checked.
-        is_short = len(literal) <= _LONGEST_UNFOLDED and "\n" not in literal
-        pasted = f"{literal} ".ljust(0 if is_short else self.folded_length)
-
-        def holds_it(capture: str) -> bool:
-            box = self.box(capture)
-            held = squeezed(box.text) if box else ""
-            return held == squeezed(pasted) or _PASTE_NUMBER.sub("", held) == squeezed(self.stand_in(pasted))
-
-        return [Step(is_ready, text=pasted), Step(holds_it, "Enter", pause=_PAUSE_BEFORE_ENTER)]
-
-    def _is_empty(self, capture: str) -> bool:
-        return self.box(capture) == Box("")
-
-    def _was_refused(self, capture: str) -> bool:
-        screen = self._client.read_screen(plain(capture), "")
-        return screen.state is State.IDLE and screen.reason == "interrupted" and self._is_empty(capture)
 
 
 def _shows_subject(request: Request) -> bool:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from panewatch.clients.client import Client
 from panewatch.clients.log import LogInfo, LogSource
 from panewatch.collect.discovery import ClientFinder
-from panewatch.core.facts import ClientProcess, Session
+from panewatch.core.facts import ClientProcess, Screen, Session
 from panewatch.core.state import ClientState
+from panewatch.text.letters import letters
 
 # A process's start is known only roughly.
 _SLACK_SECONDS = 2.0
@@ -25,6 +26,7 @@ class _Claimant(NamedTuple):
     process: ClientProcess
     location: str | None
     is_seeking: bool  # it has no log, or it works while its log stands closed
+    name: str = ""  # of the conversation that its screen shows
 
 
 class LogBinding:
@@ -40,6 +42,18 @@ class LogBinding:
         self._unlogged_since: float | None = None
         self._works_unlogged = False
         self._guessed_at = self._searched_at = _LONG_AGO
+        # These three are kept only for a source that `is_named_on_screen`.
+        self._shown_name = ""
+        self._is_at_welcome = False
+        self._has_left_log = False
+
+    def see(self, screen: Screen | None) -> None:
+        source = self._client.log
+        if screen and source and source.is_named_on_screen and not self.process.launch.headless:
+            self._shown_name = screen.session_name
+            if screen.shows_conversation is not None or screen.session_name:
+                self._is_at_welcome = screen.shows_conversation is False
+            self._has_left_log |= self._is_at_welcome
 
     def follow(self, session: Session) -> None:
         self.has_session_file = True
@@ -77,6 +91,7 @@ class LogBinding:
                 self.session_id = described.header.session_id if described else launch.session_id or ""
             self.location, self._searched_at = found, _LONG_AGO
             self._ever_bound.add(found)
+            self._has_left_log = False
 
     def _guess(self, source: LogSource) -> str | None:
         process = self.process
@@ -87,6 +102,8 @@ class LogBinding:
             files = (file for file in self._finder.open_files(self._client, process.pid) if file.startswith(root))
             if held := _latest(log for file in files if (log := source.describe(file)) and not log.header.parent_id):
                 return held
+        if source.is_named_on_screen and not self._as_claimant().is_seeking:
+            return None
         nearby = [
             each
             for each in self._others()
@@ -116,7 +133,11 @@ class LogBinding:
 
     def _as_claimant(self) -> _Claimant:
         is_named = bool(self.process.launch.session_id or self.process.launch.teammate_id)
-        return _Claimant(self.process, self.location, self._works_unlogged or not (self.location or is_named))
+        is_seeking = self._works_unlogged or self._has_left_log or not (self.location or is_named)
+        if self._shown_name and self.location and self._client.log and not is_seeking:
+            own = self._client.log.describe(self.location)
+            is_seeking = own is not None and not _has_name(own, self._shown_name)
+        return _Claimant(self.process, self.location, is_seeking and not self._is_at_welcome, self._shown_name)
 
 
 def _by_elimination(
@@ -124,14 +145,24 @@ def _by_elimination(
 ) -> str | None:
     """`rivals` share its directory. `taken` holds the locations and session ids that are known to be someone else's."""
     logs = [log for log in logs if log.location not in taken and log.header.session_id not in taken]
+    logs = [log for log in logs if _has_name(log, me.name)]
     if own := next((log for log in logs if log.location == me.location), None):
         # A log that was written beside its own is someone else's. One that began afterwards follows a `/clear`.
         logs = [log for log in logs if log.header.started_at >= own.modified - _SLACK_SECONDS]
         logs = [log for log in logs if log.modified > own.modified]
     if rivals:
-        seekers = [each for each in (me, *rivals) if each.is_seeking]
+        # A log that bears the name on its screen is not taken for that of a rival whose screen bears none.
+        seekers = [each for each in (me, *rivals) if each.is_seeking and (each.name or not me.name)]
         logs = [log for log in logs if _possible_owners(source, log, seekers) == [me]]
+        if source.is_named_on_screen and len(logs) > 1:
+            return None  # One may be that of a rival who has left the welcome since its screen was last seen.
     return _latest(logs)
+
+
+def _has_name(log: LogInfo, name: str) -> bool:
+    """Whether a screen that shows `name` may be in that conversation. A name that is cut short ends in `…`."""
+    title, shown = letters(log.header.title), letters(name)
+    return not name or title == shown or (name.endswith("…") and title.startswith(shown))
 
 
 def _possible_owners(source: LogSource, log: LogInfo, seekers: Sequence[_Claimant]) -> list[_Claimant]:
@@ -141,7 +172,10 @@ def _possible_owners(source: LogSource, log: LogInfo, seekers: Sequence[_Claiman
     def resumed_it(claimant: _Claimant) -> bool:
         return claimant.process.launch.resumes and log.modified >= claimant.process.started_at
 
-    owners = [each for each in seekers if waited(each) >= -_SLACK_SECONDS / 4 or resumed_it(each)]
+    owners = [each for each in seekers if _has_name(log, each.name)]
+    if len(owners) == 1 and owners[0].name:
+        return owners
+    owners = [each for each in owners if waited(each) >= -_SLACK_SECONDS / 4 or resumed_it(each)]
     just_launched = [each for each in owners if waited(each) < _LAUNCH_SECONDS]
     return just_launched if source.is_dated_at_launch and just_launched else owners
 

@@ -4,7 +4,8 @@ import json
 import os.path
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -79,10 +80,15 @@ def save_recording(agent: Agent, tracked: TrackedAgent, folder: Path) -> None:
         **({"pid": agent.pid} if agent.pid else {}),
     }
     copies = {"session.json": observer.session_file.path if observer.session_file.session else None}
-    if agent.transcript and isinstance(client.log, FileLog):
-        copies[f"transcript{Path(agent.transcript).suffix}"] = agent.transcript
-        subagents = client.log.subagents(agent.transcript, agent.session_id) or ()
-        copies |= {f"subagents/{Path(path).name}": path for path in subagents}
+    exports: dict[str, Callable[[], Iterable[bytes]]] = {}
+    if agent.transcript and (log := client.log):
+        subagents = log.subagents(agent.transcript, agent.session_id) or ()
+        if isinstance(log, FileLog):
+            copies[f"transcript{Path(agent.transcript).suffix}"] = agent.transcript
+            copies |= {f"subagents/{Path(path).name}": path for path in subagents}
+        else:
+            exports = {f"subagents/{number}.jsonl": partial(log.export, each) for number, each in enumerate(subagents)}
+            exports["transcript.jsonl"] = partial(log.export, agent.transcript)
     if team := observer.team_file.path:
         copies[f"{_CLIENT_FOLDER}/{os.path.relpath(team, process.folder)}"] = team
     if observer.task_owner and (tasks := client.task_files(Path(process.folder), observer.task_owner)):
@@ -97,6 +103,10 @@ def save_recording(agent: Agent, tracked: TrackedAgent, folder: Path) -> None:
             if source:
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(source, folder / name)
+        for name, export in exports.items():
+            if lines := b"".join(export()):
+                (folder / name).parent.mkdir(exist_ok=True)
+                (folder / name).write_bytes(lines)
     except OSError as error:
         raise UserError(
             f"Cannot save the recording: {error.filename}: {error.strerror}. Name another folder."

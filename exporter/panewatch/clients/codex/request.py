@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from panewatch.clients.codex.scripts import commands_of, patches_of
 from panewatch.clients.fields import Fields
-from panewatch.clients.numbered import Menu, squeezed
+from panewatch.clients.numbered import Menu
+from panewatch.clients.prompts import squeezed
 from panewatch.clients.rules import Patterns
 from panewatch.core.requests import unified_diff
 from panewatch.model import Request, ToolCall

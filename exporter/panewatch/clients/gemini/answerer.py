@@ -7,7 +7,8 @@ from panewatch.clients.attributes import plain
 from panewatch.clients.gemini.menu import read_menu
 from panewatch.clients.gemini.screen import box_top, content_lines
 from panewatch.clients.keyboard import Box
-from panewatch.clients.numbered import Menu, NumberedAnswerer, squeezed
+from panewatch.clients.numbered import Menu, NumberedAnswerer
+from panewatch.clients.prompts import squeezed
 from panewatch.clients.rules import screen_lines
 
 # `*` is the sign when it approves everything. Shell mode and the search of past prompts have others.

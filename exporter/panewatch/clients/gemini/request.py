@@ -9,7 +9,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from panewatch.clients.fields import Fields
-from panewatch.clients.numbered import Menu, squeezed
+from panewatch.clients.numbered import Menu
+from panewatch.clients.prompts import squeezed
 from panewatch.clients.rules import Patterns
 from panewatch.core.requests import hunk, unified_diff
 from panewatch.model import Action, Request, ToolCall
