@@ -82,6 +82,7 @@ def test_agents_whose_evidence_is_missing(doctor, tmux, home):
         puppets.start("busy").prompt()
         report = doctor("--tmux-socket", tmux.socket, "--claude-dir", home / "wrong")
     assert has(report, "warn", "claude: there is no .*wrong.*--claude-dir")
+    assert has(report, "note", r"These clients have no folder: codex \(.*, gemini \(.*client_dirs")
     assert has(report, "warn", "blank .*nothing that it shows or writes is recognised.*panewatch record")
     assert has(report, "warn", "busy .*Evidence: screen. With no transcript")
 

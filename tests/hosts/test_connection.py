@@ -220,13 +220,16 @@ def with_token(home):
     (home / "host-tokens/build").write_text("secret")
 
 
-def test_another_program_on_the_port_never_gets_the_token(with_token):
+@pytest.mark.parametrize("status", [401, 302])
+def test_another_program_on_the_port_never_gets_the_token_and_cannot_redirect(with_token, far, status):
     seen = []
 
     class Other(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             seen.append(str(self.headers))
-            self.send_error(401)
+            self.send_response(status)
+            self.send_header("Location", far.url + self.path)
+            self.end_headers()
 
     with http.server.HTTPServer(("127.0.0.1", 0), Other) as server:
         threading.Thread(target=server.handle_request, daemon=True).start()

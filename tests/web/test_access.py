@@ -170,3 +170,11 @@ def test_every_failure_is_json(start):
     assert crash.status == 500 and "secret" not in crash.json["error"]
     garbled = served.request("/change", served.bearer | {"Content-Encoding": "gzip"}, "POST", b"not gzip")
     assert garbled.status == 400 and "encoded" in garbled.json["error"]
+
+
+def test_a_proxy_with_no_public_url_still_views_but_the_log_warns_once(start, caplog):
+    served = start()
+    assert served.request("/api/agents").status == 200 and "proxy" not in caplog.text
+    for _ in range(2):
+        assert served.request("/api/agents", {"X-Forwarded-For": "192.0.2.7"}).status == 200
+    assert caplog.text.count("--public-url") == 1

@@ -14,6 +14,7 @@ from panewatch.cli.checks import Finding
 from panewatch.cli.checks.alerts import check_alert_path
 from panewatch.cli.checks.config import check_config
 from panewatch.cli.checks.history import check_history
+from panewatch.cli.checks.hosts import check_hosts
 from panewatch.cli.checks.notifications import check_notifications
 from panewatch.cli.checks.panes import check_agents, check_clients, check_tmux
 from panewatch.cli.checks.prices import PriceCheck
@@ -42,7 +43,7 @@ def _with_ports(command: Command) -> Command:
 
 @click.command()
 @_with_ports
-@with_remote("listen", *LOOKING, "redis_url", "notify", "notify_after", "public_url", "supervisor", warn=False)
+@with_remote("listen", *LOOKING, "redis_url", "notify", "notify_after", "public_url", "supervisor", "host", warn=False)
 def doctor(remote: Remote, **ports: int | None) -> None:
     """Check the set-up, and say how to fix what is wrong.
 
@@ -57,6 +58,7 @@ def doctor(remote: Remote, **ports: int | None) -> None:
         "Clients": [check_clients(settings, os.environ)],
         "Agents": [check_agents(settings, prices)],
         "Exporter": [check_state(settings), check_exporter(remote, prices), check_redis(settings)],
+        "Other machines": [check_hosts(remote)],
         "History": [check_history(remote)],
         "Stack": [servers.findings()],
         "Alerts": [check_alert_path(remote, servers)],
@@ -64,8 +66,9 @@ def doctor(remote: Remote, **ports: int | None) -> None:
     }
     levels: Counter[str] = Counter()
     for title, checks in sections.items():
-        click.secho(title, bold=True)
-        for finding in itertools.chain.from_iterable(map(_to_the_end, checks)):
+        for index, finding in enumerate(itertools.chain.from_iterable(map(_to_the_end, checks))):
+            if index == 0:
+                click.secho(title, bold=True)
             levels[finding.level] += 1
             click.echo(f"  {click.style(finding.level.ljust(4), _COLOURS[finding.level])}  {printable(finding.text)}")
             if finding.remedy:

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import sys
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -14,9 +15,12 @@ from panewatch.cli.options import LOOKING
 from panewatch.cli.present import find_present
 from panewatch.cli.remote import Remote, with_remote
 from panewatch.cli.wording import state_in_words
+from panewatch.config.hosts import parse_hosts
 from panewatch.errors import UserError
 from panewatch.printable import printable
-from panewatch.server.view import AgentView
+from panewatch.server.hosts.jump import jump_arguments
+from panewatch.server.hosts.view import HostView
+from panewatch.server.view import AgentView, Health
 from panewatch.system.batch import Batch
 from panewatch.system.panes import accepts
 from panewatch.system.tmux import TmuxHung, as_typed, cause_of_refusal, run_tmux, why_not_attachable
@@ -28,7 +32,7 @@ class _Client(NamedTuple):
     pane: str
 
     def is_on_server_of(self, agent: AgentView) -> bool:
-        return os.path.realpath(self.socket) == os.path.realpath(agent.socket)
+        return not agent.host and os.path.realpath(self.socket) == os.path.realpath(agent.socket)
 
 
 @click.command()
@@ -39,12 +43,14 @@ class _Client(NamedTuple):
 def jump(remote: Remote, name: str | None, onward: bool, tty: str | None) -> None:
     """Go to the agent that most needs you, or to the agent NAME.
 
-    Inside tmux it moves your client. In a terminal outside tmux it attaches.
+    Inside tmux it moves your client. In a terminal outside tmux it attaches. For an agent on another machine it logs
+    in with ssh, and you come back when you detach there.
     """
     if not remote.is_local:
         raise UserError(f"The agents of {remote.url} are on another machine. Run `panewatch jump` there.")
     present = find_present(remote)
-    needing = [agent for agent in present.agents if agent.needs_person]
+    # An agent of a host that is away may have moved on, and ssh would only hang.
+    needing = [agent for agent in present.agents if agent.needs_person and not agent.out_of_date]
     wanted = needing if name is None else [find_agent(remote, present, name)]
     if not wanted:
         if present.warning:
@@ -52,16 +58,22 @@ def jump(remote: Remote, name: str | None, onward: bool, tty: str | None) -> Non
         click.echo("No agent needs you.")
         return
     try:
-        _go(_still_there(wanted), onward, tty, os.environ)
+        _go(_still_there(wanted), present.health, onward, tty, os.environ)
     except TmuxHung:
         raise UserError("tmux does not answer. `panewatch doctor` says which server, and what to do.") from None
 
 
 def _still_there(agents: Sequence[AgentView]) -> list[AgentView]:
     # A server that starts afresh reuses pane ids, so the session must match too.
-    sockets = {agent.socket for agent in agents if agent.pane}
+    sockets = {agent.socket for agent in agents if agent.pane and not agent.host}
     panes = {(socket, line) for socket in sockets for line in _panes_and_sessions(socket)}
-    if there := [agent for agent in agents if (agent.socket, f"{agent.pane} {agent.session}") in panes]:
+
+    def is_there(agent: AgentView) -> bool:
+        if agent.host:
+            return bool(agent.pane)
+        return (agent.socket, f"{agent.pane} {agent.session}") in panes
+
+    if there := [*filter(is_there, agents)]:
         return there
     if command := agents[0].open_command:
         raise UserError(f"{agents[0].name} runs in the background, and no pane shows it. Open it with: {command}")
@@ -83,20 +95,23 @@ def _check_refusal(socket: str, error: str) -> None:
         raise UserError(f"tmux at {socket} gave no listing ({error}). {cause_of_refusal(error)}")
 
 
-def _go(agents: Sequence[AgentView], onward: bool, tty: str | None, environ: Mapping[str, str]) -> None:
-    agent = agents[0]
+def _go(agents: Sequence[AgentView], health: Health, onward: bool, tty: str | None, environ: Mapping[str, str]) -> None:
+    agent, hosts = agents[0], health.hosts
     own_socket = environ.get("TMUX", "").rsplit(",", 2)[0]
     if not (own_socket or tty) and (os.isatty(0) or os.isatty(1)):
         # Even in a pipeline it was typed in this terminal, and no other is to move. tmux attaches its standard input.
         _check_attachable(agent)
         if not os.isatty(0):
             os.dup2(1, 0)
-        os.execvp("tmux", _attach_command(agent))
+        command = _attach_command(agent, hosts)
+        os.execvp(command[0], command)
 
-    client = _find_client(own_socket or agent.socket, tty, environ.get("TMUX_PANE"))
+    watched = [socket for socket, status in health.servers.items() if status == "up"]
+    sockets = [own_socket] if own_socket else watched if agent.host else [agent.socket]
+    client = next(filter(None, (_find_client(each, tty, environ.get("TMUX_PANE")) for each in sockets)), None)
     if client is None:
         missing = f"There is no tmux client at {tty}." if tty else "No tmux client is attached."
-        raise UserError(f"{missing} In a terminal, run: {shlex.join(_attach_command(agent))}")
+        raise UserError(f"{missing} In a terminal, run: {shlex.join(_attach_command(agent, hosts))}")
     if onward:
         here = (index for index, each in enumerate(agents) if each.pane == client.pane and client.is_on_server_of(each))
         agent = agents[(next(here, -1) + 1) % len(agents)]
@@ -105,7 +120,10 @@ def _go(agents: Sequence[AgentView], onward: bool, tty: str | None, environ: Map
     else:
         _check_attachable(agent)
         # A client belongs to one server, so it is replaced by a client of the other.
-        move = ["detach-client", "-t", client.tty, "-E", f"exec {shlex.join(_attach_command(agent))}"]
+        command = _attach_command(agent, hosts)
+        if agent.host:
+            command = _and_back(command, client)
+        move = ["detach-client", "-t", client.tty, "-E", f"exec {shlex.join(command)}"]
     if (result := run_tmux(client.socket, move)).code:
         raise UserError(f"tmux would not go to {agent.name}: {result.err}. Try: {agent.jump_command}")
     # From a key binding, tmux would lay any output over the very pane that the person came to see.
@@ -127,12 +145,28 @@ def _find_client(socket: str, tty: str | None, own_pane: str | None) -> _Client 
 
 def _check_attachable(agent: AgentView) -> None:
     """Asked first, because tmux would blame the terminal, and by then the person's client would be gone."""
-    if problem := why_not_attachable(agent.socket):
+    if agent.host and not shutil.which("ssh"):
+        raise UserError(f"{agent.name} is on another machine, and there is no `ssh` on your PATH. Install OpenSSH.")
+    if not agent.host and (problem := why_not_attachable(agent.socket)):
         raise UserError(problem)
 
 
-def _attach_command(agent: AgentView) -> list[str]:
-    return ["tmux", "-S", agent.socket, "attach-session", "-t", agent.pane]
+def _attach_command(agent: AgentView, hosts: Sequence[HostView]) -> list[str]:
+    """Builds it from checked parts. The record's own `jump_command` is text from whatever answers on the port."""
+    if not agent.host:
+        return ["tmux", "-S", agent.socket, "attach-session", "-t", agent.pane]
+    try:
+        (host,) = parse_hosts(f"{each.name}={each.address}" for each in hosts if each.name == agent.host)
+    except ValueError:
+        raise UserError(f"The exporter gives no address for {agent.host}. Restart it.") from None
+    return jump_arguments(host, agent.socket, agent.pane)
+
+
+def _and_back(ssh: Sequence[str], client: _Client) -> list[str]:
+    """Returns the person to their pane afterwards. If ssh fails, they first get to read why."""
+    pause = "{ printf 'Press Enter to go back.'; read -r _; }"
+    script = f'socket=$1 pane=$2; shift 2; "$@" || {pause}; exec tmux -S "$socket" attach-session -t "$pane"'
+    return ["sh", "-c", script, "sh", client.socket, client.pane, *ssh]
 
 
 def _lines(socket: str, *command: str) -> list[str]:

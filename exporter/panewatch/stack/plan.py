@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
+from panewatch.config.hosts import parse_hosts
 from panewatch.config.settings import Settings
 from panewatch.errors import UserError
 from panewatch.stack.client import answers
@@ -46,10 +47,15 @@ class Plan:
     settings: Settings
     folder: Path
     routing: Routing
-    hosts: dict[str, str]  # the exporters to scrape: HOST:PORT by `instance`
+    hosts: dict[str, str]  # the exporters to scrape directly, this one first: HOST:PORT by `instance`
     servers: dict[Part, Server] = field(default_factory=dict)
     docker: Docker | None = None
     grafana_link: Path | None = None  # leads to Grafana's folder, if Grafana would misread that folder's path
+
+    @property
+    def followed_hosts(self) -> list[str]:
+        """The names that `--host` gives. Those are scraped through this exporter, which holds their connections."""
+        return [host.name for host in parse_hosts(self.settings.host)]
 
     @property
     def is_on_desktop(self) -> bool:
@@ -102,6 +108,11 @@ def _hosts(settings: Settings) -> dict[str, str]:
         if found[1] in hosts or found[2] in hosts.values():
             raise UserError(f"--scrape {given} repeats a name or an address, perhaps this machine's. Give each once.")
         hosts[found[1]] = found[2]
+    for host in parse_hosts(settings.host):
+        if host.name == next(iter(hosts)):
+            raise UserError(f"--host {host.name} has this machine's own name, so dashboards would mix them. Rename it.")
+        if host.name in hosts:
+            raise UserError(f"Both --host and --scrape name {host.name}. Leave out --scrape: --host scrapes it too.")
     return hosts
 
 

@@ -62,6 +62,7 @@ def _check_other_hosts(prometheus: str, remote: Remote) -> Iterator[Finding]:
     except NoAnswer:
         return  # The links have said so.
     for target in targets:
+        # A host that is scraped through this exporter has a check of its own.
         labels, is_other = target["labels"], not target["scrapeUrl"].startswith(f"{remote.url}/")
         if target["health"] == "down" and labels["job"] == "panewatch" and is_other:
             text = (

@@ -82,6 +82,7 @@ def _refusal(socket: str) -> str | None:
 
 
 def check_clients(settings: Settings, environ: Mapping[str, str]) -> Iterator[Finding]:
+    unused = []
     for kind, client in load_clients(settings.rules_dir).items():
         if not (folder := client_folder(client.kind, client.log, settings, environ)):
             yield Finding("ok", f"{kind}: it is read from its screen alone.")
@@ -89,15 +90,18 @@ def check_clients(settings: Settings, environ: Mapping[str, str]) -> Iterator[Fi
         option = OPTIONS.get(f"{kind}_dir")
         setting = option.flag if option else f"`client_dirs.{kind}` in the config file"
         named = folder != client_folder(client.kind, client.log, Settings(), environ)
-        if not os.path.lexists(folder):
-            yield Finding(
-                "warn" if named else "note", f"{kind}: there is no {folder}.", f"If you use it, set {setting}."
-            )
+        if not os.path.lexists(folder) and not named:
+            unused.append(f"{kind} ({folder})")
+        elif not os.path.lexists(folder):
+            yield Finding("warn", f"{kind}: there is no {folder}.", f"Correct {setting}.")
         elif not (os.path.isdir(folder) and os.access(folder, os.R_OK | os.X_OK)):
             remedy = f"Run panewatch as the user who runs the agents, or correct {setting}."
             yield Finding("fail", f"{kind}: {folder} is not a folder that you can read.", remedy)
         else:
             yield Finding("ok", f"{kind}: {folder} can be read.")
+    if unused:
+        remedy = "If you use one of them, give its folder with --claude-dir, or under [client_dirs] in the config file."
+        yield Finding("note", f"These clients have no folder: {', '.join(unused)}.", remedy)
 
 
 def check_agents(settings: Settings, prices: PriceCheck) -> Iterator[Finding]:

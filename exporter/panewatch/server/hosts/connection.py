@@ -25,7 +25,7 @@ ANSWER_SECONDS = 10
 class Connection:
     def __init__(self, host: Host, session: aiohttp.ClientSession, tunnel: Tunnel | None) -> None:
         self.host = host
-        self.session = session  # it sends the token, so no request may follow a redirect
+        self.session = session  # it sends the token, and takes a redirect for a failure
         self.token = ""
         self.version = ""  # the far panewatch's
         self._tunnel = tunnel
@@ -56,7 +56,7 @@ class Connection:
         """Asks with no token, so that another program on the port never gets it."""
         timeout = aiohttp.ClientTimeout(total=ANSWER_SECONDS, sock_connect=CONNECT_SECONDS)
         try:
-            async with self.session.get(self.url("/-/healthy"), allow_redirects=False, timeout=timeout) as response:
+            async with self.session.get(self.url("/-/healthy"), timeout=timeout) as response:
                 self.version = printable(response.headers.get("Panewatch-Version", ""))[:40]
         except (aiohttp.ClientError, OSError) as error:
             raise self.explain(error) from None
@@ -90,12 +90,23 @@ async def connect(host: Host, settings: Settings) -> AsyncIterator[Connection]:
         connector = (
             aiohttp.UnixConnector(tunnel.socket, force_close=True) if tunnel else aiohttp.TCPConnector(force_close=True)
         )
-        session = aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
+        session = aiohttp.ClientSession(
+            connector=connector, cookie_jar=aiohttp.DummyCookieJar(), middlewares=(_refuse_redirect,)
+        )
         connection = Connection(host, await stack.enter_async_context(session), tunnel)
         await connection.check_is_panewatch()
         connection.token = token
         session.headers["Authorization"] = f"Bearer {token}"
         yield connection
+
+
+async def _refuse_redirect(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+    """No route that we use redirects, and following one would hand the token to another address."""
+    response = await send(request)
+    if 300 <= response.status < 400:
+        response.close()
+        raise aiohttp.ClientResponseError(response.request_info, (), status=response.status, message="a redirect")
+    return response
 
 
 def token_file(host: Host, settings: Settings) -> Path:

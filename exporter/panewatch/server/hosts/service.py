@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Sequence
 from aiohttp import web
 
 from panewatch.model import Changed, Event
+from panewatch.server.hosts import scrape
 from panewatch.server.hosts.follower import Follower
 from panewatch.server.hosts.forwarding import forwarding
 from panewatch.server.hosts.state import Hosts
@@ -48,6 +49,7 @@ def install(app: web.Application, runtime: Runtime) -> None:
 
     runtime.registry.register(FamilyCollector(METRICS, lambda: hosts))
     app.router.add_get("/api/hosts", listed)
+    scrape.install(app, runtime)
     if hosts.followed:
         app.cleanup_ctx.append(lifetime)
         app.middlewares.append(forwarding(runtime))

@@ -34,6 +34,7 @@ _Route = TypeVar("_Route", bound=Callable[..., Any])
 class _Needs(Enum):
     NOTHING = auto()
     SCRAPER = auto()
+    METRICS_KEY = auto()
     VIEWER = auto()
     TOKEN = auto()
     WEBHOOK_TOKEN = auto()
@@ -51,6 +52,7 @@ def _marker(needs: _Needs) -> Callable[[_Route], _Route]:
 needs_token = _marker(_Needs.TOKEN)
 needs_webhook_token = _marker(_Needs.WEBHOOK_TOKEN)
 needs_no_token = _marker(_Needs.NOTHING)
+needs_metrics_key = _marker(_Needs.METRICS_KEY)
 open_to_scrapers = _marker(_Needs.SCRAPER)
 
 
@@ -129,15 +131,14 @@ class Access:
     def _pass_of(self, device: Device) -> str:
         return f"{device.id}.{keyed_hash(self._token, f'viewer {device.key_hash}')}"
 
-    def _may_scrape(self, request: web.Request) -> bool:
-        return self.origins.is_direct(request) or _same(bearer(request), metrics_key(self._token))
-
     def _refuse_tokenless(self, request: web.Request) -> web.Response | None:
         only_looks = request.method in ("GET", "HEAD") or request.match_info.http_exception is not None
         needs = getattr(request.match_info.handler, "panewatch_needs", _Needs.VIEWER if only_looks else _Needs.TOKEN)
         if needs is _Needs.NOTHING or (needs is _Needs.VIEWER and self.may_view(request)):
             return None
-        if needs is _Needs.SCRAPER and self._may_scrape(request):
+        if needs is _Needs.SCRAPER and self.origins.is_direct(request):
+            return None
+        if needs in (_Needs.SCRAPER, _Needs.METRICS_KEY) and _same(bearer(request), metrics_key(self._token)):
             return None
         if needs is _Needs.WEBHOOK_TOKEN:
             return None if _same(bearer(request), self._webhook_token) else token_wanted(request, WEBHOOK_FILE)

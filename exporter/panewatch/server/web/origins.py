@@ -49,6 +49,7 @@ class Origins:
         if self._public and is_loopback(self._public[1]) and self._public[2] == settings.address[1]:
             self._public = None  # It is the listener's own address, so no proxy stands between.
         self._distrusts_everyone = self.on_loopback and settings.loopback_access == "token"
+        self._has_warned = False
 
     def admit(self, name: str) -> None:
         """Admits a further name, as `allow_host` does."""
@@ -56,9 +57,14 @@ class Origins:
 
     def is_direct(self, request: web.Request) -> bool:
         """Whether a request came from its peer, and not through whatever serves `public_url`."""
-        if self._distrusts_everyone or not self._public:
-            return not self._distrusts_everyone
-        if any(name.lower().startswith(_PROXY_HEADERS) for name in request.headers):
+        if self._distrusts_everyone:
+            return False
+        is_proxied = any(name.lower().startswith(_PROXY_HEADERS) for name in request.headers)
+        if not self._public:
+            if is_proxied and self.on_loopback:
+                self._warn_of_proxy()
+            return True
+        if is_proxied:
             return False
         # Off loopback, the public name may well be the listener's own.
         if not self.on_loopback:
@@ -87,6 +93,14 @@ class Origins:
         if origin is None or self._is_own_origin(origin, request):
             return None
         return _foreign("Origin", origin)
+
+    def _warn_of_proxy(self) -> None:
+        if not self._has_warned:
+            self._has_warned = True
+            log.warning(
+                "A proxy passes requests to this exporter, so whoever reaches it sees agents' names, states and "
+                "metrics without the token. To require the token, give the proxy's address as --public-url."
+            )
 
     def _is_own_origin(self, text: str, request: web.Request) -> bool:
         host, origin = _host(request), _authority(text)

@@ -27,7 +27,7 @@ def webhook_token(state_dir: str | Path) -> str:
 
 
 def metrics_key(token: str) -> str:
-    """Opens /metrics and nothing else, so that `up` need not hand the token to Prometheus."""
+    """Opens /metrics, ours and each host's, and nothing else, so that `up` need not hand the token to Prometheus."""
     return keyed_hash(token, "metrics")
 
 

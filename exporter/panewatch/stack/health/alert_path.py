@@ -120,7 +120,9 @@ class AlertPath:
     def _own_target(self) -> Any:
         """Finds the exporter among the targets. From a container it has another host's name, and the same port."""
         exporter, targets = urlsplit(self.exporter), self._ask("targets", state="active")["activeTargets"]
-        same_port = [each for each in targets if urlsplit(each["scrapeUrl"]).port == exporter.port]
+        # Other hosts' metrics are passed through on the same port.
+        direct = (each for each in targets if not urlsplit(each["scrapeUrl"]).path.startswith("/hosts/"))
+        same_port = [each for each in direct if urlsplit(each["scrapeUrl"]).port == exporter.port]
         hosts = (exporter.hostname, "localhost", DESKTOP_HOST)
         return min(same_port, key=lambda each: urlsplit(each["scrapeUrl"]).hostname not in hosts, default=None)
 
