@@ -22,6 +22,7 @@ _Found = TypeVar("_Found")
 _ATTEMPTS = 8
 _SETTLING_SECONDS = 0.06  # until a file's time would show another change
 _VFS_NAME = "panewatch-snapshot"
+_OPEN_FLAGS = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
 
 
 class _Pages:
@@ -44,7 +45,7 @@ class _Pages:
         return self.wal.page_count * self.wal.page_size or os.fstat(self.main).st_size
 
     def xDeviceCharacteristics(self) -> int:
-        return apsw.SQLITE_IOCAP_IMMUTABLE
+        return 0
 
     def xFileControl(self, operation: int, pointer: int) -> bool:
         return False
@@ -64,7 +65,7 @@ class _FileSystem(apsw.VFS):
     def connect(self, pages: _Pages) -> apsw.Connection:
         with self._lock:
             self._pages = pages
-            connection = apsw.Connection("snapshot", flags=apsw.SQLITE_OPEN_READONLY, vfs=_VFS_NAME)
+            connection = apsw.Connection("file:snapshot?immutable=1", flags=_OPEN_FLAGS, vfs=_VFS_NAME)
             self._pages = None
         connection.execute("PRAGMA temp_store = MEMORY")
         return connection
