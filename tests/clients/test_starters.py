@@ -60,8 +60,9 @@ def test_whatever_flags_are_kept_the_command_resumes_that_conversation(kind, dat
     client, starter = CLIENTS[kind], CLIENTS[kind].starter
     pair = st.tuples(st.sampled_from(sorted(starter.flags)), st.sampled_from(["value", OTHER, "a=b", ""]))
     kept = sorted_flags(starter.flags, [word for words in data.draw(st.lists(pair)) for word in words])
-    launch = client.launch([*starter.resume_arguments(ID), *kept.flags, *kept.permission_flags])
-    assert (launch.is_agent, launch.session_id, launch.headless) == (True, ID, False)
+    session_id = next(filter(starter.is_session_id, (ID, "ses_d316772b0ffeRz3X6Z4V5csMnC")))
+    launch = client.launch([*starter.resume_arguments(session_id), *kept.flags, *kept.permission_flags])
+    assert (launch.is_agent, launch.session_id, launch.headless) == (True, session_id, False)
 
 
 def test_claude_codes_history_tells_of_an_exit_only_if_nothing_was_typed_since(tmp_path):

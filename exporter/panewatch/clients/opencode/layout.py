@@ -41,7 +41,8 @@ def read_layout(all_lines: Sequence[str], patterns: Patterns) -> Layout:
         top -= 1
     margin = bars[end - 1] if end else 0
     below = [line for line in lines[end:] if line] if end else []
-    # It never draws in the first column, but a shell does.
+    # It never draws in the first column. A shell does, from wherever the cursor stood in the panel.
+    is_overwritten = margin > 1 and top > 0 and bool(lines[top - 1][:1].strip())
     own = [*takewhile(lambda line: margin == 1 or line.startswith(" "), below)]
     has_edge = bool(below and patterns["edge"].match(below[0]))
     is_centred = margin > _WIDEST_MARGIN + 1
@@ -53,7 +54,7 @@ def read_layout(all_lines: Sequence[str], patterns: Patterns) -> Layout:
         sidebar=sidebar,
         has_edge=has_edge,
         is_centred=is_centred,
-        is_left_over=own != below,
+        is_left_over=is_overwritten or own != below,
         overlay=_overlay(all_lines, width, patterns),
     )
 
