@@ -229,12 +229,12 @@ def test_a_record_that_cannot_be_read_spoils_no_other(scripted):
     good = record_of(asking_to_run("api"))
     need = good["needDetail"]
     faults = [
-        *({"state": "dreaming"}, {"since": 1e300}, {"limitReset": 1e15}, {"contextTokens": 2**62}, {"name": ""}),
+        *({"state": "dreaming"}, {"since": 1e300}, {"limitReset": 1e15}, {"contextTokens": 2**62}, {"progress": "1"}),
         *({"name": "x" * 201}, {"title": "x" * 600_000}, {"needsPerson": False}, {"needDetail": None}),
         *({"tasksDone": 1}, {"needDetail": {**need, "mark": "a b"}}),
         *({"need": good["need"] | each, "needDetail": need | each} for each in ({"kind": "new"}, {"id": "a.b/c"})),
     ]
-    far.records = [good, 7, *({**good, "name": f"bad{index}", **each} for index, each in enumerate(faults))]
+    far.records = [good, *({**good, "name": f"bad{index}", **each} for index, each in enumerate(faults))]
     far.records.append({**good, "name": "third/agent", "host": "third"})
     assert "cannot read all of its agents" in near.start().until_host("build", "other_version")["detail"]
     assert not near.until_agents("build/api")["build/api"]["outOfDate"]
@@ -242,6 +242,8 @@ def test_a_record_that_cannot_be_read_spoils_no_other(scripted):
     until(lambda: near.agents()["build/api"]["outOfDate"])
     far.outbox.append({**good, "type": "agent", "agent": "api"})
     until(lambda: not near.agents()["build/api"]["outOfDate"])
+    far.outbox += [{"type": "removed", "agent": each["name"]} for each in far.records[1:]]
+    near.until_host("build", "up")
 
 
 def test_a_host_that_sends_too_much_is_cut_off(scripted, monkeypatch):

@@ -1,19 +1,24 @@
 """What a person is told of other hosts, through a real channel, with and without Alertmanager's word of the same."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
+from panewatch.config.notifications import Notifications
 from panewatch.config.settings import StackSettings
 from panewatch.server.alerts import receiver
+from panewatch.server.alerts.payload import parse_alerts
+from panewatch.server.hosts.alerts import alert_here
 from panewatch.server.notifications import host_notices, notifier, schedule
 from panewatch.server.notifications import service as notifications
+from panewatch.server.notifications.overlap import overlap_of
 from panewatch.server.web.tokens import webhook_token
-from tests.alerts.parts import json_lines
+from tests.alerts.parts import Terminal, json_lines
 from tests.hosts import fleet
 from tests.notifications.listener import Listener
 from tests.support.waiting import until
-from tests.web.pages import asking_to_run
+from tests.web.pages import asking_to_run, needing
 from tests.web.served import agent
 
 machine = fleet.machine
@@ -111,13 +116,38 @@ def test_a_need_and_an_outage_are_each_told_once(machine, phone, monkeypatch, ho
     assert phone.text.count("build/api") == 1
 
 
-def test_a_need_that_only_prometheus_sees_is_told_and_not_again_when_its_host_is_back(machine, phone, monkeypatch):
+def test_a_need_that_only_prometheus_sees_is_told_and_not_again_when_its_host_is_back(
+    machine, phone, monkeypatch, tmux
+):
     monkeypatch.setattr(host_notices, "SHORTEST_GRACE_SECONDS", 3600)
     far = machine(asking_to_run("api"))
-    near = machine(parts=(notifications, receiver), notify=(phone.json_url,), notify_after=0).follow(build=far).start()
-    post(near, waiting("api"))
-    phone.until_told("build/api is waiting for you")
-    assert f"{near.url}/?need=build.api-need" in phone.text
-    far.start()
-    near.until_agents("build/api")
-    assert titles_up_to_now(near, phone) == ["build/api is waiting for you"]
+    settings = {"notify": (phone.json_url,), "notify_after": 0, "notifications": Notifications(terminal=True)}
+    near = machine(parts=(notifications, receiver), **settings).follow(build=far).start()
+    tmux.session("elsewhere")
+    near.publish(servers={str(tmux.socket): "up"})
+    with Terminal(tmux, "elsewhere") as terminal:
+        post(near, waiting("api"))
+        terminal.until_shown("panewatch: build/api is waiting for you")
+        phone.until_told(f"{near.url}/?need=build.api-need")
+        far.start()
+        near.until_agents("build/api")
+        post(near, {**waiting("api"), "status": "resolved"})
+        assert titles_up_to_now(near, phone) == ["build/api is waiting for you"]
+        terminal.until_shown("panewatch: The end")
+        assert terminal.bells == 2
+
+
+def test_alerts_that_give_no_id_are_matched_to_far_needs_too(machine):
+    crashed = (needing(name, "exited", "crashed", "crashed", need_id="lost") for name in "ab")
+    far, parts = machine(*crashed, needing("c", "error", "rate_limit", "limit")).start(), []
+    near = machine(parts=[SimpleNamespace(install=lambda app, runtime: parts.append(runtime))]).follow(build=far)
+    near.start().until_agents("build/a", "build/b", "build/c")
+
+    def reported(sent):
+        (parsed,), hosts = parse_alerts(json.dumps({"alerts": [sent]})), parts[0].hosts
+        return overlap_of(alert_here(parsed, hosts, near.url), near.hub.snapshot, near.settings, hosts)[1:]
+
+    assert reported(alert("AgentCrashed", "A server has died", notes={"kind": "crashed"})) == (True, ("build.lost",))
+    assert reported(alert("UsageLimitReached", "Stopped 1 agent", "")) == (True, ("build.c-need",))
+    assert reported(alert("UsageLimitReached", "Stopped 2 agents", "")) == (False, ())
+    assert [need["agents"] for need in near.get("/api/needs")] == [["build/c"], ["build/a", "build/b"]]

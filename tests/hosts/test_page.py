@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from panewatch.model import State
+from panewatch.model import Counters
 from tests.hosts import fleet
 from tests.web import pages
 from tests.web.axe import serious_findings
@@ -15,7 +15,7 @@ browser, page, machine = pages.chromium, pages.page, fleet.machine
 
 def test_the_page_is_not_calm_while_a_host_is_away(page, machine):
     far = machine(asking_to_run("api"), agent("docs")).start()
-    near = machine(agent("own", State.IDLE)).follow(build=far).start()
+    near = machine(agent("own", "idle", counters=Counters(dollars={"model": 0.002}))).follow(build=far).start()
     page.set_viewport_size(PHONE)
     code = near.post("/api/sign-in-links").json["code"]
     page.goto(f"{near.url}/?need=build.api-need#signin={code}")
@@ -24,6 +24,7 @@ def test_the_page_is_not_calm_while_a_host_is_away(page, machine):
     expect(card.locator(".asked-command")).to_have_text("make db-reset ENV=staging")
     expect(page.locator("#hosts")).to_have_text("Connected to build (2 agents).")
     expect(button(card, "Dismiss")).to_be_visible()
+    expect(row(page, "own").locator(".cost")).to_have_text("<$0.01")
 
     far.stop()
     expect(page.locator("[data-host=build]")).to_contain_text("build is away")

@@ -5,7 +5,6 @@ import contextlib
 import logging
 import time
 from collections import deque
-from collections.abc import Sequence
 from typing import NoReturn
 
 import aiohttp
@@ -15,6 +14,7 @@ from panewatch import __version__
 from panewatch.printable import cut, printable
 from panewatch.server.hosts.connection import ANSWER_SECONDS, Connection, Unreachable, connect, token_file
 from panewatch.server.hosts.messages import (
+    LONGEST_NAME,
     MOST_AGENTS,
     MOST_BYTES,
     MOST_RECORD_BYTES,
@@ -23,6 +23,7 @@ from panewatch.server.hosts.messages import (
     Unreadable,
     decoded,
     envelope_of,
+    name_in,
 )
 from panewatch.server.hosts.state import FollowedHost
 from panewatch.server.hosts.view import HostStatus
@@ -145,11 +146,10 @@ class Follower:
                 health = self._checked(data)
             elif envelope.type == "snapshot" and health:
                 break
-        host, read = self._host, await asyncio.to_thread(_records_in, envelope.agents)
-        self._sizes = {record.name: size for record, size in read if record and not record.host}
-        host.records = {record.name: record for record, _ in read if record and not record.host}
-        # One that cannot be read has no name to go by, so it counts until the list is read again.
-        host.unreadable = {""} if any(record is None for record, _ in read) else set()
+        host, records = self._host, await asyncio.to_thread(lambda: [*map(_record_in, envelope.agents)])
+        host.records, host.unreadable, self._sizes = {}, set(), {}
+        for sent, record in zip(envelope.agents, records, strict=True):
+            self._keep(record.name if record else name_in(sent), record, len(sent))
         host.has_listed = True
         self._lags.clear()
         self._note_health(health, is_news=True)
@@ -162,25 +162,31 @@ class Follower:
             if envelope.type == "snapshot" or not (name := printable(envelope.agent)):
                 raise Unreadable
             was_all_read = not host.unreadable
-            self._take_record(name, data if envelope.type == "agent" else None)
+            self._take_change(name, data if envelope.type == "agent" else None)
             if was_all_read == (not host.unreadable):
                 self._hosts.refresh(host, [name])
             else:
                 self._set(*self._status_by(health), is_news=True)
         return self._checked(data)
 
-    def _take_record(self, name: str, data: bytes | None) -> None:
-        host, record = self._host, data and _record_in(data)
-        host.unreadable.discard(name)
-        if data is None or (record and record.host):
+    def _take_change(self, name: str, data: bytes | None) -> None:
+        """With no `data`, the agent has left."""
+        host = self._host
+        host.unreadable.discard(cut(name, LONGEST_NAME))
+        if data is None:
             host.records.pop(name, None)
             self._sizes.pop(name, None)
-        elif record and record.name == name:
-            host.records[name], self._sizes[name] = record, len(data)
         else:
-            host.unreadable.add(cut(name, 200))
+            self._keep(name, _record_in(data), len(data))
         if len(host.records) + len(host.unreadable) > MOST_AGENTS or sum(self._sizes.values()) > MOST_BYTES:
             raise _too_much()
+
+    def _keep(self, name: str, record: FarRecord | None, size: int) -> None:
+        """An agent of the host's own hosts is left out, so that hosts which name each other do not loop."""
+        if not record or record.name != name:
+            self._host.unreadable.add(cut(name, LONGEST_NAME))
+        elif not record.host:
+            self._host.records[name], self._sizes[name] = record, size
 
     def _checked(self, data: bytes) -> FarHealth:
         health = decoded(data, FarHealth)
@@ -266,10 +272,6 @@ async def _receive(socket: aiohttp.ClientWebSocketResponse) -> bytes:
 def _too_much() -> Unreachable:
     limits = f"{MOST_AGENTS:,} agents or {MOST_BYTES >> 20} MB"
     return Unreachable("refused", f"It sends more than {limits}. Watch a fleet of that size with Prometheus.")
-
-
-def _records_in(sent: Sequence[Raw]) -> list[tuple[FarRecord | None, int]]:
-    return [(_record_in(each), len(each)) for each in sent]
 
 
 def _record_in(data: bytes | Raw) -> FarRecord | None:

@@ -15,7 +15,7 @@ MOST_RECORD_BYTES = 512 * 1024
 MOST_AGENTS = 5000
 _LARGEST_NUMBER = 1e18
 _LATEST_TIME = 1e11
-_LONGEST_NAME = 200
+LONGEST_NAME = 200
 # The keys whose text has several lines.
 _PROSE = frozenset({"text", "command", "path", "description", "warning", "diff", "plan", "lastAnswer"})
 
@@ -87,7 +87,7 @@ class FarRecord(AgentView, frozen=True, kw_only=True):
         need, detail = self.need, self.need_detail
         times = (self.since, self.limit_reset, self.wakes_at, self.resting_since)
         is_sound = (
-            0 < len(self.name) <= _LONGEST_NAME
+            0 < len(self.name) <= LONGEST_NAME
             and (need and (need.id, need.kind, need.since)) == (detail and (detail.id, detail.kind, detail.since))
             and (need is None or need.kind in NEED_KINDS)
             and self.needs_person == (need is not None and need.kind != "review")
@@ -176,6 +176,18 @@ class Envelope(Struct, frozen=True):
     type: Literal["snapshot", "agent", "removed", "health"]
     agent: str = ""
     agents: Annotated[list[Raw], Meta(max_length=MOST_AGENTS)] = []
+
+
+class _Named(Struct, frozen=True):
+    name: str
+
+
+def name_in(record: Raw) -> str:
+    """Returns the name in a record that cannot be read as a whole, or else nothing."""
+    try:
+        return decoded(record, _Named).name
+    except Unreadable:
+        return ""
 
 
 def envelope_of(data: bytes) -> Envelope:

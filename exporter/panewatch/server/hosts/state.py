@@ -66,7 +66,7 @@ class FollowedHost:
     def obstacle(self, is_current: bool) -> str:
         """Why one of its agents can take no answer, or else nothing."""
         if not is_current:
-            return f"{self.view.summary}, so this may be out of date. It can be answered when that is over."
+            return f"{self.view.summary}, so this may be out of date. It cannot be answered for now."
         return "" if self.supervisor in TYPING_MODES else self.answering_is_off
 
     @property

@@ -27,8 +27,13 @@ export function HostNotes({ name }) {
 
 function Note({ host: { name, status, summary, detail, isInDoubt, since } }) {
   return html`<p class="note" data-host=${name} data-status=${status} data-in-doubt=${isInDoubt}>
-    <strong>${summary}${isInDoubt && since && ` (since ${clock(since)})`}.</strong> ${detail}
+    <strong>${summary}${isInDoubt && since && ` (since ${clock(since)})`}.</strong> ${withCode(detail ?? "")}
   </p>`;
+}
+
+// The exporter puts a command between backticks, as it does in a terminal.
+function withCode(text) {
+  return text.split("`").map((part, index) => (index % 2 ? html`<code>${part}</code>` : part));
 }
 
 export function ConnectedHosts() {
