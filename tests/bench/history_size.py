@@ -23,7 +23,7 @@ def history_size(folder, minutes):
         time.sleep(60 * minutes)
         status, reply = fetch(f"{prometheus.url}/api/v1/admin/tsdb/snapshot", b"")
         assert status == 200, reply
-        agents = len(fleet.agents)
+        agents = len(fleet.names)
     [block] = (prometheus.data / "snapshots" / json.loads(reply)["data"]["name"]).iterdir()
     span = json.loads((block / "meta.json").read_text())
     days = (span["maxTime"] - span["minTime"]) / 86_400_000

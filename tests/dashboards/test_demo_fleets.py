@@ -138,7 +138,7 @@ def wait_for_data_in_every_query(open_now, names):
 # One test, so that only one process of a parallel run pays for the fleets.
 def test_every_query_has_data_and_each_agent_one_right_row(demo):
     server, exporters, open_now = demo
-    names = set(server.agents)
+    names = set(server.names)
     fleet = page_with_all_in_need(open_now, names)
     check_each_row_against_the_raw_series(fleet, names)
     check_each_link_against_the_exporter(fleet, exporters)

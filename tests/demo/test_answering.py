@@ -41,8 +41,12 @@ def test_each_kind_of_need_is_there_at_once_and_can_be_answered(home):
 
         for name, _, reply, recorded in ANSWERS:
             transcript = fleet.agents[name].transcript.path
+            before = transcript.read_text()
             run("answer", name, *reply)
-            assert recorded in transcript.read_text(), name
+            assert recorded in transcript.read_text().removeprefix(before), name
+        run("answer", "invoice-backfill", "Try again")
+        (rollout,) = fleet.folder.glob("codex/sessions/*/*/*/*.jsonl")
+        assert rollout.read_text().partition("Try again")[2].count("usage_limit_exceeded") == 1
         until(lambda: kinds().get("auth-refresh") == "question", "its next two questions", 120)
         transcript = fleet.agents["auth-refresh"].transcript.path
         run("answer", "auth-refresh", "A fortnight", "On a new password,On reuse")

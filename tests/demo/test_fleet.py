@@ -50,13 +50,18 @@ def test_a_real_exporter_sees_every_state_and_every_kind_of_figure(home, caplog)
     assert {("waiting", "permission"), ("waiting", "question"), ("error", "rate_limit")} <= seen
     sources = {each.labels["source"] for each in scrape.select("panewatch_agent_progress_ratio")}
     assert sources == {"spec", "todo", "estimate"}
-    for model in {spec.model for spec in AGENTS}:
-        assert scrape.value("panewatch_agent_cost_dollars_total", model=model) > 0
+    assert all(scrape.value("panewatch_agent_cost_dollars_total", model=spec.model) > 0 for spec in AGENTS)
+    for model in {agent.model for agent in fleet.agents.values()}:
         assert all(scrape.value("panewatch_agent_tokens_total", model=model, token_type=kind) for kind in TOKEN_TYPES)
     assert scrape.value("panewatch_agent_tool_errors_total") > 0
     assert scrape.value("panewatch_agent_api_errors_total") > 0
     assert scrape.value("panewatch_agent_background_tasks", agent="design-system") == 1
     assert 0 < scrape.value("panewatch_agent_limit_reset_timestamp_seconds") - time.time() <= 7200
+    # The agent that is at its limit has a subscription of its own, whose meter agrees.
+    (limited,) = [name for name, state in scrape.states.items() if state == ("error", "rate_limit")]
+    assert [each.labels["kind"] for each in scrape.select("panewatch_agent_info", agent=limited)] == ["codex"]
+    full = [each.labels["kind"] for each in scrape.select("panewatch_usage_limit_ratio") if each.value == 1]
+    assert full == ["codex"]
     assert scrape.value("panewatch_transcript_malformed_lines_total") == 0
     assert not caplog.records
 
@@ -91,10 +96,11 @@ def test_its_history_holds_its_own_past_weeks_and_nothing_of_the_persons(home):
     assert not update.problems
     assert len(update.folders) >= 3 and all(Path(each).is_relative_to(fleet.folder) for each in update.folders)
     assert sorted(home.rglob("*")) == before
-    assert {each.name for each in past.repositories} == {spec.project.name for spec in AGENTS}
+    assert {each.name for each in past.repositories} == {spec.repository for spec in AGENTS}
     conversations = [each for repository in past.repositories for each in repository.conversations]
     assert min(each.started_at for each in conversations) < time.time() - 21 * 86400
     assert {"complete", "asked", "error", "limit"} <= {each.ending for each in conversations}
+    assert len({each.title for each in conversations}) == len(conversations)
     total = past.total
     assert all((total.cost_dollars, total.lines_added, total.commits, total.pull_requests, total.waited_seconds))
     assert not total.unpriced_models
@@ -114,6 +120,7 @@ def test_a_person_can_answer_a_dialog_and_close_a_pane():
         tmux, agent, reviewer = Tmux(fleet.socket), fleet.agents["infra-rollout"], fleet.agents["code-review"]
         tmux("kill-pane", "-t", fleet.agents["order-export"].pane.id)
         until(lambda: agent.waiting_for, "the dialog")
+        commands = agent.counts["commands"]
         tmux("send-keys", "-t", agent.pane.id, "1")
-        until(lambda: not agent.waiting_for and agent.counts["commands"], "the command to run")
-        assert reviewer.counts["files_read"]
+        until(lambda: not agent.waiting_for and agent.counts["commands"] > commands, "the command to run")
+        until(lambda: reviewer.counts["files_read"] > 2, "another agent to go on")

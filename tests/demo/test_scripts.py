@@ -1,12 +1,15 @@
 import json
+from random import Random
 
 import pytest
 
-from panewatch.demo.agents import AGENTS
-from panewatch.demo.script_runner import MAX_TRANSCRIPT_BYTES, ScriptRunner
+from panewatch.demo.agents import AGENTS, HOST_AGENTS
+from panewatch.demo.script_runner import ScriptRunner
 from panewatch.supervisor.message_format import signed_notes
 from tests.support.puppet import Puppets
 from tests.support.waiting import until
+
+SPECS = {spec.name: spec for spec in (*AGENTS, *HOST_AGENTS) if spec.script}
 
 
 @pytest.fixture
@@ -15,24 +18,28 @@ def puppets(tmux, home):
         yield puppets
 
 
+def runner_of(agent):
+    spec = SPECS[agent.name]
+    return ScriptRunner(agent, spec.script, spec.branch, Random(1))
+
+
 def test_every_script_runs_on_in_bounded_space(puppets):
     """Time is skipped, so that each step is due at once."""
-    for spec, agent in zip(AGENTS, puppets.start_many([spec.name for spec in AGENTS]), strict=True):
-        agent.bulk = MAX_TRANSCRIPT_BYTES
-        runner, conversations, now = ScriptRunner(spec, agent, seed=1), set(), 0
+    for agent in puppets.start_many(list(SPECS)):
+        runner, conversations, now = runner_of(agent), set(), 0
         while len(conversations) < 4:
-            assert now < 5_000_000, f"{spec.name} never clears its conversation"
+            assert now < 5_000_000, f"{agent.name} never clears its conversation"
             runner.step(now := now + 1000)
             conversations.add(agent.transcript.path)
         assert sum(path.exists() for path in conversations) <= 2
-    assert len(list((puppets.claude_dir / "sessions").iterdir())) <= len(AGENTS)
-    assert len(list((puppets.claude_dir / "tasks").iterdir())) <= 3  # so many roles keep a list
+    assert len(list((puppets.claude_dir / "sessions").iterdir())) <= len(SPECS)
+    assert len(list((puppets.claude_dir / "tasks").iterdir())) <= 3  # so many agents keep a list
 
 
 @pytest.mark.parametrize("name", ["code-review", "order-export", "infra-rollout"])
 def test_its_messages_are_in_a_form_that_the_supervisor_takes(puppets, name):
     agent = puppets.start(name)
-    runner = ScriptRunner(next(spec for spec in AGENTS if spec.name == name), agent, seed=1)
+    runner = runner_of(agent)
     for step in range(1000):
         runner.step(step * 1000)
         if said := [line for line in agent.transcript.path.read_text().splitlines() if "→" in line]:
@@ -42,9 +49,8 @@ def test_its_messages_are_in_a_form_that_the_supervisor_takes(puppets, name):
 
 
 def test_a_typed_prompt_is_answered_and_then_the_script_goes_on(puppets, tmux):
-    (spec,) = [spec for spec in AGENTS if spec.name == "design-system"]
-    agent = puppets.start(spec.name)
-    runner = ScriptRunner(spec, agent, seed=1)
+    agent = puppets.start("design-system")
+    runner = runner_of(agent)
     runner.step(0)
     tmux("send-keys", "-t", agent.pane.id, "Are you real?", "Enter")
     until(lambda: runner.step(1) or agent.counts["turns"] == 2, "the prompt")

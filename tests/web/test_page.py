@@ -41,7 +41,7 @@ def test_the_demo_fleet_changes_with_no_reload_comes_back_after_a_restart_and_is
 
         def see_it_live():
             expect(page.locator("#link")).to_have_text("Live")
-            until(lambda: sum(map(int, page.locator(".group .count").all_text_contents())) == len(fleet.agents))
+            until(lambda: sum(map(int, page.locator(".group .count").all_text_contents())) == len(fleet.names))
             first = states()
             until(lambda: states() != first, "a state to change")
             until(lambda: set(map(tuple, states())) <= true_states(), "the page to agree with the API")

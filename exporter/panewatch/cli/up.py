@@ -153,6 +153,7 @@ def _run(settings: Settings, stack_flags: dict[str, Any], demo: bool) -> None:
             flags = click.get_current_context().params
             source = ConfigSource(flags, os.environ, flags["config"], supervisor="manual")
             loaded = source.load()
+            fleet.add_second_host(loaded.settings.supervisor)
             settings = adjust(loaded.settings)
         plan = plan_to_run(settings, os.environ)
         link = running.enter_context(link_if_misread(plan.grafana_folder))

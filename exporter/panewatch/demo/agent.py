@@ -10,7 +10,7 @@ from panewatch.demo.client import DEFAULT_MODEL, SimulatedClient
 from panewatch.demo.dialogs import Permission, Plan, Trust
 from panewatch.demo.machine import Machine, Placement
 from panewatch.demo.questions import Questions
-from panewatch.demo.transcript import Transcript, new_id, text_block
+from panewatch.demo.transcript import Transcript, new_id, reset_hour, text_block
 from panewatch.model import Option, Question
 
 _COUNTED = {"Bash": "commands", "Read": "files_read", "Write": "files_written", "Edit": "files_edited"}
@@ -78,6 +78,10 @@ class SimulatedAgent(SimulatedClient):
         turn = self._busy()
         turn.thought, turn.notice = seconds, None
 
+    def say(self, text: str) -> None:
+        """Words in mid-turn. They are shown and recorded with the next call."""
+        self._busy().remark = text
+
     @_shown
     def call(self, /, tool: str, target: str = "", *, ask: bool = False, **arguments: Any) -> None:
         """`target` is a command, a pattern, or a path within `cwd`. With `ask`, a permission dialog opens."""
@@ -112,6 +116,7 @@ class SimulatedAgent(SimulatedClient):
         if call.tool == "AskUserQuestion":
             text, details = tools.answered(call.arguments, answers or {})
             self._result(text, False, details)
+            self.answers = {**self.answers, **details["answers"]}
             given = (f"  ⎿  · {question} → {answer}" for question, answer in details["answers"].items())
             self.screen.add("● ", "Answered Claude's questions:", *given)
         elif call.tool == "ExitPlanMode":
@@ -141,11 +146,14 @@ class SimulatedAgent(SimulatedClient):
 
     @_shown
     def result(self, /, text: str = "ok", *, failed: bool = False, **details: Any) -> None:
+        # A dialog numbers a change from 1, and the result must agree with it.
+        first_line = 1 if self._busy().was_allowed else self._random.randint(8, 80)
         call = self._result(text, failed, details)
         if call.tool in _COUNTED and (call.tool == "Bash" or not failed):
             self.counts[_COUNTED[call.tool]] += 1
         self.counts["tool_errors"] += failed
-        self.screen.output.extend(["", *screen.finished(call.tool, call.target)])
+        change = [] if failed else tools.drawn_change(call.arguments, first_line)
+        self.screen.output.extend(["", *screen.finished(call.tool, call.target, change)])
 
     def use(self, tool: str, target: str = "", text: str = "ok", *, failed: bool = False, **arguments: Any) -> None:
         """A call and its result."""
@@ -188,8 +196,7 @@ class SimulatedAgent(SimulatedClient):
     def usage_limit(self, hours: int = 2) -> float:
         """Returns when it resets: at the top of the hour, `hours` from now."""
         reset = (self.machine.clock() // 3600 + hours) * 3600
-        hour = time.gmtime(reset).tm_hour
-        self.error("rate_limit", f"You've hit your limit · resets {hour % 12 or 12}{'am' if hour < 12 else 'pm'} (UTC)")
+        self.error("rate_limit", f"You've hit your limit · resets {reset_hour(reset)}")
         return reset
 
     @_shown
@@ -236,6 +243,7 @@ class SimulatedAgent(SimulatedClient):
         """`/clear`: a new conversation in the same process."""
         self._tasks.clear()
         self._save_tasks()
+        self.transcript.flush()
         self.transcript = Transcript(self.machine, self.cwd)
         self.transcript.user("<command-name>/clear</command-name>")
         self.screen.output.clear()

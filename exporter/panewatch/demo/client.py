@@ -6,7 +6,7 @@ import signal
 import threading
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -37,6 +37,7 @@ class _Turn:
     word: str
     tokens: int = 0
     thought: float | None = None  # the length of a thinking block that the next message will hold
+    remark: str = ""  # words that the next message will hold ahead of its call
     call: _Call | None = None
     was_allowed: bool = False  # a person said yes to that call
     notice: str | None = None  # stands in for the spinner's words
@@ -56,6 +57,9 @@ class SimulatedClient:
         self.bulk = 0  # bytes of context recorded with each prompt; the real client writes about 90,000
         self.topic = ""  # if set, the title that the model gives each conversation
         self.refusals = 0  # how often a person said no, or interrupted
+        self.answers: Mapping[str, str] = {}  # what a person has answered, by the text of each question
+        self.uncached_tokens = 0  # what tools have added to the context since the last message
+        self._holds_updates = False
         self.transcript = Transcript(machine, placement.cwd)
         self._random = random.Random(placement.name)
         self._begin(process)
@@ -63,7 +67,7 @@ class SimulatedClient:
     def _begin(self, process: psutil.Process) -> None:
         self.process, self.alive = process, True
         self.session_file = SessionFile(self.machine, process.pid, self.cwd, self.pane.address)
-        self.screen = screen.Screen(screen.banner(self.model, str(self.cwd)))
+        self.screen = screen.Screen(screen.banner(self.model, self.machine.shortened(self.cwd)))
         self.dialog: Dialog | None = None
         self._dialog_width = 0
         self._turn: _Turn | None = None
@@ -74,8 +78,23 @@ class SimulatedClient:
         self.pane.terminal.take_over()
         self.title("Claude Code")
 
+    @contextlib.contextmanager
+    def one_update(self) -> Iterator[None]:
+        """What is done within it reaches the screen and the files together, at its end."""
+        self._holds_updates = True
+        try:
+            yield
+        finally:
+            self._holds_updates = False
+        self.publish()
+
+    def backdate_turn(self, seconds: float) -> None:
+        """Makes the turn that is under way look so much longer."""
+        if self._turn:
+            self._turn.began -= seconds
+
     def publish(self) -> None:
-        if not self.alive:
+        if not self.alive or self._holds_updates:
             return
         self.transcript.flush()
         width, height = self.pane.terminal.size()
@@ -115,6 +134,10 @@ class SimulatedClient:
     def at_rest(self) -> bool:
         """At its prompt, with nothing left over."""
         return self.alive and not (self._turn or self._tasks or self._shells)
+
+    @property
+    def has_shells(self) -> bool:
+        return bool(self._shells)
 
     def title(self, topic: str) -> None:
         self.pane.terminal.write(f"\x1b]2;✳ {printable(topic)}\x1b\\")
@@ -180,15 +203,18 @@ class SimulatedClient:
     def _message(self, block: Record) -> None:
         turn, roll = self._busy(), self._random.randint
         tokens = {"input": roll(3, 120), "output": roll(60, 700), "cache_write": roll(200, 1500)}
-        tokens["cache_read"] = self._context
+        tokens["cache_write"] += self.uncached_tokens
+        tokens["cache_read"], self.uncached_tokens = self._context, 0
         self._context += tokens["cache_write"]
         self.counts.update(tokens)
-        self.transcript.message(self.model, block, tokens, turn.thought)
+        self.transcript.message(self.model, block, tokens, turn.thought, turn.remark)
         if turn.thought is not None:
             self.counts["thinking_blocks"] += 1
             self.thinking_seconds += round(turn.thought, 3)
             self.screen.add("  ", f"Thought for {screen.duration(turn.thought)}")
-        turn.thought, turn.notice = None, None
+        if turn.remark:
+            self.screen.add("● ", turn.remark)
+        turn.thought, turn.notice, turn.remark = None, None, ""
 
     def _save_tasks(self) -> None:
         save_tasks(self.machine.claude_dir, self.transcript.session_id, self._tasks)

@@ -8,24 +8,34 @@ import subprocess
 import tempfile
 import threading
 import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from random import Random
 from typing import Self
 
 from msgspec.structs import replace
 
 from panewatch.clients.registry import load_clients
+from panewatch.config.hosts import parse_hosts
 from panewatch.config.settings import Settings
-from panewatch.demo.agent import SimulatedAgent, start_agents
-from panewatch.demo.agents import AGENTS, STUCK_AFTER
+from panewatch.demo.agent import SimulatedAgent
+from panewatch.demo.agents import AGENTS, HOST_AGENTS, HOST_NAME, STUCK_AFTER, AgentSpec
 from panewatch.demo.checkout import check_out
+from panewatch.demo.codex import LimitedCodexAgent
 from panewatch.demo.machine import Machine, Placement
 from panewatch.demo.notice import FOLDER_PREFIX, post_notice, scratch_root
 from panewatch.demo.past_weeks import write_past_weeks
 from panewatch.demo.script_runner import ScriptRunner
+from panewatch.demo.second_host import running_exporter
 from panewatch.demo.status_line import StatusLine
+from panewatch.private_file import replace_private
+from panewatch.server.hosts.connection import token_file
+from panewatch.server.web.tokens import admin_token
 
 log = logging.getLogger(__name__)
 _FRAME_SECONDS = 0.25
+# Moves one agent on, given the monotonic time.
+_Step = Callable[[float], None]
 # It waits for its input to close, which happens however this process ends, even by `kill -9`.
 _SWEEPER = 'read -r never; tmux -S "$1/tmux.sock" kill-server; rm -rf -- "$1"'
 
@@ -35,30 +45,24 @@ class Fleet:
 
     stuck_after = STUCK_AFTER
 
-    def __init__(self, seed: int = 0) -> None:
-        self._seed = seed
+    def __init__(self, seed: int = 0, specs: Sequence[AgentSpec] = AGENTS, *, has_past: bool = True) -> None:
+        self._seed, self._specs, self._has_past = seed, specs, has_past
         self._closing = threading.Event()
         self._cleanup = contextlib.ExitStack()
-        self.agents: dict[str, SimulatedAgent] = {}
+        self._hosts: tuple[str, ...] = ()
+        self.names = [spec.name for spec in specs]
+        self.agents: dict[str, SimulatedAgent] = {}  # those of Claude Code
 
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as cleanup:
             self._make_folder(cleanup)
             machine = Machine(self.socket, self.folder / "home", Path(self.claude_dir))
-            write_past_weeks(machine.claude_dir, machine.folder, time.time(), self._seed)
-            placements = [
-                Placement(spec.name, check_out(machine.folder, spec.project.name, spec.branch), spec.project.name)
-                for spec in AGENTS
-            ]
-            self.agents = {
-                each.name: each for each in start_agents(machine, placements, [spec.model for spec in AGENTS])
-            }
-            for agent in self.agents.values():
-                cleanup.callback(agent.pane.terminal.close)
-            runners = {spec.name: ScriptRunner(spec, self.agents[spec.name], self._seed) for spec in AGENTS}
-            for runner in runners.values():
-                runner.step(time.monotonic())
-            thread = threading.Thread(target=self._run, args=(runners,), name="demo", daemon=True)
+            if self._has_past:
+                write_past_weeks(machine.claude_dir, machine.folder, time.time(), self._seed)
+            steps = self._start_agents(machine, cleanup)
+            for step in steps.values():
+                step(time.monotonic())
+            thread = threading.Thread(target=self._run, args=(steps,), name="demo", daemon=True)
             thread.start()
             cleanup.callback(thread.join)
             cleanup.callback(self._closing.set)
@@ -67,6 +71,18 @@ class Fleet:
 
     def __exit__(self, *error: object) -> None:
         self._cleanup.close()
+
+    def add_second_host(self, supervisor: str) -> None:
+        """Starts a second simulated machine, with an exporter in that mode. `settings` then names it as a host."""
+        far = self._cleanup.enter_context(Fleet(self._seed, HOST_AGENTS, has_past=False))
+        flags = [*far.flags, "--state-dir", far.state_dir, "--supervisor", supervisor]
+        token = admin_token(far.state_dir)
+        address = self._cleanup.enter_context(running_exporter(flags, far.folder / "home"))
+        self._hosts = (f"{HOST_NAME}={address}",)
+        file = token_file(parse_hosts(self._hosts)[0], Settings(state_dir=self.state_dir))
+        for folder in (Path(self.state_dir), file.parent):
+            folder.mkdir(mode=0o700, exist_ok=True)
+        replace_private(file, token.encode(), sync=False)
 
     def settings(self, base: Settings) -> Settings:
         """`base`, made to see this fleet and nothing else, and to keep its state apart from the real agents'."""
@@ -78,6 +94,7 @@ class Fleet:
             state_dir=self.state_dir,
             stuck_after=self.stuck_after,
             specs={},
+            host=self._hosts,
         )
 
     def announce(self, settings: Settings) -> None:
@@ -109,16 +126,39 @@ class Fleet:
         lines = (f"{kind} = {json.dumps(path, ensure_ascii=False)}\n" for kind, path in self.client_dirs.items())
         (self.folder / "config.toml").write_text("[client_dirs]\n" + "".join(lines), encoding="utf-8")
 
-    def _run(self, runners: dict[str, ScriptRunner]) -> None:
+    def _start_agents(self, machine: Machine, cleanup: contextlib.ExitStack) -> dict[str, _Step]:
+        placements = [
+            Placement(spec.name, check_out(machine.folder, spec.repository, spec.branch), spec.repository)
+            for spec in self._specs
+        ]
+        panes = machine.open(placements)
+        for pane in panes:
+            cleanup.callback(pane.terminal.close)
+        placed = list(zip(self._specs, placements, panes, strict=True))
+        processes = iter(machine.launch([pane for spec, _, pane in placed if spec.script]))
+        steps: dict[str, _Step] = {}
+        for spec, placement, pane in placed:
+            if spec.script:
+                agent = self.agents[spec.name] = SimulatedAgent(machine, placement, pane, next(processes), spec.model)
+                agent.topic = spec.title
+                steps[spec.name] = ScriptRunner(
+                    agent, spec.script, spec.branch, Random(f"{self._seed} {spec.name}")
+                ).step
+            else:
+                machine.launch([pane], "codex")
+                steps[spec.name] = LimitedCodexAgent(machine, placement, pane, spec.title, spec.model, spec.branch).step
+        return steps
+
+    def _run(self, steps: dict[str, _Step]) -> None:
         status_line = StatusLine(self.state_dir)
         while not self._closing.wait(_FRAME_SECONDS):
-            # As on a full disk. The agents play on without their limits.
+            # As on a full disk. The agents go on without their limits.
             with contextlib.suppress(OSError):
                 status_line.step(self.agents.values())
-            for name, runner in list(runners.items()):
+            for name, step in list(steps.items()):
                 try:
-                    runner.step(time.monotonic())
+                    step(time.monotonic())
                 except Exception as error:
-                    # As when somebody closes its pane. The others play on.
+                    # As when somebody closes its pane. The others go on.
                     log.warning("The demo's agent %s has left its script: %s", name, error)
-                    del runners[name]
+                    del steps[name]

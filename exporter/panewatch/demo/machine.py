@@ -1,6 +1,6 @@
 """The panes and processes of simulated agents.
 
-Each pane is a shell, and its client is a second shell, under the name `claude`, that does nothing but sleep. One
+Each pane is a shell, and its client is a second shell, under a name such as `claude`, that only sleeps. One
 program outside draws on every pane and writes every file, so a thousand agents need little memory and no CPU at rest.
 """
 
@@ -18,6 +18,7 @@ from panewatch.demo.terminal import Terminal
 from panewatch.errors import UserError
 
 _DEADLINE = 60
+_PROGRAMS = ("claude", "codex")
 # tmux takes about 16 KB of arguments at a time.
 _PANES_PER_CALL = 10
 # Opening a pipe that has no writer sleeps for ever, with no child process.
@@ -43,12 +44,15 @@ class Machine:
 
     def __init__(self, socket: str, folder: Path, claude_dir: Path, program: str = "tmux") -> None:
         self.socket, self.folder, self.claude_dir, self._program = socket, folder, claude_dir, program
+        self.codex_dir = claude_dir.with_name("codex")
         self.clock: Callable[[], float] = time.time  # what the agents stamp their records with
         self._sleeper = folder / "sleeper"
         (claude_dir / "sessions").mkdir(parents=True, exist_ok=True)
         folder.mkdir(parents=True, exist_ok=True)
         # /bin/sh may be BusyBox, which takes its name for an order, or on macOS a shim that becomes another program.
-        (folder / "claude").symlink_to(shutil.which("dash") or shutil.which("bash") or "/bin/sh")
+        shell = shutil.which("dash") or shutil.which("bash") or "/bin/sh"
+        for name in _PROGRAMS:
+            (folder / name).symlink_to(shell)
         self._sleeper.write_text(_SLEEPER)
         os.mkfifo(f"{self._sleeper}.pipe")
 
@@ -75,7 +79,7 @@ class Machine:
     def open(self, placements: Sequence[Placement], size: tuple[int, int] = (120, 40)) -> list[Pane]:
         """A pane with a shell for each placement."""
         sessions = set(self.tmux(["list-sessions", "-F", "#{session_name}"], check=False).splitlines())
-        folders = [f"SIMULATION={self.folder}", f"CLAUDE_CONFIG_DIR={self.claude_dir}"]
+        folders = [f"SIMULATION={self.folder}", f"CLAUDE_CONFIG_DIR={self.claude_dir}", f"CODEX_HOME={self.codex_dir}"]
         shell = ["env", "PS1=$ ", "HISTFILE=", *folders, "/bin/sh", "-i"]
         report = ["-dP", "-F", "#{pane_id} #{pane_tty} #{session_name}:#{window_id}.#{pane_id}"]
         commands = []
@@ -92,11 +96,15 @@ class Machine:
         reports = [line.split(" ", 2) for line in self._in_batches(commands).split("\n")[:-1]]
         return [Pane(pane, address, Terminal(device)) for pane, device, address in reports]
 
-    def launch(self, panes: Sequence[Pane]) -> list[psutil.Process]:
+    def launch(self, panes: Sequence[Pane], program: str = "claude") -> list[psutil.Process]:
         """Starts a client from each pane's shell."""
-        line = '"$SIMULATION/claude" "$SIMULATION/sleeper"'
+        line = f'"$SIMULATION/{program}" "$SIMULATION/sleeper"'
         self._in_batches([["send-keys", "-t", pane.id, "C-u", line, "Enter"] for pane in panes])
         return [self._client_of(pane) for pane in panes]
+
+    def shortened(self, path: Path) -> str:
+        """The path as a client shows it, with `~` for the home folder."""
+        return f"~/{path.relative_to(self.folder)}" if path.is_relative_to(self.folder) else str(path)
 
     def _in_batches(self, commands: Sequence[Sequence[str]]) -> str:
         starts = range(0, len(commands), _PANES_PER_CALL)

@@ -63,7 +63,7 @@ class Screen:
 def banner(model: str, cwd: str) -> list[str]:
     family, _, number = model.removeprefix("claude-").partition("-")
     title = f"{family.title()} {number.replace('-', '.')}"
-    return ["", f" ▐▛███▛█   Claude Code v{VERSION}", f"▝▜██████▀  {title} · API Usage Billing", f" ▝▝   ▝▝   {cwd}"]
+    return ["", f" ▐▛███▛█   Claude Code v{VERSION}", f"▝▜██████▀  {title} · Claude Max", f" ▝▝   ▝▝   {cwd}"]
 
 
 def shells(count: int) -> str:
@@ -86,9 +86,20 @@ def running(tool: str, target: str, seconds: float) -> list[str]:
     return [f"● {'Update' if tool == 'Edit' else tool}({target})"]
 
 
-def finished(tool: str, target: str) -> list[str]:
+def finished(tool: str, target: str, change: Sequence[str]) -> list[str]:
+    """`change` holds the numbered lines of a new file or an edit, if the call gave them."""
     summary = {"Bash": "Ran 1 shell command", "Read": "Read 1 file", "Grep": "Searched for 1 pattern"}.get(tool)
     if summary:
         return [f"  {summary}"]
-    detail = {"Write": f"Wrote 2 lines to {target}", "Edit": "Added 1 line, removed 1 line"}.get(tool, "Done")
-    return [*running(tool, target, 0)[:1], f"  ⎿  {detail}"]
+    detail, margin = "Done", 5
+    if tool == "Write":
+        detail, margin = f"Wrote {_lines(len(change) or 2)} to {target}", 4
+    elif tool == "Edit":
+        marks = [row.lstrip().partition(" ")[2][:1] for row in change] or ["+", "-"]
+        counts = (("added", marks.count("+")), ("removed", marks.count("-")))
+        detail = ", ".join(f"{verb} {_lines(count)}" for verb, count in counts if count).capitalize()
+    return [*running(tool, target, 0)[:1], f"  ⎿  {detail}", *(" " * margin + row for row in change)]
+
+
+def _lines(count: int) -> str:
+    return f"{count} line{'s' * (count != 1)}"

@@ -1,25 +1,23 @@
-"""Plays one agent's script, and makes room for whoever types into its pane."""
+"""Runs one Claude Code agent's script again and again, and makes room for whoever types into its pane."""
 
+from collections.abc import Callable
 from pathlib import Path
 from random import Random
 
 from panewatch.demo.agent import SimulatedAgent
-from panewatch.demo.agents import AgentSpec
-from panewatch.demo.job import Job, Script
+from panewatch.demo.job import DEMO_OPENS, Job, Script
 from panewatch.demo.keyboard import Keyboard
 
-# A conversation this long is cleared, and the one before it deleted, so the demo's files never outgrow a few megabytes.
-MAX_TRANSCRIPT_BYTES = 200_000
+REPLY = "I am only a simulation, so I will go back to my script."
 # After a person has broken into a script, the outcome stays on show for this long.
-_PAUSE_SECONDS = 12.0
+PAUSE_SECONDS = 12.0
 
 
 class ScriptRunner:
-    def __init__(self, spec: AgentSpec, agent: SimulatedAgent, seed: int) -> None:
-        self._spec, self._agent, self._keyboard = spec, agent, Keyboard(agent)
-        agent.topic = spec.title
-        self._job = Job(agent, spec.project, Random(f"{seed} {spec.name}"))
-        self._script, self._due = spec.script(self._job), 0.0
+    def __init__(self, agent: SimulatedAgent, script: Callable[[Job], Script], branch: str, random: Random) -> None:
+        self._agent, self._script, self._keyboard = agent, script, Keyboard(agent)
+        self._branch, self._random = branch, random
+        self._steps, self._due = self._repeat(), 0.0
         self._previous: Path | None = None
 
     def step(self, now: float) -> None:
@@ -28,36 +26,51 @@ class ScriptRunner:
         if self._keyboard.listen():
             is_prompted = agent.counts["turns"] > turns and not was_busy
             if agent.busy and (is_prompted or agent.refusals > refusals):
-                self._script, self._due = self._reply(), now
+                self._steps, self._due = self._reply(), now
             elif agent.refusals > refusals or not agent.alive:
-                self._script, self._due = self._from_the_top(), now + _PAUSE_SECONDS
+                self._steps, self._due = self._start_over(), now + PAUSE_SECONDS
             elif dialog and not agent.dialog:
                 self._due = now
         if now >= self._due:
-            if agent.transcript.size > MAX_TRANSCRIPT_BYTES and agent.at_rest:
-                self._clear()
-            self._due = now + next(self._script)
+            with agent.one_update():
+                self._due = now + next(self._steps)
         elif agent.alive:
             agent.tick()
 
+    def _repeat(self) -> Script:
+        """Only the first run skips to where the demo opens, so that no later one spends its tokens in an instant."""
+        job = Job(self._agent, self._branch, self._random)
+        steps = self._script(job)
+        while (seconds := next(steps)) != DEMO_OPENS:
+            self._agent.backdate_turn(seconds)
+        job.hurry()
+        while True:
+            yield from steps
+            self._new_conversation()
+            steps = self._script(Job(self._agent, self._branch, self._random))
+
     def _reply(self) -> Script:
         self._agent.ready()
-        yield from self._job.think(2, 3)
-        self._agent.answer("I am only a simulation, so I will go back to my script.")
-        yield _PAUSE_SECONDS
-        yield from self._from_the_top()
+        self._agent.think(2.5)
+        yield 2.5
+        self._agent.answer(REPLY)
+        yield PAUSE_SECONDS
+        yield from self._start_over()
 
-    def _from_the_top(self) -> Script:
-        if not self._agent.alive:
-            self._agent.restart()
-        self._agent.ready()
-        while self._agent.screen.shells:
-            self._agent.background_ends()
-        self._clear()
-        yield from self._spec.script(self._job)
+    def _start_over(self) -> Script:
+        self._new_conversation()
+        yield from self._repeat()
 
-    def _clear(self) -> None:
+    def _new_conversation(self) -> None:
+        """It deletes the conversation before the last, so the demo's files never outgrow a few megabytes."""
+        agent = self._agent
+        if not agent.alive:
+            agent.session_file.path.unlink(missing_ok=True)
+            agent.restart()
+        agent.ready()
+        while agent.has_shells:
+            agent.background_ends()
         if self._previous:
             self._previous.unlink(missing_ok=True)
-        self._previous = self._agent.transcript.path
-        self._agent.clear()
+        self._previous = agent.transcript.path
+        agent.clear()

@@ -28,16 +28,16 @@ def arguments_of(tool: str, target: str, cwd: Path, given: Record, asks: bool) -
     return {key: str(cwd / target) if key == "file_path" else target, **sample, **given}
 
 
-def drawn_change(arguments: Record) -> list[str]:
-    """The numbered lines that a dialog shows of a new file or an edit."""
+def drawn_change(arguments: Record, first_line: int = 1) -> list[str]:
+    """The numbered lines that the client shows of a new file, or of an edit that begins at `first_line`."""
     if "content" in arguments:
         return [f"{number:3} {line}" for number, line in enumerate(arguments["content"].splitlines(), 1)]
     before, after = (arguments.get(key, "").splitlines() for key in ("old_string", "new_string"))
     rows = []
     for kind, old, old_end, new, new_end in difflib.SequenceMatcher(None, before, after).get_opcodes():
         if kind != "equal":
-            rows += [f"{at + 1:2} -{before[at]}" for at in range(old, old_end)]
-        rows += [f"{at + 1:2} {' ' if kind == 'equal' else '+'}{after[at]}" for at in range(new, new_end)]
+            rows += [f"{at + first_line:2} -{before[at]}" for at in range(old, old_end)]
+        rows += [f"{at + first_line:2} {' ' if kind == 'equal' else '+'}{after[at]}" for at in range(new, new_end)]
     return rows
 
 

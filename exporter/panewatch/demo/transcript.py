@@ -19,6 +19,16 @@ def new_id(prefix: str) -> str:
     return f"{prefix}_{uuid.uuid4().hex[:24]}"
 
 
+def timestamp(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def reset_hour(at: float) -> str:
+    """The hour of `at`, as a limit's message gives it."""
+    hour = datetime.fromtimestamp(at, UTC).hour
+    return f"{hour % 12 or 12}{'am' if hour < 12 else 'pm'} (UTC)"
+
+
 def filler(size: int) -> str:
     """Text with quotes, line ends and a dash outside ASCII, which cost a parser what real text does."""
     return (_FILLER * (size // len(_FILLER) + 1))[:size]
@@ -36,7 +46,7 @@ class Transcript:
         self.session_id, self._cwd, self._clock = str(uuid.uuid4()), str(cwd), environment.clock
         folder = re.sub(r"[^A-Za-z0-9]", lambda found: "--" if ord(found[0]) > 0xFFFF else "-", self._cwd)
         self.path = environment.claude_dir / "projects" / folder[:200] / f"{self.session_id}.jsonl"
-        self.size, self.has_title = 0, False
+        self.has_title = False
         self._branch = repository_and_branch(self._cwd)[1] or "main"
         self._parent: str | None = None
         self._unwritten: list[Record] = []
@@ -46,7 +56,7 @@ class Transcript:
             lines = (json.dumps(each, ensure_ascii=False, separators=(",", ":")) + "\n" for each in self._unwritten)
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with self.path.open("ab") as file:
-                self.size += file.write("".join(lines).encode(errors="replace"))
+                file.write("".join(lines).encode(errors="replace"))
             self._unwritten.clear()
 
     def note(self, kind: str, **fields: Any) -> None:
@@ -56,7 +66,7 @@ class Transcript:
     def add(self, kind: str, **fields: Any) -> None:
         """A record of the conversation."""
         own_id = str(uuid.uuid4())
-        now = datetime.fromtimestamp(self._clock(), UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        now = timestamp(self._clock())
         # The real client puts an assistant's message before the record's type, and every other field after it.
         first = {"message": fields.pop("message")} if kind == "assistant" else {}
         self._unwritten.append(
@@ -81,8 +91,10 @@ class Transcript:
         self.note("ai-title", aiTitle=topic)
         self.has_title = True
 
-    def message(self, model: str, block: Record, tokens: Mapping[str, int], thought: float | None) -> None:
-        """One line for each block, with the usage repeated."""
+    def message(
+        self, model: str, block: Record, tokens: Mapping[str, int], thought: float | None, remark: str = ""
+    ) -> None:
+        """One line for each block, with the usage repeated. `remark` is what the model says ahead of `block`."""
         usage = {
             "input_tokens": tokens["input"],
             "cache_creation_input_tokens": tokens["cache_write"],
@@ -94,7 +106,7 @@ class Transcript:
         }
         stop = "tool_use" if block["type"] == "tool_use" else "end_turn"
         head, request = {"id": new_id("msg"), "type": "message", "role": "assistant", "model": model}, new_id("req")
-        blocks: list[tuple[Record, Record]] = [(block, {})]
+        blocks: list[tuple[Record, Record]] = [(text_block(remark), {}), (block, {})] if remark else [(block, {})]
         if thought is not None:
             thinking = {"type": "thinking", "thinking": "Let me work out what is needed.", "signature": "ZGVtbw=="}
             blocks.insert(0, (thinking, {"thinkingDurationMs": round(thought * 1000)}))
