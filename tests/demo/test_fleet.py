@@ -26,6 +26,10 @@ def processes_of(socket):
     return [server, *server.children(recursive=True)]
 
 
+def exporters_under(pid):
+    return [each for each in psutil.Process(pid).children(recursive=True) if each.cmdline()[:1] == [sys.executable]]
+
+
 def running(processes):
     def runs(process):
         try:
@@ -107,12 +111,20 @@ def test_its_history_holds_its_own_past_weeks_and_nothing_of_the_persons(home):
 
 
 def test_nothing_is_left_even_after_kill_9():
-    script = "from panewatch.demo.fleet import Fleet\nwith Fleet() as fleet: input(fleet.socket + '\\n')"
+    script = """
+from panewatch.demo.fleet import Fleet
+with Fleet() as fleet:
+    fleet.add_second_host("manual")
+    input(fleet.socket + "\\n")
+"""
     with subprocess.Popen([sys.executable, "-c", script], stdin=-1, stdout=-1, text=True) as owner:
         socket = Path(owner.stdout.readline().strip())
-        processes = [*processes_of(socket), *psutil.Process(owner.pid).children()]
+        far = until(lambda: exporters_under(owner.pid), "the second machine's exporter")[0].cmdline()
+        far_socket = Path(far[far.index("--tmux-socket") + 1])
+        processes = [*processes_of(socket), *processes_of(far_socket), *psutil.Process(owner.pid).children(True)]
         owner.send_signal(signal.SIGKILL)
         until(lambda: not running(processes) and not socket.parent.exists(), "the fleet to be swept up")
+        until(lambda: not far_socket.parent.exists(), "the second machine to be swept up")
 
 
 def test_a_person_can_answer_a_dialog_and_close_a_pane():

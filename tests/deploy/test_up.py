@@ -239,8 +239,17 @@ def test_the_demo_goes_through_the_stack_and_leaves_nothing(home):
         scratch = Path(up.line("These agents are simulated").split()[-2]).parent
         up.address("Prometheus")
         query = "query?query=panewatch_agent_state%7Bstate%3D%22waiting%22%7D%3D%3D1"
-        agents = {each["metric"]["agent"] for each in until(lambda: up.api(query)["result"], "a waiting agent", 90)}
+
+        def waiting():
+            return {(each["metric"]["instance"], each["metric"]["agent"]) for each in up.api(query)["result"]}
+
+        until(lambda: len({host for host, _ in waiting()}) == 2, "a waiting agent on each machine", 90)
+        assert {agent for host, agent in waiting() if host == "build"} == {"db-migration"}
+        agents = {agent for host, agent in waiting() if host != "build"}
         assert agents <= Scrape(fetch(f"{up.url('exporter')}/metrics")[1]).states.keys()
+        answer = run(*PANEWATCH, "answer", "build/db-migration", "yes", "--url", up.url("exporter"), env=up.env)
+        assert answer.stdout.startswith("Answered build/db-migration (permission: pg_restore")
+        assert "build is away" not in up.log.read_text()
         started = up.descendants()
         assert scratch.is_dir()
         assert up.stop() == 0

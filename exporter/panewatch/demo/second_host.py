@@ -1,6 +1,7 @@
 """The exporter of the demo's second machine, which the demo's own exporter reaches as it would any `--host`."""
 
 import contextlib
+import logging
 import os
 import socket
 import subprocess
@@ -8,8 +9,20 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from panewatch.server.hosts import follower
+
 # The shell ends the exporter when its own input closes, which happens however the demo ends, even by `kill -9`.
 _UNTIL_INPUT_CLOSES = '"$@" & read -r never; kill -9 $!; wait'
+
+
+class _QuietUntilConnected(logging.Filter):
+    """The demo does not wait for the second exporter to start, so its being away at first is no cause for a warning."""
+
+    _has_connected = False
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        self._has_connected |= record.levelno == logging.INFO
+        return self._has_connected or record.levelno > logging.WARNING
 
 
 @contextlib.contextmanager
@@ -27,4 +40,8 @@ def running_exporter(flags: Sequence[str], home: Path) -> Iterator[str]:
         env=environment | {"HOME": str(home)},
         start_new_session=True,
     ):
-        yield f"http://{listen}"
+        follower.log.addFilter(quiet := _QuietUntilConnected())
+        try:
+            yield f"http://{listen}"
+        finally:
+            follower.log.removeFilter(quiet)

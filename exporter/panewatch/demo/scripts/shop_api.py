@@ -374,7 +374,8 @@ def load_test(job: Job) -> Script:
     yield DEMO_OPENS
     yield from job.think()
     job.answer("""
-        I could not run the load test. Staging rejects the test account's API key with a 401, and this machine's
-        Vault role is not allowed to read the new one. I am blocked until that key is replaced.
+        I could not run the load test. Staging rejects the test account's API key with a 401.
+
+        This machine's Vault role may not read the new key, so I am blocked until that is granted.
     """)
     yield WAIT_FOR_PERSON

@@ -90,6 +90,7 @@ def checkout_ui(job: Job) -> Script:
     yield from job.think()
     job.answer("""
         The one-page checkout is finished, and can be completed with the keyboard alone.
+
         I left it uncommitted, because `Button.tsx` also has changes that are not mine.
     """)
     yield 45
