@@ -47,6 +47,9 @@ def lay_out(copies, home):
         elif copy.kind == "codex":
             own = home / f".codex/sessions/2026/01/01/rollout-{number}-{session}.jsonl"
             subagents = own.parent
+        elif copy.kind == "copilot":
+            own = home / f".copilot/session-state/{session}/events.jsonl"
+            subagents = own.parent
         else:
             suffix = ".json" if _head(copy.path).startswith(b"{\n") else ".jsonl"
             own = home / f".gemini/tmp/copy-{number}/chats/session-{session[:8]}{suffix}"
@@ -67,6 +70,8 @@ def _identity(path):
         return "codex", found[1].decode()
     if b'"projectHash"' in head and (found := _SESSION_ID.search(head)):
         return "gemini", found[1].decode()
+    if b'"copilotVersion"' in head and (found := _SESSION_ID.search(head)):
+        return "copilot", found[1].decode()
     # A resumed conversation may begin with the records of the one before it, under that one's id.
     if path.suffix == ".jsonl" and (ids := _SESSION_ID.findall(path.read_bytes())):
         return "claude", path.stem if path.name.startswith("agent-") else ids[-1].decode()

@@ -29,6 +29,8 @@ class Client:
     sessions_folder: ClassVar[str | None] = None
     # If not, its commands may run under a process that other panes share, so a quiet one is never called stalled.
     runs_tools_itself: ClassVar[bool] = True
+    # If so, it takes any plain input box or numbered dialog for its own, so another client's claim to a screen wins.
+    has_common_look: ClassVar[bool] = False
     # How to make `panewatch statusline` its status line, if it has one.
     status_line_setting: ClassVar[str] = ""
     # None unless starting and resuming it have been tested.

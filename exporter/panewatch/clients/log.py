@@ -92,6 +92,13 @@ class LogSource(ABC):
     @abstractmethod
     def open(self, location: str) -> LogReader: ...
 
+    def claimed_by(self, folder: str, pids: Iterable[int], since: float) -> Sequence[str] | None:
+        """The locations that one of these processes has marked as its own since then. A log may not be there yet.
+
+        None if there is no such mark. Which log is the client's is then worked out from where and when each began.
+        """
+        return None
+
     def open_in_bulk(self, location: str) -> LogReader:
         """As `open`, for a caller that no poll waits for. Larger batches cost less in all."""
         return self.open(location)

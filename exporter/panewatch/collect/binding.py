@@ -97,6 +97,9 @@ class LogBinding:
         process = self.process
         if process.launch.teammate_id:
             return _latest(self._recent(source))
+        pids = self._finder.own_processes(self._client, process.pid) if process.pid else ()
+        if (claimed := source.claimed_by(process.folder, pids, process.started_at - _SLACK_SECONDS)) is not None:
+            return _latest(log for location in claimed if (log := source.describe(location)))
         if source.is_held_open and process.pid:
             root = os.path.realpath(process.folder) + "/"
             files = (file for file in self._finder.open_files(self._client, process.pid) if file.startswith(root))

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from panewatch.clients.client import Client
 from panewatch.clients.registry import Clients
 from panewatch.collect.background import BackgroundSessions
 from panewatch.collect.discovery import ClientFinder
@@ -102,11 +103,9 @@ class PresenceCollector:
             self._forget(key)
             return found or None
         capture = self.remote_panes[key] = self.remote_panes.get(key) or server.capture({key.pane: 0}).get(key.pane)
-        # Two clients may both take a screen for their own. The one that was there before keeps it.
-        for client in sorted(self._clients.values(), key=lambda each: not known or each.kind != known.process.kind):
-            if capture and client.read_screen(capture.text, capture.title).is_client:
-                self.doubted.pop(key, None)
-                return ClientProcess(kind=client.kind, where="remote")
+        if capture and (client := client_shown(self._clients, capture, known.process.kind if known else "")):
+            self.doubted.pop(key, None)
+            return ClientProcess(kind=client.kind, where="remote")
         if known and known.process.where == "remote":
             if now.clock - self.doubted.setdefault(key, now.clock) < _REMOTE_GONE_SECONDS:
                 return known.process
@@ -116,3 +115,9 @@ class PresenceCollector:
     def _forget(self, key: PaneKey) -> None:
         self.remote_panes.pop(key, None)
         self.doubted.pop(key, None)
+
+
+def client_shown(clients: Clients, capture: Capture, before: str) -> Client | None:
+    """Two may claim a screen. One with a look of its own wins, and else the kind that was there `before`."""
+    ranked = sorted(clients.values(), key=lambda each: (each.has_common_look, each.kind != before))
+    return next((each for each in ranked if each.read_screen(capture.text, capture.title).is_client), None)

@@ -37,6 +37,7 @@ _EXITS_AT_ONCE = frozenset(
 
 class Claude(Client):
     sessions_folder = "sessions"
+    has_common_look = True
     status_line_setting = (
         'In its settings.json, set "statusLine": {"type": "command", "command": "panewatch statusline"}.'
     )

@@ -103,7 +103,9 @@ def _dialog(lines: Sequence[str], patterns: Patterns) -> Screen | None:
         if found := _first(patterns[reason], frame):
             line, asked = found.string.strip("│ "), dialog_text(frame[: frame.index(choice.string)])
             menu = read_menu(lines, patterns) if reason == "permission" else None
-            screen = Screen(state=State.WAITING, reason=reason, rule=reason, line=line, dialog=asked, is_client=True)
+            # Other clients frame the same words, with another cursor. A question may have no options at all.
+            is_own = reason == "question" or "●" in choice.string
+            screen = Screen(state=State.WAITING, reason=reason, rule=reason, line=line, dialog=asked, is_client=is_own)
             if menu:
                 return replace(screen, dialog=dialog_text(menu.rows), options=menu.options, decisions=menu.decisions)
             return screen

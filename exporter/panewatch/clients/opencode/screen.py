@@ -50,6 +50,8 @@ def has_box(layout: Layout, patterns: Patterns) -> bool:
     """Whether the panel is the input box."""
     if len(layout.footer) > _MOST_FOOTER_ROWS or first_match(patterns["signature"], layout.footer):
         return False
+    if any(line.lstrip().startswith("╻") for line in layout.output[-1:]):
+        return False  # Another client's box has the same bar and lower edge, but an upper edge too.
     return layout.has_edge or any(first_match(patterns[name], layout.footer) for name in ("footer", "busy", "retrying"))
 
 
