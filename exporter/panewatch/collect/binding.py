@@ -1,4 +1,4 @@
-"""Which log is a client's. Where that is not certain, none is."""
+"""Decides which log is a client's. Where that is not certain, none is."""
 
 import os.path
 from collections.abc import Callable, Collection, Iterable, Sequence

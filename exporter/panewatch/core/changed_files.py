@@ -1,4 +1,4 @@
-"""Which of the files that an agent has changed it may still be working on."""
+"""Decides which of the files that an agent has changed it may still be working on."""
 
 from msgspec import Struct
 

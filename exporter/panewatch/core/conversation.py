@@ -1,4 +1,4 @@
-"""Where a conversation stands, folded from its entries."""
+"""Tracks where a conversation stands, folded from its entries."""
 
 import os.path
 from enum import StrEnum

@@ -1,4 +1,4 @@
-"""What a transcript says, in no client's own terms.
+"""Defines the records of what a transcript says, in no client's own terms.
 
 Whatever is counted has an `id`, and is counted once per id over all files and runs. So a record that a fork or a
 subagent's log repeats must keep its id, and an id must not recur in another conversation. Where a server chooses

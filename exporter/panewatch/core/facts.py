@@ -1,4 +1,4 @@
-"""What a screen, a session file or a process says."""
+"""Defines the records of what a screen, a session file or a process says."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""What was counted in a conversation, and the totals and cost that are derived from it."""
+"""Holds what was counted in a conversation, and the totals and cost that are derived from it."""
 
 import math
 from typing import NamedTuple, Protocol

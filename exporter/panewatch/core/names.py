@@ -1,4 +1,4 @@
-"""What an agent is called."""
+"""Decides what an agent is called."""
 
 import os.path
 from collections.abc import Callable

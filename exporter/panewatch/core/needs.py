@@ -1,4 +1,4 @@
-"""Whether an agent needs a person, what for, and since when. This is the one place that decides it."""
+"""Decides whether an agent needs a person, what for, and since when. This is the one place that decides it."""
 
 from msgspec import Struct
 from msgspec.structs import replace

@@ -1,4 +1,4 @@
-"""What the collectors saw of one agent at one moment. A recording is one of these, saved."""
+"""Defines the records of what the collectors saw of one agent at one moment. A recording is one of these, saved."""
 
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple

@@ -1,4 +1,4 @@
-"""Which list measures an agent's progress."""
+"""Decides which list measures an agent's progress."""
 
 import os.path
 import re

@@ -1,4 +1,4 @@
-"""What is remembered of an agent from one step to the next."""
+"""Holds what is remembered of an agent from one step to the next."""
 
 from collections.abc import Mapping
 

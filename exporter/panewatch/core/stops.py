@@ -1,4 +1,4 @@
-"""Why an agent must not be told to go on, where its state alone no longer says so."""
+"""Decides whether an agent must not be told to go on, where its state alone no longer says so."""
 
 from panewatch.core.conversation import Turn
 from panewatch.core.observation import Observation

@@ -1,4 +1,4 @@
-"""What leading a team, or being a teammate, means for an agent's state and tasks."""
+"""Adjusts an agent's state and tasks for leading a team, or for being a teammate."""
 
 from collections.abc import Sequence
 

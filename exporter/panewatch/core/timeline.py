@@ -1,4 +1,4 @@
-"""What only time can tell: whether a verdict lasts, and whether an agent has stopped advancing."""
+"""Decides what only time can tell: whether a verdict lasts, and whether an agent has stopped advancing."""
 
 from typing import NamedTuple
 

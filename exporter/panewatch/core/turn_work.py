@@ -1,4 +1,4 @@
-"""What the latest turn did, as its tool calls tell in any client and any language."""
+"""Tracks what the latest turn did, as its tool calls tell in any client and any language."""
 
 from msgspec import Struct
 

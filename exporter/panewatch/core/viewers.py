@@ -1,4 +1,4 @@
-"""Which pane shows which background session. The client records only that some terminal does."""
+"""Decides which pane shows which background session. The client records only that some terminal does."""
 
 from collections.abc import Callable, Hashable, Mapping
 from typing import Generic, NamedTuple, TypeVar

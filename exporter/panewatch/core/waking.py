@@ -1,4 +1,4 @@
-"""When an agent at rest will go on by itself: by its own schedule, or once a usage limit resets."""
+"""Decides when an agent at rest will go on by itself: by its own schedule, or once a usage limit resets."""
 
 from msgspec.structs import replace
 

@@ -1,4 +1,7 @@
-"""Which events the index has counted. They are apart from the live agents', so neither takes a count from the other."""
+"""Records which events the index has counted.
+
+They are apart from the live agents', so neither takes a count from the other.
+"""
 
 import sqlite3
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Who the agents are: when one comes, is renamed, is continued by another, and goes."""
+"""Keeps the list of agents: when one comes, is renamed, is continued by another, and goes."""
 
 import logging
 from collections.abc import Callable, Iterable

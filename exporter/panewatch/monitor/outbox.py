@@ -1,4 +1,4 @@
-"""What agents have said and been told, from the moment it is read until the supervisor has taken it.
+"""Holds what agents have said and been told, from the moment it is read until the supervisor has taken it.
 
 It is saved in the transaction that saves the log's cursor. So after a kill it is either still unread, or here.
 """

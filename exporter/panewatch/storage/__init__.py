@@ -1,1 +1,1 @@
-"""What outlives a restart: the two databases, their formats, and the lock on their folder."""
+"""Stores what outlives a restart: the two databases, their formats, and the lock on their folder."""

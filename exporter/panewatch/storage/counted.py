@@ -1,4 +1,4 @@
-"""Which events have been counted, by a 64-bit digest of their ids."""
+"""Records which events have been counted, by a 64-bit digest of their ids."""
 
 import struct
 from collections.abc import Callable, Iterable, Sequence

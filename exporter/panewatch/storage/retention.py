@@ -1,4 +1,4 @@
-"""How much of what has departed `agent-state.db` keeps."""
+"""Sets how many departed agents and conversations `agent-state.db` keeps, and for how long."""
 
 import sqlite3
 from collections.abc import Collection

@@ -1,4 +1,7 @@
-"""What a person's commands ask of a supervisor that is on. Each takes a request's body and returns the reply's."""
+"""Carries out what a person's commands ask of a supervisor that is on.
+
+Each takes a request's body and returns the reply's.
+"""
 
 import asyncio
 import time

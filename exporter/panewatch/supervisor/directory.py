@@ -1,4 +1,4 @@
-"""Whom a name in a message means. Several teams may each have a `builder`, so that depends on who wrote it."""
+"""Decides whom a name in a message means. Several teams may each have a `builder`, so that depends on who wrote it."""
 
 import json
 import os.path

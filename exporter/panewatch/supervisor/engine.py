@@ -1,4 +1,4 @@
-"""One round of the supervisor. All of it runs on one thread, so no two keys are ever in flight."""
+"""Runs one round of the supervisor. All of it runs on one thread, so no two keys are ever in flight."""
 
 import logging
 import sqlite3

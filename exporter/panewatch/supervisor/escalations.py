@@ -1,4 +1,4 @@
-"""What a person must hear of. An event stays open until it is cleared; a condition, for as long as it lasts."""
+"""Records what a person must hear of. An event stays open until it is cleared; a condition, for as long as it lasts."""
 
 import json
 import time

@@ -1,4 +1,4 @@
-"""All the typing. Each key is recorded, then the pane is looked at again, and only then is the key sent."""
+"""Does all the typing. Each key is recorded, then the pane is looked at again, and only then is the key sent."""
 
 import importlib
 import re

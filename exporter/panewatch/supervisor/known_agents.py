@@ -1,4 +1,6 @@
-"""Which names each tmux session and repository has lately had, so that one that has gone is not taken for another's."""
+"""Remembers which names each tmux session and repository has lately had, so that one that has gone is not taken for
+another's.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""What `start` and `resume` ask of a supervisor that is on."""
+"""Carries out what `start` and `resume` ask of a supervisor that is on."""
 
 import asyncio
 import logging

@@ -1,4 +1,4 @@
-"""What a client's fresh records say of one need: whether it is still open, and whether they show its answer."""
+"""Tells what a client's fresh records say of one need: whether it is still open, and whether they show its answer."""
 
 import time
 

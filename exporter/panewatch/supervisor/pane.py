@@ -1,4 +1,4 @@
-"""A fresh look at one agent's pane. The snapshot may be half a second old, which is too old to type by."""
+"""Takes a fresh look at one agent's pane. The snapshot may be half a second old, which is too old to type by."""
 
 import fcntl
 import os

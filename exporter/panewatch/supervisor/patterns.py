@@ -1,4 +1,4 @@
-"""What keeps happening: the common routes, the recurring blockages, and dialogs that a rule could answer."""
+"""Finds what keeps happening: the common routes, the recurring blockages, and dialogs that a rule could answer."""
 
 import json
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Whether a message may join the queue, and whether its recipient's pane is free for it."""
+"""Decides whether a message may join the queue, and whether its recipient's pane is free for it."""
 
 import fnmatch
 from collections.abc import Sequence

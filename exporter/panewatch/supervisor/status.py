@@ -1,4 +1,4 @@
-"""What the supervisor shows of itself. This is all that is loaded while it is off."""
+"""Holds what the supervisor shows of itself. This is all that is loaded while it is off."""
 
 import shlex
 from collections.abc import Callable, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Who waits on whom, from the messages that have had no answer."""
+"""Works out who waits on whom, from the messages that have had no answer."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping

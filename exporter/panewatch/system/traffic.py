@@ -1,4 +1,4 @@
-"""How many bytes a process has received over TCP, and how many it has written. Only Linux says."""
+"""Tells how many bytes a process has received over TCP, and how many it has written. Only Linux says."""
 
 import os
 import socket

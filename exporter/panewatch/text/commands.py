@@ -1,4 +1,4 @@
-"""Whether a shell line runs tests."""
+"""Tells whether a shell line runs tests."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Whether a shell line hands work over, as by a commit, a push or a pull request, and what came of it."""
+"""Tells whether a shell line hands work over, as by a commit, a push or a pull request, and what came of it."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Why an API call failed and when a usage limit lifts, from the message of any client."""
+"""Tells why an API call failed and when a usage limit lifts, from the message of any client."""
 
 import re
 from collections.abc import Iterator

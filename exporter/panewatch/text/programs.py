@@ -1,4 +1,4 @@
-"""What is known of programs in general: their names, their options, and which of them run another command."""
+"""Holds what is known of programs in general: their names, their options, and which of them run another command."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""What takes the keys in Claude Code, as seen on 2.0.77 and 2.1.358.
+"""Tells what takes the keys in Claude Code, as seen on 2.0.77 and 2.1.358.
 
 These patterns are not in rules.toml: a mistake there gives a wrong label, but one here would press a key.
 The client indents whatever a model or a tool wrote, so a rule at column 0 is always the client's own.

@@ -1,4 +1,4 @@
-"""Where Claude Code keeps its conversations."""
+"""Says where Claude Code keeps its conversations."""
 
 import re
 from collections.abc import Sequence

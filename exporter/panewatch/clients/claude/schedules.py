@@ -1,4 +1,4 @@
-"""When Claude Code will next set the model going by itself: its wake-ups and its cron jobs."""
+"""Tells when Claude Code will next set the model going by itself: its wake-ups and its cron jobs."""
 
 from datetime import datetime
 from typing import Any

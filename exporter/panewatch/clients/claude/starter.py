@@ -1,4 +1,4 @@
-"""How Claude Code is started and resumed."""
+"""Says how Claude Code is started and resumed."""
 
 from collections.abc import Sequence
 

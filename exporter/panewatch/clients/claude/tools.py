@@ -1,4 +1,4 @@
-"""What Claude Code's tool calls and their results mean."""
+"""Tells what Claude Code's tool calls and their results mean."""
 
 import re
 from typing import Any

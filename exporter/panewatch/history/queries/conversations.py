@@ -1,4 +1,4 @@
-"""A past conversation as the search and the digest show it."""
+"""Describes a past conversation as the search and the digest show it."""
 
 import sqlite3
 from collections.abc import Mapping

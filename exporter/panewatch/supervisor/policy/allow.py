@@ -1,4 +1,4 @@
-"""Whether allow rules cover a shell line: each of its commands, and all else that it does."""
+"""Decides whether allow rules cover a shell line: each of its commands, and all else that it does."""
 
 import re
 import shlex

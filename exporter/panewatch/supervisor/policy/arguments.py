@@ -1,4 +1,4 @@
-"""What a program does with its words: which are only text, which may be paths, and which are another command."""
+"""Tells what a program does with its words: which are only text, which may be paths, and which are another command."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Whether a line runs a command that a deny rule names, in any spelling."""
+"""Decides whether a line runs a command that a deny rule names, in any spelling."""
 
 import os.path
 import re

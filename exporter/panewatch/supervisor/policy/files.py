@@ -1,4 +1,4 @@
-"""Whether a line's commands and redirections keep to the files that they may touch."""
+"""Decides whether a line's commands and redirections keep to the files that they may touch."""
 
 import os.path
 import re

@@ -1,4 +1,4 @@
-"""What is known of git's command line."""
+"""Holds what is known of git's command line."""
 
 import os.path
 import re

@@ -1,4 +1,4 @@
-"""Where a path leads, and whether it matches a rule's pattern."""
+"""Tells where a path leads, and whether it matches a rule's pattern."""
 
 import os.path
 import re

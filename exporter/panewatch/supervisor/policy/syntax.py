@@ -1,4 +1,4 @@
-"""A shell line as tree-sitter-bash parses it, and every command that it holds, however deep."""
+"""Parses a shell line with tree-sitter-bash, and finds every command that it holds, however deep."""
 
 import re
 from collections.abc import Iterator

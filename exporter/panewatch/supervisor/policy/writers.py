@@ -1,4 +1,4 @@
-"""What the programs that change files do to the paths that they are given."""
+"""Tells what the programs that change files do to the paths that they are given."""
 
 import os.path
 import re

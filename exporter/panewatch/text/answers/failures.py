@@ -1,4 +1,4 @@
-"""Whether an answer says that the agent failed at the work, or cannot go on."""
+"""Tells whether an answer says that the agent failed at the work, or cannot go on."""
 
 from enum import IntEnum
 

@@ -1,4 +1,4 @@
-"""Whether an answer says that work is left, that it means to go on, or that it waits for something to finish."""
+"""Tells whether an answer says that work is left, that it means to go on, or that it waits for something to finish."""
 
 import re
 

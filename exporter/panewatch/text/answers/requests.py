@@ -1,4 +1,4 @@
-"""Whether an answer ends by asking the person for something, with a question mark or without."""
+"""Tells whether an answer ends by asking the person for something, with a question mark or without."""
 
 import re
 from enum import IntEnum
