@@ -10,7 +10,7 @@ from panewatch.clients.codex import transcript as codex_transcript
 from panewatch.clients.registry import load_clients
 from panewatch.core.conversation import Conversation
 from panewatch.core.entries import LimitsRead
-from panewatch.core.facts import Gauges, ShownLimit
+from panewatch.core.facts import ShownLimit, ShownUsage
 from panewatch.usage_limit import LimitReading
 from tests.support.claude_records import RULE, answer, api_error, boxed, prompt, record, used
 from tests.support.limits import codex_count, codex_window, global_config, iso
@@ -42,8 +42,8 @@ def recorded(name):
     return [json.loads(line) for line in (RECORDINGS / name / "transcript.jsonl").read_text().splitlines()]
 
 
-def gauges(screen):
-    return CLAUDE.read_screen(screen, "").gauges
+def shown_usage(screen):
+    return CLAUDE.read_screen(screen, "").shown_usage
 
 
 def with_notice(notice, *output):
@@ -118,13 +118,15 @@ def test_a_second_account_does_not_take_the_first_ones_cache():
 def test_the_recorded_screens_and_no_others_have_gauges():
     screens = RECORDINGS.parent.rglob("screen.txt")
     found = {
-        file.parent.name: shown for file in screens if "%" in (text := file.read_text()) and (shown := gauges(text))
+        file.parent.name: shown
+        for file in screens
+        if "%" in (text := file.read_text()) and (shown := shown_usage(text))
     }
     reset = "resets 1:26pm (UTC) · /upgrade to keep using Claude Code"
     assert found == {
-        "limit_session-02": Gauges(limits=(ShownLimit(300, 0.93, reset),)),
-        "context_low-01": Gauges(until_compaction=0.05),
-        "auto_compact-05": Gauges(context_window=200_000),
+        "limit_session-02": ShownUsage(limits=(ShownLimit(300, 0.93, reset),)),
+        "context_low-01": ShownUsage(until_compaction=0.05),
+        "auto_compact-05": ShownUsage(context_window=200_000),
     }
 
 
@@ -137,16 +139,18 @@ def test_the_recorded_screens_and_no_others_have_gauges():
     ],
 )
 def test_the_notice_names_its_window(notice, limits):
-    assert (gauges(with_notice(notice, "● Done.")) or Gauges()).limits == tuple(ShownLimit(*each) for each in limits)
+    assert (shown_usage(with_notice(notice, "● Done.")) or ShownUsage()).limits == tuple(
+        ShownLimit(*each) for each in limits
+    )
 
 
 def test_the_usage_panel_gives_both_windows():
     both = (ShownLimit(300, 0.41, "Resets 11:09pm (UTC)"), ShownLimit(10_080, 0.12, "Resets Jan 3, 2027, 8:35pm (UTC)"))
-    assert gauges("\n".join(PANEL)) == Gauges(limits=both, are_fetched=True)
+    assert shown_usage("\n".join(PANEL)) == ShownUsage(limits=both, are_fetched=True)
     from_headers = [*PANEL[:-1], "  Other limits and usage credits aren't shown for this sign-in.", PANEL[-1]]
-    assert gauges("\n".join(from_headers)) == Gauges(limits=both)
+    assert shown_usage("\n".join(from_headers)) == ShownUsage(limits=both)
     # One that has no figure does not borrow the next one's.
-    assert gauges("\n".join([*PANEL[:4], *PANEL[7:]])).limits == both[1:]
+    assert shown_usage("\n".join([*PANEL[:4], *PANEL[7:]])).limits == both[1:]
 
 
 @pytest.mark.parametrize(
@@ -167,7 +171,7 @@ def test_the_usage_panel_gives_both_windows():
     ],
 )
 def test_words_that_are_only_printed_or_quoted_are_no_gauge(screen):
-    assert gauges(screen) is None
+    assert shown_usage(screen) is None
 
 
 def window_after(*records):

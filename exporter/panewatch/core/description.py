@@ -24,7 +24,7 @@ def described(
     timeline, session, conversation = state.timeline, seen.session, seen.conversation
     are_ready, held = state.samples.counters_are_ready, timeline.held
     recorded_title = (conversation.given_name or conversation.title) if conversation else ""
-    gauges = seen.screen.gauges if seen.screen and seen.is_alive else None
+    shown_usage = seen.screen.shown_usage if seen.screen and seen.is_alive else None
     return Agent(
         id=state.id,
         name=state.name,
@@ -67,7 +67,7 @@ def described(
         state_clock=state.time_spent.clock,
         context_tokens=conversation.context_tokens if conversation else None,
         context_window=_context_window(seen),
-        until_compaction=gauges.until_compaction if gauges else None,
+        until_compaction=shown_usage.until_compaction if shown_usage else None,
         background_tasks=background_tasks(evidence) if seen.is_alive else None,
         limit_reset=held.limit_reset if held else None,
         wakes_at=held.wakes_at if held else None,
@@ -85,8 +85,8 @@ def _context_window(seen: Observation) -> int | None:
     for size in (seen.noted_context_size, conversation.shown_context_size):
         if size and size.holds_for(conversation.model, conversation.model_since):
             return size.tokens
-    gauges = seen.screen.gauges if seen.screen else None
-    return conversation.context_window or (gauges.context_window if gauges else None)
+    shown_usage = seen.screen.shown_usage if seen.screen else None
+    return conversation.context_window or (shown_usage.context_window if shown_usage else None)
 
 
 def _last_answer(state: AgentState, seen: Observation) -> str:

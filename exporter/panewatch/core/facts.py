@@ -22,7 +22,7 @@ class ShownLimit(Struct, frozen=True):
     reset: str  # in the client's words, or empty
 
 
-class Gauges(Struct, frozen=True, kw_only=True):
+class ShownUsage(Struct, frozen=True, kw_only=True):
     """What a client itself draws of its usage limits and its context."""
 
     limits: tuple[ShownLimit, ...] = ()
@@ -68,7 +68,7 @@ class Screen(Struct, frozen=True, kw_only=True):
     awaits_lead: bool = False  # the dialog itself is in the pane of its team's lead
     lists_sessions: bool = False  # it is the list of background sessions, and no conversation
     session_name: str = ""  # if it shows one
-    gauges: Gauges | None = None
+    shown_usage: ShownUsage | None = None
 
 
 class Session(Struct, frozen=True, kw_only=True):

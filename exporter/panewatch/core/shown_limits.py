@@ -16,13 +16,13 @@ FirstSeen = dict[ShownLimit, float]
 
 def shown_readings(first_seen: FirstSeen, seen: Observation, now: float) -> tuple[FirstSeen, list[LimitReading]]:
     """Returns when each figure on the screen was first seen, for the next call, and the readings that are new."""
-    gauges = seen.screen.gauges if seen.screen and seen.is_alive else None
-    if not gauges:
+    shown_usage = seen.screen.shown_usage if seen.screen and seen.is_alive else None
+    if not shown_usage:
         return {}, []
-    first_seen = {limit: first_seen.get(limit, now) for limit in gauges.limits}
+    first_seen = {limit: first_seen.get(limit, now) for limit in shown_usage.limits}
     readings = []
     for limit in (each for each, at in first_seen.items() if now - at <= _SETTLING_SECONDS):
-        read_at = min(_learned_at(seen, gauges.are_fetched, now), now)
+        read_at = min(_learned_at(seen, shown_usage.are_fetched, now), now)
         resets_at = reset_time(limit.reset, read_at)
         # A time of day that has gone by is taken for tomorrow's, which tells that the figure's window is over.
         if resets_at is None or resets_at - read_at <= limit.minutes * 60 + _RESET_SLACK_SECONDS:

@@ -167,7 +167,7 @@ class Observer:
         )
 
     def report_shown_limits(self, seen: Observation, now: Moment) -> None:
-        if seen.screen and not seen.is_catching_up and (seen.screen.gauges or self._shown_limits):
+        if seen.screen and not seen.is_catching_up and (seen.screen.shown_usage or self._shown_limits):
             self._shown_limits, readings = shown_readings(self._shown_limits, seen, now.wall)
             self._limits.hear(self.process, readings)
 

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from panewatch.clients.claude.calls import running_among, running_tool, shows_running
 from panewatch.clients.claude.dialogs import awaited_approval, find_overlay, menu_of, read_dialog
-from panewatch.clients.claude.gauges import read_gauges
 from panewatch.clients.claude.layout import (
     Block,
     Box,
@@ -23,6 +22,7 @@ from panewatch.clients.claude.layout import (
     without_furniture,
 )
 from panewatch.clients.claude.options import options_of
+from panewatch.clients.claude.shown_usage import read_shown_usage
 from panewatch.core.facts import Screen
 from panewatch.model import State
 from panewatch.text.answers.meaning import claims_completion
@@ -43,8 +43,8 @@ def read_screen(all_lines: Sequence[str], title: str, patterns: Patterns) -> Scr
     screen = _conversation(lines, box, title, patterns)
     if menu := menu_of(screen, all_lines, patterns):
         screen = replace(screen, options=options_of(menu, screen.reason))
-    if shown := read_gauges(screen, all_lines, lines, box, patterns):
-        screen = replace(screen, gauges=shown)
+    if shown := read_shown_usage(screen, all_lines, lines, box, patterns):
+        screen = replace(screen, shown_usage=shown)
     # It is set into the box's upper rule, or the rule below a dialog.
     named = patterns.session_name.match(lines[box.top if box else -1]) if lines else None
     return replace(screen, session_name=named["name"]) if named else screen

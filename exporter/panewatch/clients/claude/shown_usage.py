@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from panewatch.clients.claude.context import printed_size
 from panewatch.clients.claude.dialogs import find_overlay
 from panewatch.clients.claude.layout import Box, Patterns, block_above
-from panewatch.core.facts import Gauges, Screen, ShownLimit
+from panewatch.core.facts import Screen, ShownLimit, ShownUsage
 from panewatch.text.colours import without_colours
 from panewatch.usage_limit import FIVE_HOURS, SEVEN_DAYS
 
@@ -18,36 +18,36 @@ _MARGIN_COLUMNS = 4
 _ROWS_OF_A_LIMIT = 3
 
 
-def read_gauges(
+def read_shown_usage(
     screen: Screen, all_lines: Sequence[str], lines: Sequence[str], box: Box | None, patterns: Patterns
-) -> Gauges | None:
+) -> ShownUsage | None:
     """`screen` is all else that was made of `all_lines`, and `lines` are those of them that hold text."""
     if screen.behind:
         return _in_panel(lines, patterns)
     return _above_box(all_lines, lines, box, patterns) if box and screen.is_client else None
 
 
-def _above_box(all_lines: Sequence[str], lines: Sequence[str], box: Box, patterns: Patterns) -> Gauges | None:
+def _above_box(all_lines: Sequence[str], lines: Sequence[str], box: Box, patterns: Patterns) -> ShownUsage | None:
     notice = _notice(all_lines, lines, box, patterns)
     used, left = patterns.limit_notice.match(notice), patterns.compaction_notice.search(notice)
     command = block_above(lines, box.top, patterns)
     size = printed_size(command.lines[1:], 0.0) if patterns.context_command.match(command.head) else None
     if not (used or left or size):
         return None
-    return Gauges(
+    return ShownUsage(
         limits=(_shown(used["percent"], bool(used["weekly"]), notice[used.end() :]),) if used else (),
         context_window=size.tokens if size else None,
         until_compaction=min(int(left["percent"] or left["percent_last"]), 100) / 100 if left else None,
     )
 
 
-def _in_panel(lines: Sequence[str], patterns: Patterns) -> Gauges | None:
+def _in_panel(lines: Sequence[str], patterns: Patterns) -> ShownUsage | None:
     """Reads the Usage tab, on a screen that has a dialog."""
     overlay = find_overlay(lines, patterns)
     rows = [line.strip("│ ") for line in lines[overlay.top + 1 :]] if overlay else []
     if not rows or not patterns.usage_panel.match(rows[0]) or not (limits := tuple(_panel_limits(rows, patterns))):
         return None
-    return Gauges(limits=limits, are_fetched=not any(map(patterns.usage_not_fetched.search, rows)))
+    return ShownUsage(limits=limits, are_fetched=not any(map(patterns.usage_not_fetched.search, rows)))
 
 
 def _notice(all_lines: Sequence[str], lines: Sequence[str], box: Box, patterns: Patterns) -> str:
