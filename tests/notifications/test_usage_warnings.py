@@ -21,7 +21,7 @@ from panewatch.server.notifications import notifier as notifier_module
 from panewatch.server.notifications import schedule
 from panewatch.server.notifications.notifier import Notifier
 from panewatch.server.notifications.relay import AlertRelay
-from panewatch.server.notifications.usage_warnings import Occasion, OccasionKeys, usage_warnings
+from panewatch.server.notifications.usage_warnings import WarningKeys, WarningPeriod, usage_warnings
 from panewatch.storage.notifications import save_sent
 from panewatch.text.local_time import local_time
 from panewatch.usage_limit import UsageLimit
@@ -66,13 +66,16 @@ def test_there_is_none_without_a_fresh_forecast_or_a_spent_budget_or_when_it_is_
 
 
 def test_a_window_keeps_its_key_through_jitter_and_a_restart_until_an_hour_after_its_reset():
-    keys, restarted = OccasionKeys(), OccasionKeys()
-    key = keys.key_of(Occasion("a b", 50_000))
+    keys, restarted = WarningKeys(), WarningKeys()
+    key = keys.key_of(WarningPeriod("a b", 50_000))
     restarted.restore([key, "3fa1c07be2d4", "alert-0123"])
     for each in (keys, restarted):
-        assert {each.key_of(Occasion("a b", 50_000 + off)) for off in (-3599, -2, 59, 3599)} == {key}
+        assert {each.key_of(WarningPeriod("a b", 50_000 + off)) for off in (-3599, -2, 59, 3599)} == {key}
         assert each.forget_ended(53_599) == {key}
-    assert key not in (keys.key_of(Occasion("a b", 50_000 + 5 * HOUR)), keys.key_of(Occasion("other", 50_000)))
+    assert key not in (
+        keys.key_of(WarningPeriod("a b", 50_000 + 5 * HOUR)),
+        keys.key_of(WarningPeriod("other", 50_000)),
+    )
     assert restarted.forget_ended(53_600) == set()
 
 
@@ -150,8 +153,8 @@ def test_each_is_held_in_quiet_hours_retried_and_told_once_through_flapping_and_
 def test_a_weekly_warning_is_remembered_for_longer_than_a_need(home, phone, monkeypatch):
     monkeypatch.setattr(notifier_module, "_UPKEEP_SECONDS", 0.02)
     now, settings = time.time(), Settings(state_dir=str(home), notify=(phone.json_url,))
-    ((occasion, _),) = usage_warnings([limit(now, minutes=10_080)], None, settings, now)
-    key = OccasionKeys().key_of(occasion)
+    ((period, _),) = usage_warnings([limit(now, minutes=10_080)], None, settings, now)
+    key = WarningKeys().key_of(period)
     save_sent(home / "notifications.db", "channel", [key, "an-old-need"], now - 3 * 86400)
 
     async def story():

@@ -8,7 +8,7 @@ from typing import Literal
 
 import msgspec
 
-from panewatch.stack.provision.files import write_private
+from panewatch.stack.provision.files import write_files
 
 _FILE = "stack-addresses.json"
 # `looking`: Docker is being asked. `silent`: its process lives, but no longer answers. `missing`: it cannot be had.
@@ -38,7 +38,7 @@ def read_statuses(state_dir: str | Path) -> dict[str, Status]:
 
 
 def write_addresses(state_dir: str | Path, urls: dict[str, str], statuses: Mapping[str, Status] = {}) -> None:
-    write_private(Path(state_dir), {_FILE: msgspec.json.encode(_Record(os.getpid(), urls, dict(statuses)))})
+    write_files(Path(state_dir), {_FILE: msgspec.json.encode(_Record(os.getpid(), urls, dict(statuses)))})
 
 
 def forget_addresses(state_dir: str | Path) -> None:

@@ -17,7 +17,7 @@ from panewatch.server.notifications.history import SentHistory
 from panewatch.server.notifications.host_notices import grace_seconds, outage_key
 from panewatch.server.notifications.schedule import Pending, Schedule, next_batch
 from panewatch.server.notifications.sender import checked_channels
-from panewatch.server.notifications.usage_warnings import OccasionKeys, usage_warnings
+from panewatch.server.notifications.usage_warnings import WarningKeys, usage_warnings
 from panewatch.storage.notifications import NOTIFICATIONS
 
 log = logging.getLogger(__name__)
@@ -39,7 +39,7 @@ class Notifier:
         self.terminal = TerminalDelivery(hub, self.history, self.is_quiet) if settings.notifications.terminal else None
         self.pending_counts: dict[str, int] = {}  # of what is due and unsent, by the destination's key
         self.schedule = Schedule(settings)
-        self.occasions = OccasionKeys()
+        self.warning_keys = WarningKeys()
         self._deliveries: dict[str, asyncio.Task[None]] = {}
 
     def configure(self, settings: Settings) -> None:
@@ -57,7 +57,7 @@ class Notifier:
             yield
             return
         await self.history.load()
-        self.occasions.restore(self.history.sent_keys())
+        self.warning_keys.restore(self.history.sent_keys())
         loops = [asyncio.create_task(self._watch()), asyncio.create_task(self._prune_and_save())]
         yield
         await _cancelled(loops, grace=0)
@@ -80,7 +80,7 @@ class Notifier:
             await asyncio.sleep(_UPKEEP_SECONDS)
             if (snapshot := self.hub.snapshot).taken_at:
                 now, open_needs = time.time(), {need.id for need, _ in snapshot.needs()}
-                self.history.forget_old(open_needs | self._open_on_hosts() | self.occasions.forget_ended(now), now)
+                self.history.forget_old(open_needs | self._open_on_hosts() | self.warning_keys.forget_ended(now), now)
             await asyncio.shield(self.history.save())
 
     def _open_on_hosts(self) -> set[str]:
@@ -99,7 +99,7 @@ class Notifier:
     def _pending(self) -> list[Pending]:
         snapshot, wall = self.hub.snapshot, time.time()
         warnings = usage_warnings(snapshot.limits, self._today_cost(), self.settings, wall)
-        keyed = [(self.occasions.key_of(occasion), notice) for occasion, notice in warnings]
+        keyed = [(self.warning_keys.key_of(period), notice) for period, notice in warnings]
         return self.schedule.pending(snapshot, self.history.alerts, wall, time.monotonic(), keyed, self.hosts)
 
     def _unsent(self, to: Destination, pending: Sequence[Pending]) -> list[Pending]:

@@ -21,7 +21,7 @@ from panewatch.server.notifications.overlap import (
     is_wanted_on_channels,
     overlap_of,
 )
-from panewatch.server.notifications.usage_warnings import is_turned_off, occasion_of
+from panewatch.server.notifications.usage_warnings import is_turned_off, period_of
 from panewatch.server.web.loopback import is_loopback
 from panewatch.storage.notifications import FiringAlert
 
@@ -38,8 +38,8 @@ class AlertRelay:
         """Takes the alerts that have newly fired or been resolved."""
         firing = []
         for alert in news:
-            if occasion := occasion_of(alert):
-                if self._take_usage_alert(alert, self._notifier.occasions.key_of(occasion)):
+            if period := period_of(alert):
+                if self._take_usage_alert(alert, self._notifier.warning_keys.key_of(period)):
                     firing.append((alert, Overlap((), False, ())))
                 continue
             self._history.remove_alert(_key_of(alert))

@@ -19,31 +19,31 @@ _KEY_PREFIX = "usage "
 _LONGEST_ACCOUNT = 40
 
 
-class Occasion(NamedTuple):
+class WarningPeriod(NamedTuple):
     """What a person is warned of only once: one window of one account, or one day."""
 
     subject: str
     until: int  # the window's reset, or the day's end
 
 
-class OccasionKeys:
-    """Gives each occasion one key in the history of what was sent, though reports of its end may differ."""
+class WarningKeys:
+    """Gives each period one key in the history of what was sent, though reports of its end may differ."""
 
     def __init__(self) -> None:
-        self._known: dict[str, Occasion] = {}
+        self._known: dict[str, WarningPeriod] = {}
 
     def restore(self, sent_keys: Iterable[str]) -> None:
         for key in sent_keys:
             if key.startswith(_KEY_PREFIX):
                 subject, _, until = key.removeprefix(_KEY_PREFIX).rpartition(" ")
-                self._known[key] = Occasion(subject, int(until))
+                self._known[key] = WarningPeriod(subject, int(until))
 
-    def key_of(self, occasion: Occasion) -> str:
+    def key_of(self, period: WarningPeriod) -> str:
         for key, known in self._known.items():
-            if known.subject == occasion.subject and abs(known.until - occasion.until) < _SAME_END_SECONDS:
+            if known.subject == period.subject and abs(known.until - period.until) < _SAME_END_SECONDS:
                 return key
-        key = f"{_KEY_PREFIX}{occasion.subject} {occasion.until}"
-        self._known[key] = occasion
+        key = f"{_KEY_PREFIX}{period.subject} {period.until}"
+        self._known[key] = period
         return key
 
     def forget_ended(self, now: float) -> set[str]:
@@ -54,24 +54,24 @@ class OccasionKeys:
 
 def usage_warnings(
     limits: Iterable[UsageLimit], today: DayCost | None, settings: Settings, now: float
-) -> Iterator[tuple[Occasion, Notice]]:
+) -> Iterator[tuple[WarningPeriod, Notice]]:
     """Yields those that hold at present, whether or not they have been sent."""
     for limit in limits if settings.notifications.limit_forecast else ():
         if limit.forecast_at and limit.resets_at and limit.is_fresh(now):
-            occasion = _occasion(LIMIT_ALERT, limit.resets_at, limit.kind, limit.account, limit.window)
-            yield occasion, _limit_notice(limit, limit.forecast_at, limit.resets_at, now)
+            period = _period(LIMIT_ALERT, limit.resets_at, limit.kind, limit.account, limit.window)
+            yield period, _limit_notice(limit, limit.forecast_at, limit.resets_at, now)
     budget = settings.usage.daily_budget
     if settings.notifications.daily_budget and today and 0 < budget < today.cost_dollars:
-        yield _occasion(BUDGET_ALERT, today.ends_at), _budget_notice(today, budget)
+        yield _period(BUDGET_ALERT, today.ends_at), _budget_notice(today, budget)
 
 
-def occasion_of(alert: Alert) -> Occasion | None:
+def period_of(alert: Alert) -> WarningPeriod | None:
     """Returns None for an alert of any other sort. Another host's `default` account may well be another account."""
     until = alert.labels.get("until", "")
     if alert.name not in (LIMIT_ALERT, BUDGET_ALERT) or not (until.isdecimal() and len(until) < 15):
         return None
     names = (alert.labels.get(label, "") for label in ("instance", "kind", "account", "window"))
-    return _occasion(alert.name, int(until), *names)
+    return _period(alert.name, int(until), *names)
 
 
 def is_turned_off(alert: Alert, settings: Settings) -> bool:
@@ -79,8 +79,8 @@ def is_turned_off(alert: Alert, settings: Settings) -> bool:
     return not {LIMIT_ALERT: config.limit_forecast, BUDGET_ALERT: config.daily_budget}.get(alert.name, True)
 
 
-def _occasion(name: str, until: float, *labels: str) -> Occasion:
-    return Occasion(ascii((name, *labels)), int(until))
+def _period(name: str, until: float, *labels: str) -> WarningPeriod:
+    return WarningPeriod(ascii((name, *labels)), int(until))
 
 
 def _limit_notice(limit: UsageLimit, forecast_at: float, resets_at: float, now: float) -> Notice:

@@ -21,7 +21,7 @@ def as_yaml(value: dict[str, Any]) -> str:
     return yaml.safe_dump(value, sort_keys=False)
 
 
-def write_private(folder: Path, files: Files) -> None:
+def write_files(folder: Path, files: Files) -> None:
     for name, content in files.items():
         for parent in reversed(Path(name).parents):
             (folder / parent).mkdir(mode=0o700, exist_ok=True)

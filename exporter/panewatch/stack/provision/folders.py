@@ -6,7 +6,7 @@ from panewatch.server.web.tokens import WEBHOOK_FILE, webhook_token
 from panewatch.stack.assets import bundled
 from panewatch.stack.parts import ALERTMANAGER, GRAFANA, PROMETHEUS
 from panewatch.stack.plan import LOOPBACK, Plan, Server
-from panewatch.stack.provision.files import Files, write_private
+from panewatch.stack.provision.files import Files, write_files
 from panewatch.stack.provision.grafana import grafana_files
 from panewatch.stack.provision.prometheus import prometheus_files
 
@@ -32,7 +32,7 @@ def provision(plan: Plan, server: Server) -> Files:
     for old in list(config.rglob("*")):
         if not old.is_dir() and str(old.relative_to(config)) not in files:
             old.unlink()
-    write_private(config, files)
+    write_files(config, files)
     return files
 
 
@@ -55,7 +55,7 @@ def write_compose_project(plan: Plan) -> None:
         "compose.override.yaml": bundled(f"deploy/compose/{plan.docker.engine}.yaml").read_text("utf-8"),
         ".env": "".join(f"{name}={value}\n" for name, value in compose_variables(plan).items()),
     }
-    write_private(plan.folder, files)
+    write_files(plan.folder, files)
 
 
 def _alertmanager(plan: Plan, server: Server, config_dir: str) -> Files:

@@ -6,7 +6,7 @@ from panewatch.server.web.tokens import read_token
 from panewatch.stack.assets import bundled
 from panewatch.stack.parts import GRAFANA, PROMETHEUS
 from panewatch.stack.plan import LOOPBACK, Plan, Server
-from panewatch.stack.provision.files import Files, as_yaml, bundled_copies, write_private
+from panewatch.stack.provision.files import Files, as_yaml, bundled_copies, write_files
 from panewatch.stack.provision.prometheus import SCRAPE_INTERVAL
 
 
@@ -38,5 +38,5 @@ def _grafana_password(plan: Plan) -> str:
     """Grafana takes it once, when it makes its database, so it is kept as long as that is."""
     file = plan.folder / GRAFANA.name / "admin-password"
     if not file.exists():
-        write_private(file.parent, {file.name: secrets.token_hex(16)})
+        write_files(file.parent, {file.name: secrets.token_hex(16)})
     return read_token(file)
