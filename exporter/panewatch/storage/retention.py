@@ -1,4 +1,4 @@
-"""Sets how many departed agents and conversations `agent-state.db` keeps, and for how long."""
+"""Removes old transitions, needs and departed conversations from `agent-state.db`."""
 
 import sqlite3
 from collections.abc import Collection
