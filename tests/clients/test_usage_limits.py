@@ -115,7 +115,7 @@ def test_a_second_account_does_not_take_the_first_ones_cache():
     assert CLAUDE.limit_cache_files("/home/dev/.claude-work") == ("/home/dev/.claude-work/.claude.json",)
 
 
-def test_the_recorded_screens_and_no_others_have_gauges():
+def test_the_recorded_screens_and_no_others_show_usage():
     screens = RECORDINGS.parent.rglob("screen.txt")
     found = {
         file.parent.name: shown
