@@ -7,8 +7,8 @@ from panewatch.model import Counters, State
 from panewatch.supervisor import auto_prompts
 from panewatch.supervisor.directory import Directory
 from panewatch.supervisor.pane import untypable
-from panewatch.supervisor.rounds import report
 from panewatch.supervisor.routing import Recipient, Traffic, admit
+from panewatch.supervisor.scan_report import report
 from panewatch.supervisor.status import Escalation
 from panewatch.supervisor.waits import blockages
 from tests.supervisor.builders import NOW, agent, snapshot

@@ -48,10 +48,12 @@ def scan(remote: Remote, clear: bool, as_json: bool) -> None:
         if remote.is_named or clear:
             raise
         from panewatch.monitor.standalone import snapshot_once
-        from panewatch.supervisor import rounds
+        from panewatch.supervisor import scan_report
 
         snapshot, config = snapshot_once(remote.settings), remote.settings.supervision
-        report = msgspec.to_builtins(rounds.report(snapshot, (), (), config, time.time(), missing_exporter=remote.url))
+        report = msgspec.to_builtins(
+            scan_report.report(snapshot, (), (), config, time.time(), missing_exporter=remote.url)
+        )
     if as_json:
         click.echo(json.dumps(report))
     else:

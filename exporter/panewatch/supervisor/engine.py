@@ -32,8 +32,8 @@ from panewatch.supervisor.messages import Message, Messages
 from panewatch.supervisor.old_buffers import OldBuffers
 from panewatch.supervisor.pane import untypable
 from panewatch.supervisor.registry_writer import RegistryWriter
-from panewatch.supervisor.rounds import in_order
 from panewatch.supervisor.status import ANSWER_OUTCOMES, SUMMARIES, Status, scan_command
+from panewatch.supervisor.visit_order import in_order
 from panewatch.supervisor.waits import blockages, blocked
 from panewatch.system.tmux import TmuxHung
 

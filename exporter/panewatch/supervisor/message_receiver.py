@@ -10,10 +10,10 @@ from panewatch.supervisor.directory import Directory, Meaning
 from panewatch.supervisor.escalations import Concern, escalate
 from panewatch.supervisor.message_format import Note, wording
 from panewatch.supervisor.messages import OPEN, Kind, Message, Messages
-from panewatch.supervisor.rounds import span
 from panewatch.supervisor.routing import Admission, Recipient, Traffic, admit
 from panewatch.supervisor.signatures import PLACEHOLDERS, Unsent, own_names, sort_lines
 from panewatch.supervisor.waits import has_arrived
+from panewatch.text.amounts import rough_duration
 
 _MAX_NOTES = 50
 
@@ -71,7 +71,11 @@ class MessageReceiver:
             return f"the supervisor went from {said.mode} to {self._store.mode} before it was queued"
         if said.is_history:
             return "it was written before the supervisor watched this conversation"
-        return f"it was written {span(age)} ago, which is over `expire_after`" if age > self.config.expire_after else ""
+        return (
+            f"it was written {rough_duration(age)} ago, which is over `expire_after`"
+            if age > self.config.expire_after
+            else ""
+        )
 
     def _ignore(self, sender: Agent, unsent: Unsent) -> None:
         self._store.record(sender.name, "message", "ignored", unsent.text, unsent.why)

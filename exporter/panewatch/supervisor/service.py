@@ -87,7 +87,7 @@ class _Readings:
 
     @needs_token
     async def scan(self, request: web.Request) -> web.Response:
-        from panewatch.supervisor.rounds import report
+        from panewatch.supervisor.scan_report import report
 
         await had_first_look(self._runtime.hub)
         status, snapshot, settings = self._status(), self._runtime.hub.snapshot, self._runtime.settings

@@ -12,6 +12,14 @@ def duration(seconds: float) -> str:
     return f"{minutes}m {seconds}s" if minutes else f"{seconds}s"
 
 
+def rough_duration(seconds: float) -> str:
+    """In its largest unit alone, for use in a sentence."""
+    unit, size = next(
+        ((unit, size) for unit, size in (("d", 86400), ("h", 3600), ("min", 60)) if seconds >= size), ("s", 1)
+    )
+    return f"{max(0, int(seconds // size))} {unit}"
+
+
 def compact(number: int) -> str:
     rounded = float(f"{number:.3g}")
     scales = ((1e9, "B"), (1e6, "M"), (1e3, "K"))

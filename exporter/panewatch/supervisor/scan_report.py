@@ -1,4 +1,4 @@
-"""The round: the order in which agents are visited, and the report that ends it."""
+"""Writes the report of `panewatch scan`: each agent that was visited, and what needs a person."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,9 +9,9 @@ from panewatch.config.supervision import ADMIN, Supervision
 from panewatch.model import Agent, Snapshot, State
 from panewatch.printable import printable
 from panewatch.supervisor.status import Escalation
+from panewatch.supervisor.visit_order import group_of, in_order
+from panewatch.text.amounts import rough_duration
 
-SILENT_SECONDS = 30.0
-_GROUPS = ("bell", "last", "silent", "active", "rest")
 _NEEDS = {
     State.WAITING: "waits at a dialog",
     State.ERROR: "has an error",
@@ -37,15 +37,6 @@ class Report(Struct, frozen=True):
     missing_exporter: str | None = None  # where none answered, if this is a single look
 
 
-def in_order(snapshot: Snapshot, now: float) -> list[Agent]:
-    def place(agent: Agent) -> tuple[int, float, str]:
-        group = _group(agent, now)
-        age = {"silent": agent.last_activity, "active": -agent.last_activity}.get(group, agent.since)
-        return _GROUPS.index(group), age, agent.name
-
-    return sorted(snapshot.agents.values(), key=place)
-
-
 def report(
     snapshot: Snapshot,
     escalations: Sequence[Escalation],
@@ -64,10 +55,10 @@ def report(
     ]
     for agent in in_order(snapshot, now):
         left_alone = agent.watched and config.leave_watched
-        visits.append(Visit(printable(agent.name), _group(agent, now), agent.state, agent.reason, left_alone))
+        visits.append(Visit(printable(agent.name), group_of(agent, now), agent.state, agent.reason, left_alone))
         if agent.need and agent.needs_person and agent.need.id not in told:
             told.add(agent.need.id)
-            needs.append(f"{_described(agent, snapshot)}, for {span(now - agent.need.since)}.")
+            needs.append(f"{_described(agent, snapshot)}, for {rough_duration(now - agent.need.since)}.")
     needs = [printable(need) for need in (*needs, *(each.text for each in escalations if each.reason != "error"))]
     text = f"@{config.name.upper()} → @{ADMIN}: {_summary(needs, len(visits), missing_exporter)}"
     return Report(visits, needs, text, max((each.id for each in escalations), default=0), missing_exporter)
@@ -91,18 +82,3 @@ def _described(agent: Agent, snapshot: Snapshot) -> str:
         return f"{agent.name} {_NEEDS.get(agent.state, 'needs you')} ({agent.reason})"
     lost = next(agents for need, agents in snapshot.needs() if agent in agents)
     return f"The tmux server at {agent.place.socket} went away under {', '.join(each.name for each in lost)}"
-
-
-def span(seconds: float) -> str:
-    unit, size = next(
-        ((unit, size) for unit, size in (("d", 86400), ("h", 3600), ("min", 60)) if seconds >= size), ("s", 1)
-    )
-    return f"{max(0, int(seconds // size))} {unit}"
-
-
-def _group(agent: Agent, now: float) -> str:
-    if flag := next((flag for flag in ("bell", "last") if flag in agent.window_flags), None):
-        return flag
-    if agent.state is State.EXITED or not agent.last_activity:
-        return "rest"
-    return "silent" if now - agent.last_activity > SILENT_SECONDS else "active"
