@@ -30,7 +30,7 @@ from tests.support.waiting import until
 
 CLIENTS = load_clients()
 CLIENT, PRICES = CLIENTS["opencode"], PriceTable({})
-TOTALS = sorted((RECORDINGS / "opencode/totals").iterdir())
+TOTALS = sorted((RECORDINGS / "opencode/totals").glob("*[0-9]"))
 
 
 def moments(note):
@@ -108,8 +108,11 @@ def test_the_screen_alone_gives_the_state_in_a_pane_of_ordinary_size():
             assert screen.is_client, folder
             if screen.state != case["state"].replace("complete", "idle"):
                 wrong.add((case["note"], screen.state))
-    # Only older versions give no sign below the input box that such a command runs.
-    assert wrong == {("the subagent's own conversation is shown", None), ("the person's own command runs", "idle")}
+    assert wrong == {
+        ("the subagent's own conversation is shown", None),
+        ("the person's own command runs", "idle"),  # 1.2.27 gives no sign of it below the input box
+        ("a search is under way", "thinking"),  # 1.15.13 had not drawn the call yet
+    }
 
 
 def test_a_window_that_the_person_opened_needs_nobody():

@@ -8,8 +8,10 @@ import time
 from collections import Counter
 
 from tests.rig import common_scenarios as common
-from tests.rig.base import until
+from tests.rig.base import FAKE_KEY, until
+from tests.rig.codex_api import CodexAPI
 from tests.rig.common_scenarios import NEW_LINE, OLD_LINE, THOUGHT
+from tests.rig.gemini_api import GeminiAPI
 from tests.rig.mock_api import failure, reply, text, think, tool
 from tests.rig.opencode import BUSY
 from tests.rig.scenarios import NEW_FILE, turn
@@ -414,6 +416,25 @@ def headless(rig):
     rig.wait_command()
     time.sleep(2)
     kill(a, "killed while a command ran")
+
+
+@scenario
+def reasoning(rig):
+    """Two turns with known totals, from providers that count reasoning in different ways."""
+    google, openai = GeminiAPI(), CodexAPI()
+    urls = {"google": f"{google.url}/v1beta", "openai": f"{openai.url}/v1"}
+    rig.configure(provider={name: {"options": {"apiKey": FAKE_KEY, "baseURL": url}} for name, url in urls.items()})
+    google.push(reply(text("Hello."), usage={"prompt": 9400, "cached": 9000, "candidates": 35, "thoughts": 10}))
+    # It is empty, since this client cannot follow the text that CodexAPI streams.
+    openai.push(reply(usage={"input": 720, "cached": 700, "output": 300, "reasoning": 200}))
+    a = rig.start("run", "--title", "Greetings", "--model", "google/gemini-2.5-pro", "Say hello", ready=None)
+    until(lambda: google.served and not a.pid(), "the first run", timeout=300)
+    a.launch("run", "--continue", "--model", "openai/gpt-5", "Once more", ready=None)
+    until(lambda: openai.served and not a.pid(), "the second run", timeout=300)
+    google.close()
+    openai.close()
+    assert len(google.served) == len(openai.served) == 1
+    return {"turns_total": 2, "tokens_total": {"input": 420, "output": 345, "cache_read": 9700, "cache_write": 0}}
 
 
 @scenario

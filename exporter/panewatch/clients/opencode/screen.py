@@ -114,23 +114,27 @@ def _busy(output: Sequence[_Paragraph], patterns: Patterns) -> Screen:
     if latest and (found := first_match(patterns["compacting"], latest[0].rows)):
         return Screen(state=State.THINKING, reason="compacting", rule="compacting", line=found.string)
     turn = [*takewhile(lambda each: not each.is_signature, latest[is_signed:])] if is_signed else []
-    for each in turn:
+    for index, each in enumerate(turn):
         for row in each.rows[:1] if each.is_block else each.rows:
             if (found := patterns["running"].match(row)) and not patterns["thought"].match(found["what"]):
-                return Screen(state=_activity(found["what"], each, patterns), rule="running", line=row)
+                # Older versions draw the spinner beside a command's description, and the command below that. In a
+                # theme with no background, a block has no bar, and so falls into paragraphs.
+                below = each.rows[1:2] if each.is_block else turn[index - 1].rows[:1] if index else []
+                is_description = each.is_block or not patterns["reading_tool"].match(found["what"])
+                command = first_match(patterns["command"], below) if is_description else None
+                state = _activity(command.string if command else found["what"], patterns)
+                return Screen(state=state, rule="running", line=row)
     # Some tools have no spinner, so their row looks the same once they have ended.
     row = turn[0].rows[-1] if turn and not turn[0].is_block else ""
     if (patterns["tool"].match(row) or patterns["command"].match(row)) and not patterns["finished_tool"].search(row):
-        return Screen(state=_activity(row, turn[0], patterns), rule="tool", line=row, lingers=True)
+        return Screen(state=_activity(row, patterns), rule="tool", line=row, lingers=True)
     return Screen(state=State.THINKING, rule="busy")
 
 
-def _activity(what: str, paragraph: _Paragraph, patterns: Patterns) -> State:
-    if not paragraph.is_block and patterns["reading_tool"].match(what):
+def _activity(what: str, patterns: Patterns) -> State:
+    if patterns["reading_tool"].match(what):
         return State.READING
-    # Older versions draw the spinner beside a command's description, and the command below that.
-    command = first_match(patterns["command"], paragraph.rows[1:2] if paragraph.is_block else [what])
-    return State.TESTING if is_test_command(command["command"] if command else what) else State.WORKING
+    return State.TESTING if is_test_command(what.removeprefix("$ ")) else State.WORKING
 
 
 def _at_rest(output: Sequence[_Paragraph], patterns: Patterns) -> Screen:
