@@ -80,3 +80,19 @@ def test_it_follows_a_switch_to_an_older_conversation_and_no_other(watch, databa
     database.turn(older)
     show(one, IN_CONVERSATION, "OC | Last week's")
     until_bound(watch, "one", older)
+
+
+def test_one_that_is_still_starting_takes_no_conversation(watch, database, home):
+    client = watch.client("one", program="opencode", cwd=home / "shop")
+    database.turn(database.session(client.cwd))
+    watch.until("one")
+    watch.stays("one", lambda agent: not agent.session_id, 1.2)
+
+
+def test_it_is_not_given_a_conversation_of_the_same_title_by_one_that_has_exited(watch, database, home):
+    client = watch.client("one", program="opencode", cwd=home / "shop")
+    watch.tmux("resize-window", "-t", client.pane, "-x", "121", "-y", "40")
+    converse(client, database, "Fix it")
+    database.turn(database.session(client.cwd, "Fix it"))
+    watch.until_state("one", "idle", "interrupted")
+    watch.stays("one", lambda agent: not agent.session_id, 1.2)

@@ -9,6 +9,7 @@ from panewatch.clients.log import LogInfo, LogSource
 from panewatch.collect.discovery import ClientFinder
 from panewatch.core.facts import ClientProcess, Screen, Session
 from panewatch.core.state import ClientState
+from panewatch.model import TURN_DIALOGS
 from panewatch.text.letters import letters
 
 # A process's start is known only roughly.
@@ -42,18 +43,20 @@ class LogBinding:
         self._unlogged_since: float | None = None
         self._works_unlogged = False
         self._guessed_at = self._searched_at = _LONG_AGO
-        # These three are kept only for a source that `is_named_on_screen`.
+        self._goes_by_screen = bool(client.log and client.log.is_named_on_screen and not self.process.launch.headless)
+        self._may_be_in_conversation = not self._goes_by_screen
         self._shown_name = ""
-        self._is_at_welcome = False
-        self._has_left_log = False
+        self._left_log_at = 0.0  # when it came to its welcome, if it has found no log since
 
-    def see(self, screen: Screen | None) -> None:
-        source = self._client.log
-        if screen and source and source.is_named_on_screen and not self.process.launch.headless:
-            self._shown_name = screen.session_name
-            if screen.shows_conversation is not None or screen.session_name:
-                self._is_at_welcome = screen.shows_conversation is False
-            self._has_left_log |= self._is_at_welcome
+    def see(self, screen: Screen | None, wall: float) -> None:
+        """Notes what the screen tells of the conversation. One that is still starting is in none."""
+        if not (screen and self._goes_by_screen):
+            return
+        self._shown_name = screen.session_name
+        if screen.shows_conversation is False:
+            self._may_be_in_conversation, self._left_log_at = False, self._left_log_at or wall
+        elif screen.shows_conversation or screen.session_name or screen.reason in TURN_DIALOGS:
+            self._may_be_in_conversation = True
 
     def follow(self, session: Session) -> None:
         self.has_session_file = True
@@ -91,7 +94,7 @@ class LogBinding:
                 self.session_id = described.header.session_id if described else launch.session_id or ""
             self.location, self._searched_at = found, _LONG_AGO
             self._ever_bound.add(found)
-            self._has_left_log = False
+            self._left_log_at = 0.0
 
     def _guess(self, source: LogSource) -> str | None:
         process = self.process
@@ -131,16 +134,16 @@ class LogBinding:
     def _recent(self, source: LogSource) -> list[LogInfo]:
         """A teammate's log says whose it is, and so is nobody else's."""
         process = self.process
-        logs = source.recent(process.folder, process.cwd, process.started_at - _SLACK_SECONDS)
+        logs = source.recent(process.folder, process.cwd, max(process.started_at, self._left_log_at) - _SLACK_SECONDS)
         return [log for log in logs if log.header.teammate_id == process.launch.teammate_id]
 
     def _as_claimant(self) -> _Claimant:
         is_named = bool(self.process.launch.session_id or self.process.launch.teammate_id)
-        is_seeking = self._works_unlogged or self._has_left_log or not (self.location or is_named)
+        is_seeking = self._works_unlogged or bool(self._left_log_at) or not (self.location or is_named)
         if self._shown_name and self.location and self._client.log and not is_seeking:
             own = self._client.log.describe(self.location)
             is_seeking = own is not None and not _has_name(own, self._shown_name)
-        return _Claimant(self.process, self.location, is_seeking and not self._is_at_welcome, self._shown_name)
+        return _Claimant(self.process, self.location, is_seeking and self._may_be_in_conversation, self._shown_name)
 
 
 def _by_elimination(
@@ -157,8 +160,8 @@ def _by_elimination(
         # A log that bears the name on its screen is not taken for that of a rival whose screen bears none.
         seekers = [each for each in (me, *rivals) if each.is_seeking and (each.name or not me.name)]
         logs = [log for log in logs if _possible_owners(source, log, seekers) == [me]]
-        if source.is_named_on_screen and len(logs) > 1:
-            return None  # One may be that of a rival who has left the welcome since its screen was last seen.
+    if source.is_named_on_screen and len(logs) > 1:
+        return None  # One may be that of a rival who has exited, or has only just left its welcome.
     return _latest(logs)
 
 

@@ -200,6 +200,6 @@ class Observer:
         binding, current, screen = self.binding, self._conversations.current, self.screen.screen
         is_missing = current is not None and current.follower.is_missing
         is_closed = (conversation := self.conversation) is not None and conversation.turn is not Turn.OPEN
-        binding.see(screen)
+        binding.see(screen, now.wall)
         binding.search(now.clock, is_lively, is_missing, is_closed and bool(screen and screen.state in BUSY_STATES))
         self._conversations.hold(self.client, binding.session_id, binding.location, self.process.started_at)
