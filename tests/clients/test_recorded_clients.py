@@ -16,8 +16,10 @@ from hypothesis import strategies as st
 
 from panewatch.clients.file_log import FileLog
 from panewatch.clients.registry import load_clients
+from panewatch.collect.presence import client_shown
 from panewatch.core.entries import Malformed
 from panewatch.model import REASONS
+from panewatch.system.batch import Capture
 from tests.support.exporter import panewatch
 from tests.support.recordings import KINDS, RECORDINGS, cases, screens
 
@@ -86,6 +88,19 @@ def test_it_claims_no_screen_of_another_client_or_of_a_shell(kind):
     others = [file for other in KINDS if other != kind for file in RECORDINGS.glob(f"{other}/*/*/screen.txt")]
     left = [folder / "screen.txt" for folder, case in cases(kind).items() if not case["pid"]]
     assert [file for file in (*others, *left) if CLIENTS[kind].read_screen(file.read_text(), "").is_client] == []
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_behind_ssh_no_screen_is_identified_as_another_clients(kind):
+    """Claude Code claims any plain input box, so this asks which claim wins, in a pane that held no client before."""
+    mistaken = {}
+    for folder, case in cases(kind).items():
+        text = screens(kind)[folder]
+        client = client_shown(CLIENTS, Capture(text, case.get("pane_title", "")), "")
+        # Codex draws its shell mode just as Claude Code does. A pane keeps the kind that it had before.
+        if client and client.kind != kind and not (kind == "codex" and "─\n!" in text):
+            mistaken[f"{folder.parent.name}/{folder.name}"] = client.kind
+    assert mistaken == {}
 
 
 @each_kind

@@ -35,6 +35,8 @@ class Client:
     status_line_setting: ClassVar[str] = ""
     # None unless starting and resuming it have been tested.
     starter: ClassVar[Starter | None] = None
+    # If so, it overwrites its command line as it starts, and its arguments can be read only in the first moments.
+    hides_arguments: ClassVar[bool] = False
     # The hidden files and folders, other than `.KIND`, that say what it runs. The supervisor guards them.
     other_settings: ClassVar[tuple[str, ...]] = ()
 
@@ -71,6 +73,10 @@ class Client:
             if "-c" in argv[:start]:
                 return None
         return argv[start + 1 :] if self.rules.names_process(argv[start]) else None
+
+    def is_own_program(self, executable: str, program: str) -> bool:
+        """Whether a process of the right name is this client. `program` is that name, or the path of its script."""
+        return True
 
     def launch(self, arguments: Sequence[str]) -> Launch:
         return Launch()

@@ -72,6 +72,8 @@ class LogSource(ABC):
     folder_in_home: ClassVar[str | None] = None
     # If so, the client's open files say exactly which log is its own.
     is_held_open = False
+    # If so, `Screen.totals` gives the tokens in the client's own log, and that tells which it is.
+    has_totals_on_screen = False
     # If so, a new log is dated within seconds of the client's launch, however much later it appears.
     is_dated_at_launch = False
     # If so, a log begins as the client leaves its welcome, and `Screen.session_name` is that log's title.

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from panewatch.clients.client import Client
 from panewatch.clients.log import LogInfo, LogSource
+from panewatch.collect.by_totals import Candidate, TotalsMatcher
 from panewatch.collect.discovery import ClientFinder
-from panewatch.core.facts import ClientProcess, Screen, Session
+from panewatch.core.facts import ClientProcess, Screen, Session, ShownTotals
 from panewatch.core.state import ClientState
-from panewatch.model import TURN_DIALOGS
+from panewatch.model import BUSY_STATES, TURN_DIALOGS
 from panewatch.text.letters import letters
 
 # A process's start is known only roughly.
@@ -28,6 +29,7 @@ class _Claimant(NamedTuple):
     location: str | None
     is_seeking: bool  # it has no log, or it works while its log stands closed
     name: str = ""  # of the conversation that its screen shows
+    totals: ShownTotals | None = None
 
 
 class LogBinding:
@@ -47,9 +49,13 @@ class LogBinding:
         self._may_be_in_conversation = not self._goes_by_screen
         self._shown_name = ""
         self._left_log_at = 0.0  # when it came to its welcome, if it has found no log since
+        self._matcher = TotalsMatcher(client.log) if client.log and client.log.has_totals_on_screen else None
+        self._totals: ShownTotals | None = None
+        self._looks_busy = False
 
     def see(self, screen: Screen | None, wall: float) -> None:
         """Notes what the screen tells of the conversation. One that is still starting is in none."""
+        self._totals, self._looks_busy = (screen.totals, screen.state in BUSY_STATES) if screen else (None, False)
         if not (screen and self._goes_by_screen):
             return
         self._shown_name = screen.session_name
@@ -116,20 +122,34 @@ class LogBinding:
             if each is not self and (each.cwd, each.process.kind) == (self.cwd, process.kind)
         ]
         taken: set[str] = set()
+        # A client that may always resume takes the log of one that has left only on a sign from its own screen.
+        may_resume = process.launch.resumes and bool(not self._matcher or self._totals or self._looks_busy)
         for each in nearby:
-            if each.is_running or not process.launch.resumes:
+            if each.is_running or not may_resume:
                 taken |= {*each._ever_bound, each.session_id, each.process.launch.session_id or ""}
         rivals = [each._as_claimant() for each in nearby if each.is_running and not each.has_session_file]
         taken -= {self.location}
         logs = self._recent(source)
-        if not _by_elimination(source, logs, self._as_claimant(), rivals, taken):
+        if not self._choose(source, logs, rivals, taken):
             return None
         # Only now is it worth asking who else works there outside tmux, as in an editor.
         known = [pid for each in (self, *nearby) if each.is_running and (pid := each.process.pid)]
         for outsider, session in self._finder.outsiders(self._client, self.cwd, known):
             taken.add(session.id if session else "")
             rivals += [] if session else [_Claimant(outsider, None, is_seeking=True)]
-        return _by_elimination(source, logs, self._as_claimant(), rivals, taken)
+        return self._choose(source, logs, rivals, taken)
+
+    def _choose(
+        self, source: LogSource, logs: Sequence[LogInfo], rivals: Sequence[_Claimant], taken: Collection[str]
+    ) -> str | None:
+        """`rivals` share its directory. `taken` holds the locations and session ids that are someone else's."""
+        logs = [log for log in logs if log.location not in taken and log.header.session_id not in taken]
+        if not self._matcher:
+            return _by_elimination(source, logs, self._as_claimant(), rivals)
+        me, *others = (
+            Candidate(each.process.started_at, each.location, each.totals) for each in (self._as_claimant(), *rivals)
+        )
+        return chosen.location if (chosen := self._matcher.choose(logs, me, others)) else None
 
     def _recent(self, source: LogSource) -> list[LogInfo]:
         """A teammate's log says whose it is, and so is nobody else's."""
@@ -143,14 +163,13 @@ class LogBinding:
         if self._shown_name and self.location and self._client.log and not is_seeking:
             own = self._client.log.describe(self.location)
             is_seeking = own is not None and not _has_name(own, self._shown_name)
-        return _Claimant(self.process, self.location, is_seeking and self._may_be_in_conversation, self._shown_name)
+        is_seeking = is_seeking and self._may_be_in_conversation
+        return _Claimant(self.process, self.location, is_seeking, self._shown_name, self._totals)
 
 
 def _by_elimination(
-    source: LogSource, logs: Sequence[LogInfo], me: _Claimant, rivals: Sequence[_Claimant], taken: Collection[str]
+    source: LogSource, logs: Sequence[LogInfo], me: _Claimant, rivals: Sequence[_Claimant]
 ) -> str | None:
-    """`rivals` share its directory. `taken` holds the locations and session ids that are known to be someone else's."""
-    logs = [log for log in logs if log.location not in taken and log.header.session_id not in taken]
     logs = [log for log in logs if _has_name(log, me.name)]
     if own := next((log for log in logs if log.location == me.location), None):
         # A log that was written beside its own is someone else's. One that began afterwards follows a `/clear`.

@@ -70,6 +70,9 @@ class ClientFinder:
                 suspended = suspended or (found if is_agent else None)
                 # Below one that is no agent may run the background sessions that it has started.
                 passed.update(self._table.tree(process.pid))
+            else:
+                # A namesake of a client may be a script that runs it in a sandbox. Then the screen tells.
+                is_carrier |= any(client.rules.names_process(process.name) for client in self._clients.values())
         return self._behind_wrappers(suspended) if suspended else is_carrier
 
     def by_command(self, pane: Pane, now: float) -> ClientProcess | bool:
@@ -140,7 +143,10 @@ class ClientFinder:
                 arguments = argv[1:]
             if arguments is None:
                 continue
-            cwd = system.cwd(process.pid)
+            cwd, program = system.cwd(process.pid), argv[-len(arguments) - 1] if argv else ""
+            path = os.path.join(cwd, program) if len(argv) > len(arguments) + 1 else program
+            if not client.is_own_program(system.executable(process.pid), path):
+                continue
             folder = self._folder(client, process.pid, cwd)
             self._seen_folders.add((client.kind, folder))
             session = self._session(client, folder, process)

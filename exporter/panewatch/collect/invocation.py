@@ -21,8 +21,9 @@ def read_invocation(client: Client, process: ClientProcess, system: System) -> I
     is_path = "/" in program and client.rules.names_process(program)
     # A service has little on its PATH, and after a reboot there may be no tmux server to ask for a better one.
     names = filter(None, ("PATH", "HOME", client.folder_variable))
+    flags = sorted_flags(client.starter.flags, argv[1:] if arguments is None else arguments)
     return replace(
-        sorted_flags(client.starter.flags, argv[1:] if arguments is None else arguments),
+        Invocation(dropped_flags=("any flags that it had",)) if client.hides_arguments and len(argv) == 1 else flags,
         program=os.path.join(process.cwd, program) if is_path else "",
         variables={name: value for name in names if (value := system.variable(process.pid, name))},
     )

@@ -31,6 +31,13 @@ class ShownUsage(Struct, frozen=True, kw_only=True):
     until_compaction: float | None = None  # the share that is left of the room before it compacts by itself
 
 
+class ShownTotals(Struct, frozen=True):
+    """The tokens that a client says its conversation has used. Each is the range of counts that it would show so."""
+
+    input: range
+    output: range
+
+
 class StatusNote(Struct, frozen=True):
     """What a client has told its status line."""
 
@@ -51,12 +58,14 @@ class Screen(Struct, frozen=True, kw_only=True):
     is_client: bool = False
     lingers: bool = False  # the row that decided stays after its tool has ended, or is a guess: a log knows better
     may_be_streaming: bool = False  # it would look the same while an answer streams, so a transcript knows better
+    may_be_half_drawn: bool = False  # a capture in the middle of a redraw would look the same
     # False if it stands at its welcome, as after `/new`. None if that cannot be told, as behind a dialog.
     shows_conversation: bool | None = None
     dialog: str = ""  # what a dialog asks, without its options
     options: tuple[Option, ...] = ()  # what a dialog offers, in the order drawn
     decisions: int = 0  # how many answers to earlier dialogs are drawn above this one
     answer: str = ""  # the last output, if that is an answer
+    answer_is_guess: bool = False  # other output looks the same, so a log knows better
     # Equal for two frames between which nothing advanced: no spinner or timer is in it, but a token count is.
     still: int = 0
     background_tasks: int | None = None
@@ -69,6 +78,7 @@ class Screen(Struct, frozen=True, kw_only=True):
     lists_sessions: bool = False  # it is the list of background sessions, and no conversation
     session_name: str = ""  # if it shows one
     shown_usage: ShownUsage | None = None
+    totals: ShownTotals | None = None
 
 
 class Session(Struct, frozen=True, kw_only=True):

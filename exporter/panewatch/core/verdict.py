@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from panewatch.core.conversation import Conversation, Turn
 from panewatch.core.facts import Screen, Session, Team
@@ -48,6 +49,12 @@ class Verdict(Struct, frozen=True):
 
 def judge(evidence: Evidence, now: float) -> Verdict | None:
     """None if nothing is recognised."""
+    verdict = _weighed(evidence, now)
+    is_doubtful = evidence.screen.may_be_half_drawn and not evidence.headless
+    return replace(verdict, doubtful=True) if verdict and is_doubtful else verdict
+
+
+def _weighed(evidence: Evidence, now: float) -> Verdict | None:
     session, conversation = evidence.session, evidence.conversation
     screen = Screen() if evidence.headless else evidence.screen
     status = _status(evidence)
@@ -206,7 +213,8 @@ def _activity(call: ToolCall) -> State:
 def _at_prompt(screen: Screen, evidence: Evidence, now: float, why: tuple[str, ...]) -> Verdict:
     conversation, is_confirmed = evidence.conversation, bool(why)
     why = (*why, *_shown(screen))
-    if conversation and not evidence.session and screen.answer and not is_part_of(screen.answer, conversation.answer):
+    shown = "" if screen.answer_is_guess else screen.answer
+    if conversation and not evidence.session and shown and not is_part_of(shown, conversation.answer):
         # The transcript lags, or the client has moved on to another.
         conversation = conversation if conversation.turn in (Turn.FAILED, Turn.INTERRUPTED) else None
     if conversation and _was_rewound(screen, conversation):

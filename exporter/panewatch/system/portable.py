@@ -24,6 +24,9 @@ class Psutil:
     def argv(self, pid: int) -> list[str]:
         return _ask(pid, lambda process: [word for word in process.cmdline() if word], [])
 
+    def executable(self, pid: int) -> str:
+        return _ask(pid, psutil.Process.exe, "")
+
     def cwd(self, pid: int) -> str:
         return _ask(pid, psutil.Process.cwd, "")
 

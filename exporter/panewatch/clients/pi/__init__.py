@@ -1,0 +1,1 @@
+"""The client Pi, from the npm package `@mariozechner/pi-coding-agent`."""
