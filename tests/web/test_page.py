@@ -91,7 +91,9 @@ def test_every_state_has_its_colour_and_every_need_its_sentence(page, served):
     read = """e => [
         e.dataset.name, [getComputedStyle(e).getPropertyValue('--colour'), e.querySelector('.why')?.textContent]]"""
     shown = dict(page.locator(".agent").evaluate_all(f"all => all.map({read})"))
-    assert {each.state: shown[each.name][0] for each in fleet if not each.is_resting} == STATE_COLOURS
+    plain = [each for each in fleet if not each.is_resting and each.reason != "crashed"]
+    assert {each.state: shown[each.name][0] for each in plain} == STATE_COLOURS
+    assert shown["exited-crashed"][0] == STATE_COLOURS[State.ERROR]
     sentences = [shown[each.name][1] for each in fleet if each.needs_person]
     assert len(set(sentences) - {None, "Needs you."}) == len(sentences)
 
