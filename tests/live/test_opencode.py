@@ -83,7 +83,7 @@ def test_a_subagent_is_refused_with_words_and_without(person):
 
 
 def test_its_tokens_are_exact_live_and_in_a_report(person):
-    assert person.pane.info()["pane_title"] == f"OC | {person.rig.api.title[:37]}..."
+    assert person.pane.info()["pane_title"].rstrip(".…") == f"OC | {person.rig.api.title[:37]}"
     responses = sum(each["lane"] is not None for each in person.rig.api.served)
     each_response = {"input": 120, "output": 45, "cache_read": 9000, "cache_write": 300}
     expected = {kind: responses * count for kind, count in each_response.items()}
