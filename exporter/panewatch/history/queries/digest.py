@@ -81,9 +81,8 @@ def digest(
     """
     with read_transaction(database):
         checkpoint = (after or last_checkpoint(database)) if since is None else None
-        if (
-            checkpoint and checkpoint.at > now + PERIOD_SECONDS
-        ):  # The clock was wrong, and nothing would be new until it caught up.
+        if checkpoint and checkpoint.at > now + PERIOD_SECONDS:
+            # The clock was wrong, and nothing would be new until it caught up.
             checkpoint = None
         if since is None:
             since = checkpoint.at if checkpoint else now - _FIRST_PERIOD_SECONDS
