@@ -11,9 +11,8 @@ from msgspec import Struct
 
 from panewatch.clients.answering import Step, Unanswerable
 from panewatch.clients.attributes import plain
-from panewatch.clients.prompts import PromptAnswerer
+from panewatch.clients.prompts import NO_DIALOG, PromptAnswerer
 from panewatch.clients.rules import Patterns
-from panewatch.core.requests import bounded
 from panewatch.model import Agent, Option, Reply, ReplyForm, Request
 
 # The description of a refusal after which the client stands at its prompt. Only such a one can be followed by words.
@@ -69,10 +68,8 @@ class NumberedAnswerer(PromptAnswerer):
     def _menu_of(self, agent: Agent, text: str) -> Menu:
         menu, asked = self.menu(text), agent.request
         if not (menu and asked and asked.tool):
-            raise Unanswerable("Its pane shows no dialog that can be answered from here. Go to its pane.")
-        screen = self._client.read_screen(text, "")
-        if bounded(self._client.read_request(text, screen, agent.pending, agent.cwd), screen.dialog) != asked:
-            raise Unanswerable("Its dialog is no longer the one that you were shown. Read it again.")
+            raise Unanswerable(NO_DIALOG)
+        self._check_request(text, agent)
         return menu
 
 

@@ -9,11 +9,14 @@ from panewatch.clients.answering import Step, Unanswerable
 from panewatch.clients.attributes import plain
 from panewatch.clients.client import Client
 from panewatch.clients.keyboard import Box
-from panewatch.model import State
+from panewatch.core.requests import bounded
+from panewatch.model import Agent, State
 
+NO_DIALOG = "Its pane shows no dialog that can be answered from here. Go to its pane."
+OTHER_DIALOG = "Its dialog is no longer the one that you were shown. Read it again."
 _LONGEST_UNFOLDED = 40  # characters that fit in the input box of a very small pane
 # A client takes an Enter that comes hard upon a paste for a line break within it.
-_PAUSE_BEFORE_ENTER = 0.2
+PAUSE_BEFORE_ENTER = 0.2
 _PASTE_NUMBER = re.compile(r"#\d+(?=\]?$)")  # tells a stand-in from an earlier one of the same size
 _ONLY_PATHS = re.compile(r"""(?i)(?:["']?(?:~|\.\.?)/\S++\s*+)++|(?:["']/|file:).*|\S+\.(?:png|jpe?g|gif|webp)["']?""")
 
@@ -52,6 +55,12 @@ class PromptAnswerer(ABC):
             raise Unanswerable("Its input box holds a draft. Send or clear that in its pane.")
         return self._typing(text, self._is_empty)
 
+    def _check_request(self, text: str, agent: Agent) -> None:
+        """Raises `Unanswerable` unless the plain capture `text` asks what the person was shown."""
+        screen = self._client.read_screen(text, "")
+        if bounded(self._client.read_request(text, screen, agent.pending, agent.cwd), screen.dialog) != agent.request:
+            raise Unanswerable(OTHER_DIALOG)
+
     def _literal(self, text: str) -> str:
         """Gives `text` in a form that the client neither runs nor replaces with a file."""
         return self.escapes.sub(r"\\", f"`{text}`" if _ONLY_PATHS.fullmatch(text) else text)
@@ -68,7 +77,7 @@ class PromptAnswerer(ABC):
             held = squeezed(box.text) if box else ""
             return held == squeezed(pasted) or _PASTE_NUMBER.sub("", held) == squeezed(self.stand_in(pasted))
 
-        return [Step(is_ready, text=pasted), Step(holds_it, "Enter", pause=_PAUSE_BEFORE_ENTER)]
+        return [Step(is_ready, text=pasted), Step(holds_it, "Enter", pause=PAUSE_BEFORE_ENTER)]
 
     def _is_empty(self, capture: str) -> bool:
         return self.box(capture) == Box("")

@@ -13,9 +13,8 @@ from panewatch.clients.keyboard import Box
 from panewatch.clients.opencode.dialogs import ALWAYS, ONCE, REJECT, Dialog, read_dialog
 from panewatch.clients.opencode.layout import Layout, first_match, read_layout
 from panewatch.clients.opencode.screen import has_box
-from panewatch.clients.prompts import PromptAnswerer, squeezed
+from panewatch.clients.prompts import NO_DIALOG, PromptAnswerer, squeezed
 from panewatch.clients.rules import screen_lines
-from panewatch.core.requests import bounded
 from panewatch.model import Action, Agent, Reply, ReplyForm, Request
 
 _MOST_DIGIT_KEYS = 9
@@ -82,12 +81,10 @@ class OpenCodeAnswerer(PromptAnswerer):
     def _dialog_of(self, agent: Agent, capture: str) -> tuple[Dialog, Request]:
         text, asked = plain(capture), agent.request
         if not ((dialog := self.dialog(text)) and asked and asked.tool):
-            raise Unanswerable("Its pane shows no dialog that can be answered from here. Go to its pane.")
+            raise Unanswerable(NO_DIALOG)
         if not self._takes_keys(capture):
             raise Unanswerable("A window is open over its dialog. Go to its pane.")
-        screen = self._client.read_screen(text, "")
-        if bounded(self._client.read_request(text, screen, agent.pending, agent.cwd), screen.dialog) != asked:
-            raise Unanswerable("Its dialog is no longer the one that you were shown. Read it again.")
+        self._check_request(text, agent)
         return dialog, asked
 
     def _after_refusal(self, agent: Agent, capture: str, words: str) -> Sequence[Step]:

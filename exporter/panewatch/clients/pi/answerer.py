@@ -10,7 +10,7 @@ from panewatch.clients.attributes import plain
 from panewatch.clients.keyboard import Box
 from panewatch.clients.pi.dialog import Dialog, read_dialog, read_request
 from panewatch.clients.pi.layout import Layout, has_gone, is_input_box, read_layout
-from panewatch.clients.prompts import PromptAnswerer, squeezed
+from panewatch.clients.prompts import NO_DIALOG, OTHER_DIALOG, PAUSE_BEFORE_ENTER, PromptAnswerer, squeezed
 from panewatch.clients.rules import screen_lines
 from panewatch.core.requests import bounded
 from panewatch.model import Agent, Option, Reply, ReplyForm
@@ -18,7 +18,6 @@ from panewatch.model import Agent, Option, Reply, ReplyForm
 _MOST_UNFOLDED_LINES = 10
 # With less time than this, a dialog might close by itself and leave the Enter to the input box.
 _LEAST_SECONDS = 3
-_PAUSE_BEFORE_ENTER = 0.2
 
 
 class PiAnswerer(PromptAnswerer):
@@ -55,11 +54,11 @@ class PiAnswerer(PromptAnswerer):
     def dialog_steps(self, capture: str, agent: Agent, reply: Reply) -> Sequence[Step]:
         dialog = self._dialog(capture)
         if not (dialog and dialog.takes_enter and self.reply_forms(agent)):
-            raise Unanswerable("Its pane shows no dialog that can be answered from here. Go to its pane.")
+            raise Unanswerable(NO_DIALOG)
         shown, now = agent.request, bounded(read_request(dialog, agent.pending), dialog.text)
         # The words of a dialog that is taller than the pane may have been read from the pane's history.
         if now != shown and not (shown and now.tool and now == replace(shown, warning="")):
-            raise Unanswerable("Its dialog is no longer the one that you were shown. Read it again.")
+            raise Unanswerable(OTHER_DIALOG)
         return self._typing_in(dialog, reply.text) if dialog.form == "input" else self._choosing(dialog, reply)
 
     def _choosing(self, dialog: Dialog, reply: Reply) -> list[Step]:
@@ -83,7 +82,7 @@ class PiAnswerer(PromptAnswerer):
             is_there = bool(typed) and squeezed(text).endswith(squeezed(typed))
             return is_there and self._shows(replace(dialog, typed=typed))(capture)
 
-        return [Step(self._shows(dialog), text=text), Step(holds_it, "Enter", pause=_PAUSE_BEFORE_ENTER)]
+        return [Step(self._shows(dialog), text=text), Step(holds_it, "Enter", pause=PAUSE_BEFORE_ENTER)]
 
     def _shows(self, expected: Dialog) -> Callable[[str], bool]:
         def is_due(capture: str) -> bool:
