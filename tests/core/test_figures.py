@@ -149,6 +149,7 @@ def test_calls_that_were_never_answered_do_not_pile_up():
 def test_a_title_is_the_persons_else_the_clients_else_the_first_prompt():
     records = [prompt("Mend the cart\nIt rounds wrongly."), prompt("Go on")]
     assert read(records)[1].title == "Mend the cart"
+    assert read([prompt("long " * 30)])[1].title == ("long " * 20)[:99] + "…"
     conversation = read(
         [*records, {"type": "ai-title", "aiTitle": "Fix totals"}, {"type": "custom-title", "customTitle": "cart"}]
     )[1]

@@ -2,10 +2,15 @@
 
 import contextlib
 import json
+import os
+import pickle
 import signal
 import sqlite3
+import subprocess
+import sys
 import time
 from datetime import UTC, datetime
+from pathlib import Path
 
 import psutil
 import pytest
@@ -151,11 +156,31 @@ def test_the_worker_gives_way_shows_no_secret_and_ends_with_the_exporter(home, h
         database.execute("BEGIN IMMEDIATE")
         assert json.loads(fetch(exporter.url + ROUTE, b"", token_of(exporter))[1])["updating"]
         (worker,) = until(lambda: workers_of(exporter))
-        until(lambda: worker.nice() == 19)
+        until(lambda: Path(f"/proc/{worker.pid}/oom_score_adj").read_text() == "1000\n")
         assert "s3cr3t" not in " ".join(worker.cmdline())
         exporter.stop(how)
         until(lambda: has_ended(worker), "the worker to end", 20)
     assert "WARNING" not in exporter.log.read_text() and "Traceback" not in exporter.log.read_text()
+
+
+def test_an_update_begins_at_the_usual_priority_and_a_long_one_goes_on_at_the_lowest(home):
+    script = """if True:
+        import os, sys, time
+        from panewatch.server.history import worker
+        def long_update(settings, reporter):
+            print(os.nice(0), file=sys.stderr)
+            while os.nice(0) < 19 and time.process_time() < 30:
+                pass
+            print(os.nice(0), file=sys.stderr, flush=True)
+            os._exit(0)
+        worker._update, worker._CPU_SECONDS_AT_USUAL_PRIORITY = long_update, 0.3
+        worker.main()
+    """
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script], start_new_session=True, **pipes) as worker:
+        worker.stdin.write(pickle.dumps(None))
+        worker.stdin.flush()
+        assert [*map(int, worker.stderr.read().split())] == [os.nice(0), 19]
 
 
 def test_a_worker_that_is_killed_is_a_failure_and_the_next_counts_everything(home):

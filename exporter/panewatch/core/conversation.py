@@ -13,6 +13,7 @@ from panewatch.core.entries import MOST_AT_ONCE
 from panewatch.core.loops import Loops
 from panewatch.core.turn_work import TurnWork
 from panewatch.model import FILE_CHANGES, LONGEST_TASK, MOST_TASKS, Action, State, ToolCall
+from panewatch.printable import cut
 from panewatch.text.checkboxes import has_checkbox
 from panewatch.text.letters import last_letters
 from panewatch.text.message_tags import is_from_person
@@ -210,7 +211,7 @@ class Conversation(Struct):
             case entries.Titled(by_person=True):
                 self.given_name = entry.title[:_LONGEST_TITLE]
             case entries.Titled():
-                self.title = entry.title[:_LONGEST_TITLE]
+                self.title = cut(entry.title, _LONGEST_TITLE)
             case entries.Scheduled():
                 # One that was due by now has run, even if the record of that does not name it.
                 self.schedules = {key: at for key, at in self.schedules.items() if key != entry.id and at > entry.at}
@@ -269,7 +270,7 @@ class Conversation(Struct):
             self.loops.forget()
             self._forget_unpaired(prompt.at - _UNPAIRED_SECONDS)
             if self.turn_number == 1 and not self.title:
-                self.title = title_of_prompt(prompt.text)[:_LONGEST_TITLE]
+                self.title = cut(title_of_prompt(prompt.text), _LONGEST_TITLE)
         if not 0 < self.last_at - prompt.at < _LATE_SECONDS:
             if prompt.typed or self.turn is not Turn.OPEN:
                 self.work.begin(prompt)

@@ -113,7 +113,7 @@ def _repository(repository: Repository) -> Iterator[_Line]:
 
 
 def _entry(entry: Entry) -> Iterator[_Line]:
-    outcome = entry.outcome.capitalize() or "Worked on"
+    outcome = {"": "Worked on", "unfinished": "Not ended"}.get(entry.outcome, entry.outcome.capitalize())
     if entry.outcome == "failed":
         outcome += f" ({(entry.error_reason or entry.ending).replace('_', ' ')})"
     about = ", ".join(filter(None, (cut(entry.branch, _LONGEST_NAME), *words.figures(entry))))

@@ -26,6 +26,8 @@ MOST_PROBLEMS = 100
 _LONGEST_TEXT = 1000
 _PROGRESS_SECONDS = 0.25
 _LOWEST_PRIORITY = 19
+# Most updates need less. At the lowest priority they would take minutes on a busy machine, while a person waits.
+_CPU_SECONDS_AT_USUAL_PRIORITY = 1.0
 
 
 class _Reporter(logging.Handler):
@@ -52,13 +54,22 @@ def _one_line(text: str) -> str:
     return printable(cut(text, _LONGEST_TEXT))
 
 
+def _give_way() -> None:
+    """Makes this process the first to be killed for lack of memory, and once it has run a while, last for the CPU."""
+    _write_setting("oom_score_adj", 1000)
+    signal.signal(signal.SIGPROF, lambda number, frame: _lower_priority())
+    signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS_AT_USUAL_PRIORITY)
+
+
 def _lower_priority() -> None:
-    """Puts this process last for the CPU and the disk, and first to be killed for lack of memory."""
     os.nice(_LOWEST_PRIORITY)
     # Linux may share the CPU between sessions first, and then `nice` counts only within one.
-    for name, value in (("autogroup", _LOWEST_PRIORITY), ("oom_score_adj", 1000)):
-        with contextlib.suppress(OSError):
-            Path("/proc/self", name).write_text(str(value))
+    _write_setting("autogroup", _LOWEST_PRIORITY)
+
+
+def _write_setting(name: str, value: int) -> None:
+    with contextlib.suppress(OSError):
+        Path("/proc/self", name).write_text(str(value))
 
 
 def _end_with_exporter() -> None:
@@ -86,7 +97,7 @@ def main() -> None:
     settings, reporter = pickle.load(sys.stdin.buffer), _Reporter()
     # A thread has a priority of its own, so this one stays prompt on a busy machine.
     threading.Thread(target=_end_with_exporter, daemon=True).start()
-    _lower_priority()
+    _give_way()
     logging.getLogger("panewatch").addHandler(reporter)
     reporter.send(_update(settings, reporter))
 
