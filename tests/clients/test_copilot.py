@@ -23,6 +23,7 @@ from panewatch.model import TOKEN_TYPES, Action, Reply, ToolCall
 from panewatch.monitor.recording import judge_recording
 from panewatch.prices import PriceTable
 from panewatch.system.batch import Capture
+from tests.rig.common_scenarios import NEW_LINE, OLD_LINE
 from tests.support.recordings import RECORDINGS, cases, screens
 
 CLIENTS = load_clients()
@@ -102,7 +103,7 @@ def test_a_diff_comes_whole_from_the_log_or_else_as_it_is_drawn(version):
 
     logged = agent_at(f"{version}/approvals-03").request
     assert (logged.diff.count("\n+def discount"), logged.is_cut, drawn("approvals-03").is_cut) == (25, False, True)
-    assert "\n-    return sum(i.price for i in items)\n+    return sum(i.price * i.qty" in drawn("approvals-04").diff
+    assert drawn("approvals-04").diff.split("\n")[3:] == [" def total(items):", f"-{OLD_LINE}", f"+{NEW_LINE}", " "]
     assert drawn("cramped_44x16-05").path.endswith("/tmp/w/shop-api/src/discount.py")
 
 
@@ -124,6 +125,18 @@ def test_the_keys_of_an_answer(version):
         keys("approvals-10", Reply("yes"))  # the person has typed "Yes" into the refusal
     with pytest.raises(Unanswerable):
         keys("approvals-01", Reply("yes"), lambda text: text.replace("❯ 1.", "  1.").replace("  3. No", "❯ 3. No"))
+
+
+@pytest.mark.parametrize("version", ["1.0.22", "1.0.60", "1.0.102"])
+def test_a_question_is_answered_with_enter_only_once_the_cursor_is_on_the_option(version):
+    agent, text = agent_at(f"{version}/questions-01"), screen_of(f"{version}/questions-01")
+    moved = re.sub(r"  ((?:2\. )?Dollar)", r"❯ \1", re.sub(r"❯ ((?:1\. )?Euro)", r"  \1", text))
+    down, enter = COPILOT.answerer.dialog_steps(text, agent, Reply(options=("Dollar",)))
+    assert (down.key, down.is_due(text), down.is_due(moved)) == ("Down", True, False)
+    assert (enter.key, enter.is_due(text), enter.is_due(moved)) == ("Enter", False, True)
+    assert not enter.is_due(moved.replace("Which currency", "Delete the prices"))
+    assert not enter.is_due(screen_of(f"{version}/approvals-01"))
+    assert COPILOT.answerer.reply_forms(agent_at(f"{version}/questions-02")) == ()
 
 
 @each_version

@@ -55,7 +55,7 @@ def test_states_answers_and_tokens(person):
     rig.finish_command()
 
     need = person.next_need(tool="edit")
-    assert need["request"]["diff"].endswith("\n-USERS = {}\n+USERS = []")
+    assert "\n-USERS = {}\n+USERS = []\n" in need["request"]["diff"] + "\n"
     person.answer(need, choice="yes")
     person.answer(person.next_need(tool="create"), choice="no", text="Leave that out.\nUse the old one.")
     person.rest()
@@ -82,6 +82,18 @@ def test_an_mcp_call_a_url_a_path_and_a_named_option(person):
     person.answer(person.next_need(tool="bash"), choice="no")
     person.wait_for(lambda detail: detail["reason"] == "interrupted")
     assert ((rig.home / "restocked").read_text(), len([*rig.project.glob("kept.*")])) == ("run\n", 2)
+
+
+def test_a_question(person):
+    if not person.rig.api.tools:  # A first request shows which form of question this version takes.
+        person.start()
+        person.rest()
+    person.start(person.rig.question_call("Which currency?", "Euro", "Dollar", "Dollar (Canada)"))
+    need = person.wait_for(lambda detail: (detail["needDetail"] or {}).get("replyForms") == ["option"])["needDetail"]
+    assert (need["kind"], need["text"]) == ("question", "Which currency?")
+    person.answer(need, options=["Dollar (Canada)"])
+    person.rest()
+    assert [*person.rig.api.results.values()][-1].endswith(": Dollar (Canada)")
 
 
 def test_a_second_agent_in_the_folder_has_its_own_conversation_and_is_resumed(person):

@@ -133,6 +133,16 @@ def approvals(rig):
 
 
 @scenario
+def refusal(rig):
+    a = rig.start()
+    turn(a, "Add discounts", reply(rig.write_call("src/discount.py", NEW_FILE)))
+    a.expect(rig.dialog, timeout=60)
+    time.sleep(2)
+    a.keys("Escape")
+    ended(a, "✗", "idle", "an edit was refused", reason="interrupted", settle=2)
+
+
+@scenario
 def questions(rig):
     a = rig.start()
     greet(a)

@@ -15,7 +15,7 @@ from panewatch.core.requests import hunk, unified_diff
 from panewatch.model import FILE_CHANGES, Action, Option, Question, Request, ToolCall
 from panewatch.text.letters import letters
 
-_DIFF_ROW = re.compile(r" *\d+ ([-+ ]|$)(?:   (.*))?")
+_DIFF_ROW = re.compile(r" *\d+(?: ([-+ ])(?:   (.*))?)?")
 _ENOUGH_LETTERS = 20  # of a question, to know it on the screen
 
 

@@ -180,7 +180,7 @@ def _at_rest(blocks: Sequence[Block], patterns: Patterns) -> Screen:
     steps = (each for each in reversed(blocks) if not patterns["reasoning"].match(each[0]))
     head, *rest = next((each for each in steps if not patterns["notice"].match(each[0])), [""])
     said = " ".join(row.strip() for row in (head, *rest))
-    if patterns["interrupted"].match(head):
+    if patterns["interrupted"].match(said):
         return Screen(state=State.IDLE, reason="interrupted", rule="interrupted", line=head)
     if patterns["task_complete"].match(head):
         return Screen(state=State.COMPLETE, rule="task_complete", line=head)
