@@ -39,6 +39,7 @@ def greet(a):
 
 
 def close(a):
+    """An older version sometimes misses an Esc."""
     while not re.search(BOX, a.screen()):
         a.keys("Escape")
         time.sleep(3)
@@ -137,8 +138,7 @@ def refusal(rig):
     a = rig.start()
     turn(a, "Add discounts", reply(rig.write_call("src/discount.py", NEW_FILE)))
     a.expect(rig.dialog, timeout=60)
-    time.sleep(2)
-    a.keys("Escape")
+    close(a)
     ended(a, "✗", "idle", "an edit was refused", reason="interrupted", settle=2)
 
 
