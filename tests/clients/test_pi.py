@@ -5,12 +5,17 @@ import re
 import shutil
 
 import pytest
+from msgspec.structs import replace
 
 from panewatch.clients.answering import Unanswerable
 from panewatch.clients.registry import load_clients
+from panewatch.collect.screen import ScreenCollector
 from panewatch.core import entries
+from panewatch.core.conversation import Conversation
 from panewatch.model import NOWHERE, Action, Agent, Reply, State, ToolCall
+from panewatch.system.batch import Capture
 from tests.clients.test_recorded_clients import explain
+from tests.core.agent import PROCESS, START, SteppedAgent
 from tests.support.exporter import panewatch
 from tests.support.recordings import RECORDINGS, cases, screens
 from tests.support.waiting import until
@@ -55,6 +60,23 @@ def test_a_frame_that_is_half_drawn_is_doubted():
     for end in range(1, len(lines) - 2):
         shown = PI.read_screen("\n".join(lines[:end]), "")
         assert (shown.state, shown.may_be_half_drawn) == (None, True), end
+
+
+def test_a_need_and_its_request_outlast_a_redraw():
+    conversation, drawn, whole = Conversation(), ScreenCollector(PI), screen("dialogs-01")
+    conversation.apply(entries.Called(DEPLOY, at=START), side=False)
+    agent = SteppedAgent(process=replace(PROCESS, kind="pi")).sees(conversation=conversation, log="log")
+
+    def shown(text, seconds):
+        drawn.show(Capture(text, ""))
+        agent.sees(screen=drawn.screen, request=drawn.request(conversation.pending, "/")).step()
+        record = agent.wait(seconds).step()
+        return record.need and (record.need.id, record.request.command)
+
+    half = whole.partition("Allow?")[0]
+    first = shown(whole, 1)
+    assert first[1] == DEPLOY.target
+    assert [shown(half, 3), shown(whole, 1), shown(half, 6)] == [first, first, None]
 
 
 def test_a_spinner_or_a_timer_is_no_progress():

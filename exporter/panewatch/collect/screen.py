@@ -33,6 +33,9 @@ class ScreenCollector:
     def request(self, pending: Callable[[], Sequence[ToolCall]], cwd: str) -> Request | None:
         """Tells what the dialog on the screen asks. None if there is no dialog."""
         capture, screen = self.capture, self.screen
+        if screen and screen.may_be_half_drawn and not screen.state and self._request:
+            # It is shown only for as long as the need stands.
+            return self._request[1]
         if not (capture and screen and (screen.state is State.WAITING or screen.options)):
             self._request = None
             return None

@@ -85,7 +85,8 @@ class Timeline(Struct, frozen=True, kw_only=True):
         is_change = not verdict or not held or (verdict.state, verdict.reason) != (held.state, held.reason)
         if held and is_change and held.state is not State.EXITED and (not verdict or verdict.doubtful):
             doubted = now.clock if self.doubted_clock is None else self.doubted_clock
-            due = doubted + (IDLE_HOLD_SECONDS if verdict else UNKNOWN_AFTER_SECONDS)
+            is_unknown = not verdict or (verdict.lacks_screen and held.state is State.WAITING)
+            due = doubted + (UNKNOWN_AFTER_SECONDS if is_unknown else IDLE_HOLD_SECONDS)
             if now.clock < due:
                 return replace(self, doubted_clock=doubted), due
         if verdict and is_change:

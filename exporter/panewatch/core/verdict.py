@@ -42,6 +42,7 @@ class Verdict(Struct, frozen=True):
     why: tuple[str, ...]
     # One frame of a redraw, or a transcript that is a moment behind, would look the same.
     doubtful: bool = False
+    lacks_screen: bool = False  # the screen was caught in a redraw, and may still hold a dialog
     limit_reset: float | None = None
     wakes_at: float | None = None  # when it goes on by itself
     needs_nobody: bool = False  # although its state would otherwise call for a person
@@ -51,7 +52,9 @@ def judge(evidence: Evidence, now: float) -> Verdict | None:
     """None if nothing is recognised."""
     verdict = _weighed(evidence, now)
     is_doubtful = evidence.screen.may_be_half_drawn and not evidence.headless
-    return replace(verdict, doubtful=True) if verdict and is_doubtful else verdict
+    return (
+        replace(verdict, doubtful=True, lacks_screen=not evidence.screen.state) if verdict and is_doubtful else verdict
+    )
 
 
 def _weighed(evidence: Evidence, now: float) -> Verdict | None:

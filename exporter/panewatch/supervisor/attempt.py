@@ -193,7 +193,9 @@ class Attempt:
         deadline = time.monotonic() + _DUE_SECONDS
         while True:
             try:
-                return view_pane(self.agent, self._client)
+                view = view_pane(self.agent, self._client)
+                if view.screen.state or not view.screen.may_be_half_drawn or time.monotonic() > deadline:
+                    return view
             except TmuxHung:
                 raise Held("its tmux server does not answer") from None
             except Starting:
