@@ -4,12 +4,12 @@ The demo's answers hold emoji, so the machine needs a font for those.
 """
 
 import json
-import tempfile
 import time
 from pathlib import Path
 
 from playwright.sync_api import expect
 
+from panewatch.config.settings import Settings
 from panewatch.demo.fleet import Fleet
 from panewatch.server.web.tokens import admin_token
 from tests.support.exporter import Exporter, fetch
@@ -19,15 +19,11 @@ from tests.web.pages import button, row
 IMAGES = Path(__file__).parents[2] / "docs/images"
 _SECONDS_TO_FILL_THE_STRIPS = 240
 # The demo has a need of every kind. The others are dismissed, so that one picture holds each of the groups.
-_KEPT = ("infra-rollout", "tax-rounding", "api-docs")
+_KEPT = ("tax-rounding", "build/db-migration", "api-docs")
 
 
 def main():
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Fleet() as fleet,
-        Exporter(folder, None, None, *fleet.flags, "--supervisor", "manual", env={"HOME": folder}) as exporter,
-    ):
+    with Fleet() as fleet, exporter_of(fleet) as exporter:
         time.sleep(_SECONDS_TO_FILL_THE_STRIPS)
         bearer = {"Authorization": f"Bearer {admin_token(exporter.state_dir)}"}
         with launched("chromium") as browser:
@@ -48,6 +44,12 @@ def main():
             need = exporter.json(f"/api/agents/{_KEPT[0]}")["need"]["id"]
             take("phone.png", f"?need={need}", viewport={"width": 390, "height": 760}, device_scale_factor=2)
             take_history(browser, signed_in(exporter, bearer, "?history"))
+
+
+def exporter_of(fleet):
+    fleet.add_second_host("manual")
+    flags = [*fleet.flags, "--supervisor", "manual", "--host", *fleet.settings(Settings()).host]
+    return Exporter(fleet.folder, None, None, *flags, env={"HOME": str(fleet.folder)})
 
 
 def signed_in(exporter, bearer, query):
