@@ -30,6 +30,7 @@ def options():
     )
     parser.add_argument("--agents", type=int, nargs="+", default=[10, 100, 1000], help="the sizes of fleet")
     parser.add_argument("--seconds", type=float, default=30, help="how long CPU is measured; other parts in proportion")
+    parser.add_argument("--plain", action="store_true", help="with no channel, answering, other host or reader")
     parser.add_argument("--megabytes", type=int, default=500, help="the size of the transcript to catch up with")
     parser.add_argument("--history-megabytes", type=int, default=1500, help="how much is generated, for report")
     parser.add_argument("--transcripts", type=Path, nargs="+", default=[], help="folders of real ones to use instead")
@@ -69,13 +70,13 @@ def main():
         os.environ.update(kept, HOME=home, TMUX_TMPDIR=home, SHELL="/bin/sh", LANG="C.UTF-8")
         print(machine(), flush=True)
         if parts := set(given.parts) & set(PARTS):
-            print(
-                markdown({f"{size:,} agents": fleet(size, parts, given.seconds) for size in given.agents}), flush=True
-            )
+            columns = {f"{size:,} agents": fleet(size, parts, given.seconds, given.plain) for size in given.agents}
+            print(markdown(columns), flush=True)
         if "page" in given.parts:
-            print(markdown(page(max(given.agents), given.seconds)), flush=True)
+            print(markdown(page(max(given.agents), given.seconds, given.plain)), flush=True)
         if "catch-up" in given.parts:
-            print(markdown({f"A {given.megabytes} MB transcript": catch_up(given.megabytes)}), flush=True)
+            columns = {f"A {given.megabytes} MB transcript": catch_up(given.megabytes, given.plain)}
+            print(markdown(columns), flush=True)
         if "churn" in given.parts:
             print(markdown(churn(given.churn, given.haste)), flush=True)
         if "long-runs" in given.parts:

@@ -7,22 +7,24 @@ import sys
 import time
 
 from tests.bench import latency
+from tests.bench.features import measured_exporter
 from tests.bench.table import Figure
 from tests.bench.world import MB, cpu_seconds, memory, private_puppets, say, until_caught_up, whole_turn
 from tests.support.puppet import scraped_counts, true_counts
 
 
-def catch_up(megabytes):
+def catch_up(megabytes, is_plain):
     with private_puppets() as puppets:
         if shutil.disk_usage(puppets.folder).free < 4 * megabytes * MB:
             sys.exit(f"{puppets.folder} has too little room for a {megabytes} MB transcript. Set TMPDIR.")
         say(f"writing a {megabytes} MB transcript")
         veteran, *others = puppets.start_many(["veteran", *(f"other-{number}" for number in range(9))])
-        dice = random.Random(4)
-        while veteran.transcript.size < megabytes * MB:
+        dice, path = random.Random(4), veteran.transcript.path
+        while not path.exists() or path.stat().st_size < megabytes * MB:
             whole_turn(veteran, dice)
         veteran.quit()
-        with puppets.exporter() as exporter:
+        written = path.stat().st_size
+        with measured_exporter(puppets, is_plain) as exporter:
             until_caught_up(exporter, len(others))
             pid = exporter.process.pid
             (resting, _), before = memory(pid), cpu_seconds(pid)
@@ -30,9 +32,9 @@ def catch_up(megabytes):
             cpu, (_, peak) = cpu_seconds(pid) - before, memory(pid)
             counts = scraped_counts(exporter.scrape(), "veteran")
             assert counts == true_counts(veteran), (counts, true_counts(veteran))
-        with veteran.transcript.path.open("rb") as file:
+        with path.open("rb") as file:
             records = sum(1 for _ in file)
-    size = veteran.transcript.size / MB
+    size = written / MB
     meanwhile = [delay for began, delay in delays if began < counted and began + delay > seen]
     return [
         Figure("Records, all counted exactly", records, "{:,}"),

@@ -14,6 +14,7 @@ from pathlib import Path
 import libtmux
 
 from tests.bench import latency
+from tests.bench.features import measured_exporter
 from tests.bench.table import Figure
 from tests.bench.typist import echo_delays
 from tests.bench.world import (
@@ -39,7 +40,7 @@ TARGETS = {
 }
 
 
-def fleet(size, parts, seconds):
+def fleet(size, parts, seconds, is_plain):
     targets, figures = TARGETS.get(size, {}), []
     if size < min(TARGETS):
         seconds /= 2  # It has no target, and the whole run is to take under ten minutes.
@@ -55,7 +56,7 @@ def fleet(size, parts, seconds):
             time.sleep(1)
             before = server_load(tmux, seconds / 4) if "cpu" in parts else None
             unobserved = echo_delays(tmux, seconds / 3) if "typing" in parts else None
-            with puppets.exporter() as exporter:
+            with measured_exporter(puppets, is_plain) as exporter:
                 until_caught_up(exporter, size)
                 say(f"{size} agents: measuring")
                 observed = watched_load(exporter, tmux, seconds) if "cpu" in parts else None

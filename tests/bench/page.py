@@ -7,7 +7,7 @@ import time
 
 from playwright.sync_api import expect
 
-from panewatch.server.web.tokens import admin_token
+from tests.bench.features import bearer, measured_exporter
 from tests.bench.table import Figure
 from tests.bench.world import Load, private_puppets, say, until_caught_up, whole_turn
 from tests.support.exporter import fetch
@@ -40,7 +40,7 @@ _FILTERING = """async (texts) => {
 }"""
 
 
-def page(size, seconds):
+def page(size, seconds, is_plain):
     with private_puppets() as puppets:
         say(f"The page at {size} agents: starting")
         agents = puppets.start_many([f"agent-{number}" for number in range(size)])
@@ -50,15 +50,14 @@ def page(size, seconds):
                 agent.call("Bash", f"make deploy PART={number}", ask=True)
             elif number % 10 == 2:
                 whole_turn(agent, random.Random(agent.name), calls=3)
-        with Load(agents[::10]) as load, puppets.exporter("--supervisor", "manual") as exporter:
+        with Load(agents[::10]) as load, measured_exporter(puppets, is_plain, "--supervisor", "manual") as exporter:
             load.start()
             until_caught_up(exporter, size)
             return {f"{size:,} agents in {name}": figures(name, exporter, seconds) for name in BROWSERS}
 
 
 def figures(name, exporter, seconds):
-    bearer = {"Authorization": f"Bearer {admin_token(exporter.state_dir)}"}
-    code = json.loads(fetch(f"{exporter.url}/api/sign-in-links", b"{}", bearer)[1])["code"]
+    code = json.loads(fetch(f"{exporter.url}/api/sign-in-links", b"{}", bearer(exporter))[1])["code"]
     with launched(name) as browser:
         page = browser.new_page(viewport={"width": 1280, "height": 900})
         began = time.monotonic()
