@@ -35,7 +35,7 @@ class _Every(BaseTrigger):  # type: ignore[misc]
 class Jobs:
     def __init__(self, engine: Engine, hub: Hub, poll_interval: float) -> None:
         self._engine, self._hub, self._interval = engine, hub, poll_interval
-        self._next_poll = 0.0
+        self._catch_up_until = 0.0
         self._waking, self._is_stopping = threading.Lock(), False
         self._clock_offset = time.time() - time.monotonic()
         # It would log each run, and warn of each that is skipped because the last is still going.
@@ -49,7 +49,7 @@ class Jobs:
         # Each run costs the scheduler a little, so `transcripts` follows `poll` in its run, and `specs` is woken.
         self._scheduled = {
             "poll": (self._poll_and_catch_up, poll_interval),
-            "discover": (partial(self._run, "discover", engine.discover), _DISCOVER_SECONDS),
+            "discover": (self._discover_and_catch_up, _DISCOVER_SECONDS),
             "specs": (partial(self._run, "specs", self._parse_specs), _SPECS_SECONDS),
             "store": (partial(self._run, "store", engine.tidy), _TIDY_SECONDS),
         }
@@ -80,17 +80,24 @@ class Jobs:
                 self._scheduler.modify_job(name, next_run_time=datetime.now(UTC))
 
     def _poll_and_catch_up(self) -> None:
-        self._next_poll = time.monotonic() + self._interval
+        # That leaves time to save before the next poll.
+        self._catch_up_until = time.monotonic() + 0.9 * self._interval
         self._run("poll", self._engine.poll)
         with self._waking:
             if self._engine.has_specs_to_parse and not self._is_stopping:
                 self._scheduler.modify_job("specs", next_run_time=datetime.now(UTC))
         self._run("transcripts", self._read_backlog)
 
+    def _discover_and_catch_up(self) -> None:
+        """The long log of an agent that has just been found need not wait for the next poll."""
+        self._run("discover", self._engine.discover)
+        if self._engine.is_behind and time.monotonic() < self._catch_up_until:
+            self._run("transcripts", self._read_backlog)
+
     def _read_backlog(self) -> None:
-        # It leaves time to save before the next poll, but always gets somewhere.
+        # Even after a slow poll, it gets somewhere.
         now = time.monotonic()
-        self._engine.read_backlog(max(min(self._next_poll - 0.1 * self._interval, now + 0.5), now + 0.02))
+        self._engine.read_backlog(max(min(self._catch_up_until, now + 0.5), now + 0.02))
 
     def _parse_specs(self) -> None:
         self._engine.parse_specs()

@@ -1,8 +1,12 @@
+import itertools
 import json
 import os
 import time
 import uuid
 
+from panewatch.clients.claude.log import ClaudeLog
+from panewatch.collect.logs import LogFollower
+from panewatch.core.entries import Prompt
 from panewatch.model import Changed, Said
 from tests.support.claude_records import answer, as_lines, boxed, call, prompt, used
 
@@ -130,3 +134,20 @@ def test_the_clients_task_files_give_progress_that_outlasts_them(watch):
         (tasks / f"{number}.json").unlink()
     client.write(answer("There."))
     assert watch.until_state("api", "complete").progress.ratio == 1
+
+
+def test_a_long_log_is_read_in_larger_batches_between_polls_and_nothing_differs(tmp_path):
+    log, prompts = tmp_path / "long.jsonl", [f"{number} {'x' * 10_000}" for number in range(300)]
+    log.write_text("".join(json.dumps({"type": "user", "message": {"content": text}}) + "\n" for text in prompts))
+
+    def count_batches(turns_in_bulk):
+        follower, batches = LogFollower(ClaudeLog(), "long", str(log), {}), []
+        for in_bulk in itertools.cycle(turns_in_bulk):
+            batches += (batch for _, batch in follower.batches(False, False, in_bulk))
+            if not follower.is_behind:
+                break
+        assert [each.text for batch in batches for each in batch.entries if isinstance(each, Prompt)] == prompts
+        assert not [*follower.batches(False, False, False), *follower.batches(False, False, True)]
+        return len(batches)
+
+    assert count_batches([True]) < count_batches([True, False]) < count_batches([False])

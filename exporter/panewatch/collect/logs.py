@@ -32,9 +32,13 @@ class LogFollower:
     def is_behind(self) -> bool:
         return self._own_has_more or self._is_looking or bool(self._unread)
 
-    def batches(self, thoroughly: bool, may_have_subagents: bool) -> Iterator[tuple[str, Batch]]:
-        """A bounded amount, each batch with its log's name. If it `is_behind` then, there is more."""
-        own = self._read(OWN)
+    def batches(self, thoroughly: bool, may_have_subagents: bool, in_bulk: bool) -> Iterator[tuple[str, Batch]]:
+        """A bounded amount, each batch with its log's name. If it `is_behind` then, there is more.
+
+        `in_bulk` is for a caller that no poll waits for. It gets larger batches of a long log, which cost less in all.
+        """
+        is_long = in_bulk and self._own_has_more
+        own = self._read(OWN, self._source.open_in_bulk(self._location) if is_long else self._readers[OWN])
         self._own_has_more = own is not None and own.has_more
         if own:
             yield OWN, own
@@ -48,7 +52,8 @@ class LogFollower:
             self._unread = [*self._lately_active]
         budget = _LOGS_A_READ
         while self._unread and budget:
-            if batch := self._read(name := self._unread[-1]):
+            name = self._unread[-1]
+            if batch := self._read(name, self._readers[name]):
                 self._lately_active[name], budget = now, budget - 1
                 yield name, batch
                 if batch.has_more:
@@ -64,10 +69,10 @@ class LogFollower:
                 self._readers[name] = self._source.open(location)
         self._unread = [name for name in reversed(self._readers) if name != OWN]
 
-    def _read(self, name: str) -> Batch | None:
+    def _read(self, name: str, reader: LogReader) -> Batch | None:
         is_missing = False
         try:
-            batch = self._readers[name].read(self._cursors.get(name, {}))
+            batch = reader.read(self._cursors.get(name, {}))
         except FileNotFoundError:
             batch, is_missing = None, True
         except OSError as error:

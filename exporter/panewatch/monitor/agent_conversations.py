@@ -88,14 +88,14 @@ class AgentConversations:
         self._former += (each for each in exited._former if each is not self.current)
         exited.shares = {}
 
-    def read(self, is_busy: bool, now: Moment, thoroughly: bool = False) -> bool:
+    def read(self, is_busy: bool, now: Moment, thoroughly: bool = False, in_bulk: bool = False) -> bool:
         """True if it has gained anything."""
         has_gained = False
         if self._former:
             # What is new in one that another agent has taken up is that one's work.
             self._former = [each for each in self._former if not each.holders]
             for each in self._former:
-                has_gained |= self._read(each, now, thoroughly=True)
+                has_gained |= self._read(each, now, thoroughly=True, in_bulk=in_bulk)
             self._former = [each for each in self._former if each.follower.is_behind or _may_go_on(each, now)]
         if not (current := self.current):
             return has_gained
@@ -103,7 +103,7 @@ class AgentConversations:
         (current.busy_holders.add if is_busy else current.busy_holders.discard)(self._agent)
         # Of two clients in one conversation, what is new is the work of the one that is busy.
         is_own = is_busy or not (current.busy_holders if self._agent in current.holders else current.holders)
-        return (is_own and self._read(current, now, thoroughly)) or has_gained
+        return (is_own and self._read(current, now, thoroughly, in_bulk)) or has_gained
 
     def mark_jump(self) -> None:
         """Its counters are about to move for a cause that is no work, such as a new name or a new price."""
@@ -123,10 +123,10 @@ class AgentConversations:
         for conversation, figures in self.shares.items():
             self._store.note_share(conversation, self._agent, figures)
 
-    def _read(self, opened: OpenConversation, now: Moment, thoroughly: bool) -> bool:
+    def _read(self, opened: OpenConversation, now: Moment, thoroughly: bool, in_bulk: bool) -> bool:
         had_caught_up = opened.has_caught_up
         opened.fresh_from = opened.fresh_from or self._usage.fresh_from(opened.held_since, now)
-        if gained := self._reader.read(opened, thoroughly):
+        if gained := self._reader.read(opened, thoroughly, in_bulk):
             self._usage.note(self._agent, opened.stored, gained.fresh)
             self._credit(opened.stored.id, gained.figures)
             # One that it has left may be of an earlier client in its pane, with another account.

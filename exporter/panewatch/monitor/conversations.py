@@ -77,12 +77,11 @@ class ConversationReader:
     def reopen(self, stored: StoredConversation, source: LogSource) -> OpenConversation:
         return self._open.get(stored.id) or self._open.setdefault(stored.id, OpenConversation(stored, source))
 
-    def read(self, opened: OpenConversation, thoroughly: bool) -> Gained | None:
+    def read(self, opened: OpenConversation, thoroughly: bool, in_bulk: bool = False) -> Gained | None:
         """Reads a bounded amount. If its follower `is_behind` then, there is more."""
         conversation, gained = opened.stored.conversation, None
-        for name, batch in opened.follower.batches(
-            thoroughly, conversation.turn is Turn.OPEN or bool(conversation.agents)
-        ):
+        may_have_subagents = conversation.turn is Turn.OPEN or bool(conversation.agents)
+        for name, batch in opened.follower.batches(thoroughly, may_have_subagents, in_bulk):
             gained = gained or Gained()
             if batch.restarted and name == OWN:
                 opened.stored.conversation = Conversation()

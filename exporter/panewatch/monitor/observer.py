@@ -175,7 +175,7 @@ class Observer:
         """True if there is more, and it can be read now."""
         return (
             self._probe.answers(self.process.folder)
-            and self._conversations.read(self.is_busy, now)
+            and self._conversations.read(self.is_busy, now, in_bulk=True)
             and self._conversations.is_behind
         )
 
