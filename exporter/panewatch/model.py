@@ -2,7 +2,7 @@
 
 import os.path
 import shlex
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from enum import StrEnum
 from typing import Any, Literal
 
@@ -422,13 +422,17 @@ class Snapshot(Struct, frozen=True, kw_only=True):
         by_alias = (agent for agent in self.agents.values() if agent.alias and agent.alias == key)
         return self.agents.get(key) or min(by_alias, key=lambda agent: agent.state is State.EXITED, default=None)
 
-    def needs(self) -> list[tuple[Need, list[Agent]]]:
-        """The open needs, most urgent first, each with the agents that have it."""
+    def needs(self, kinds: Container[str] = NEED_KINDS) -> list[tuple[Need, list[Agent]]]:
+        """The open needs of those kinds, most urgent first, each with the agents that have it."""
         by_id: dict[str, tuple[Need, list[Agent]]] = {}
-        for _, agent in sorted(self.agents.items()):
-            if agent.need:
-                by_id.setdefault(agent.need.id, (agent.need, []))[1].append(agent)
+        having = [(key, each.need, each) for key, each in self.agents.items() if each.need and each.need.kind in kinds]
+        for _, need, agent in sorted(having):
+            by_id.setdefault(need.id, (need, []))[1].append(agent)
         return sorted(by_id.values(), key=lambda each: (NEED_KINDS.index(each[0].kind), each[0].since))
+
+    def changed_since(self, earlier: Mapping[str, Agent]) -> list[tuple[Agent, Agent | None]]:
+        """Each agent whose record is not the one in an earlier snapshot's `agents`, with that record if it had one."""
+        return [(agent, before) for key, agent in self.agents.items() if (before := earlier.get(key)) is not agent]
 
     def by_urgency(self) -> list[Agent]:
         return sorted(self.agents.values(), key=lambda agent: agent.urgency)

@@ -202,7 +202,7 @@ class Engine:
         self._helper.close()
         if self._has_begun:
             self._publisher.note_all()
-            self._usage.update(self._repository_of, now := self._clock.now())
+            self._usage.update(self._repositories().get, now := self._clock.now())
             self._publisher.save(self._totals(now), now)
             self._limits.update(now)
             self._limits.save()
@@ -289,8 +289,9 @@ class Engine:
             elif agent.state.is_expired:
                 self._fleet.remove(agent, now)
 
-    def _repository_of(self, agent_id: str) -> str | None:
-        return next((each.state.repository for each in self._fleet.by_pane.values() if each.state.id == agent_id), None)
+    def _repositories(self) -> dict[str, str]:
+        """By the agent's id."""
+        return {each.state.id: each.state.repository for each in self._fleet.by_pane.values()}
 
     def _totals(self, now: Moment) -> dict[str, float]:
         faults = {"malformed_lines": self._reader.malformed_lines, "parser_errors": self._reader.parser_errors}
@@ -318,7 +319,7 @@ class Engine:
             malformed_lines=self._reader.malformed_lines,
             parser_errors=self._reader.parser_errors,
             unpriced_tokens=self._reader.model_tokens.without_price(self._prices),
-            usage=self._usage.update(self._repository_of, now),
+            usage=self._usage.update(self._repositories().get, now),
             limits=self._limits.update(now),
             roster=self._roster.update(self._fleet.by_pane.values(), now.wall),
         )

@@ -164,11 +164,11 @@ class Supervisor:
         components.known_agents.record(snapshot, now)
         directory = self.directory(snapshot)
         self._take_outbox(directory, now)
-        agents = in_order(snapshot, now)
         components.registry_writer.record(snapshot, now)
         awaited = components.messages.where("awaited")
         has_dialogs = False
         if self._is_automatic:
+            agents = in_order(snapshot, now)
             waiting = {sender.id for message in awaited if (sender := directory.sender_of(message))}
             self._queue_auto_prompts(agents, waiting, now)
             has_dialogs = components.dialogs.attend(agents, snapshot.taken_at)

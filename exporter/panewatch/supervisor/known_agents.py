@@ -3,10 +3,10 @@ another's.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from panewatch.model import Snapshot
+from panewatch.model import Agent, Snapshot
 from panewatch.storage.supervisor_store import SupervisorStore
 
 KEPT_SECONDS = 86400.0
@@ -24,28 +24,29 @@ class KnownAgent(NamedTuple):
 class KnownAgents:
     def __init__(self, store: SupervisorStore) -> None:
         self._store, self._refreshed_at = store, 0.0
-        self._recorded: set[KnownAgent] = set()
+        self._recorded: Mapping[str, Agent] = {}
         self._load()
 
     def called(self, name: str) -> Sequence[KnownAgent]:
         return self._by_name.get(name.casefold(), ())
 
     def record(self, snapshot: Snapshot, now: float) -> None:
-        present = [
-            KnownAgent(each.plain_name.casefold(), each.place.socket, each.place.session, each.id, each.repository)
-            for each in snapshot.agents.values()
-        ]
         is_due = abs(now - self._refreshed_at) > _REFRESH_SECONDS
-        if news := [each for each in present if is_due or each not in self._recorded]:
+        changed = snapshot.changed_since({} if is_due else self._recorded)
+        if news := [_known(agent) for agent, before in changed if not before or _known(agent) != _known(before)]:
             with self._store.transaction():
                 for each in news:
                     self._store.run("REPLACE INTO known_agents VALUES (?, ?, ?, ?, ?, ?)", *each, now)
                 self._store.run("DELETE FROM known_agents WHERE seen_at < ?", now - KEPT_SECONDS)
             self._load()
             self._refreshed_at = now if is_due else self._refreshed_at
-        self._recorded = set(present)
+        self._recorded = snapshot.agents
 
     def _load(self) -> None:
         self._by_name: dict[str, list[KnownAgent]] = defaultdict(list)
         for row in self._store.rows(f"SELECT {', '.join(KnownAgent._fields)} FROM known_agents"):
             self._by_name[row[0]].append(KnownAgent(*row))
+
+
+def _known(agent: Agent) -> KnownAgent:
+    return KnownAgent(agent.plain_name.casefold(), agent.place.socket, agent.place.session, agent.id, agent.repository)

@@ -1,6 +1,8 @@
 """Writes each running agent's conversation to the registry."""
 
-from panewatch.model import Snapshot, State
+from collections.abc import Mapping
+
+from panewatch.model import Agent, Snapshot, State
 from panewatch.storage.supervisor_store import SupervisorStore
 from panewatch.supervisor import registry
 
@@ -8,21 +10,23 @@ from panewatch.supervisor import registry
 class RegistryWriter:
     def __init__(self, store: SupervisorStore) -> None:
         self._store = store
-        self._registered: dict[str, tuple[str, str, str]] = {}
+        self._registered: Mapping[str, Agent] = {}
 
     def record(self, snapshot: Snapshot, now: float) -> None:
-        agents = snapshot.agents.values()
-        # A conversation with no transcript cannot be resumed, so it must not displace one that can.
-        # The client itself keeps and resumes a background session.
-        seen = {
-            agent.name: (agent.session_id, agent.place.socket, agent.place.session)
-            for agent in agents
-            if agent.session_id and agent.transcript and agent.state is not State.EXITED and not agent.open_command
-        }
-        if news := [agent for agent in agents if seen.get(agent.name) not in (None, self._registered.get(agent.name))]:
+        changed = snapshot.changed_since(self._registered)
+        if news := [agent for agent, before in changed if _resumable(agent) not in (None, _resumable(before))]:
             with self._store.transaction():
                 for agent in news:
-                    session_id, socket, session = seen[agent.name]
-                    entry = registry.Entry(now, agent.name, session_id, agent.kind, agent.cwd, socket, session)
+                    socket, session = agent.place.socket, agent.place.session
+                    entry = registry.Entry(now, agent.name, agent.session_id, agent.kind, agent.cwd, socket, session)
                     registry.record(self._store, entry)
-        self._registered = seen
+        self._registered = snapshot.agents
+
+
+def _resumable(agent: Agent | None) -> tuple[str, str, str, str] | None:
+    """Returns what calls for a new entry when it changes, or None for an agent that is to have no entry."""
+    # A conversation with no transcript cannot be resumed, so it must not displace one that can.
+    # The client itself keeps and resumes a background session.
+    if agent and agent.session_id and agent.transcript and agent.state is not State.EXITED and not agent.open_command:
+        return agent.name, agent.session_id, agent.place.socket, agent.place.session
+    return None

@@ -1,6 +1,6 @@
 """Decides what to tell of other hosts: their agents' needs, and that a host is out of reach."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from panewatch.config.settings import Settings
 from panewatch.model import Agent, Need
@@ -28,9 +28,11 @@ def outages(hosts: Hosts) -> Iterator[tuple[str, Notice]]:
             yield outage_key(view.name), Notice("", f"The host {view.summary}", detail)
 
 
-def far_needs(hosts: Hosts) -> Iterator[tuple[Need, list[Agent], bool]]:
-    """Yields each need, its agents, and whether it is known to be open still."""
+def far_needs(hosts: Hosts, kinds: Container[str]) -> Iterator[tuple[Need, list[Agent], bool]]:
+    """Yields each need of those kinds, its agents, and whether it is known to be open still."""
     for having in hosts.needs().values():
+        if not (detail := having[0].record.need_detail) or detail.kind not in kinds:
+            continue
         agents = [each.as_agent() for each in having]
         if need := agents[0].need:
             yield need, agents, not all(each.record.out_of_date for each in having)

@@ -1,6 +1,6 @@
 """Decides what is to be told, and when. It does no I/O, and is given the time."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from panewatch.config.settings import Settings
@@ -56,7 +56,9 @@ class Schedule:
         """Returns all that is unseen, most urgent first, whether or not it is due or has been sent."""
         after, config = self.settings.notify_after, self.settings.notifications
         hosts, timers, pending = hosts or Hosts(), {}, []
-        needs = [*self._own_needs(snapshot, wall), *far_needs(hosts)]
+        # Most needs of a large fleet are reviews, which are not told. They matter only if an alert has the key of one.
+        kinds = NEED_KINDS if alerts else config.kinds
+        needs = [*self._own_needs(snapshot, wall, kinds), *far_needs(hosts, kinds)]
         for need, agents, is_in_sight in sorted(
             needs, key=lambda each: (NEED_KINDS.index(each[0].kind), each[0].since)
         ):
@@ -84,10 +86,12 @@ class Schedule:
         self._hastened.clear()
         return pending
 
-    def _own_needs(self, snapshot: Snapshot, wall: float) -> Iterator[tuple[Need, list[Agent], bool]]:
+    def _own_needs(
+        self, snapshot: Snapshot, wall: float, kinds: Container[str]
+    ) -> Iterator[tuple[Need, list[Agent], bool]]:
         """Yields each need, its agents, and whether it is known to be open still."""
         is_fresh = not snapshot.is_overdue(wall, self.settings.poll_interval)
-        for need, agents in snapshot.needs():
+        for need, agents in snapshot.needs(kinds):
             # One server that hangs makes the snapshot stale, but what it says of the other servers still holds.
             is_hung = all(snapshot.servers.get(agent.place.socket) == "hung" for agent in agents)
             yield need, agents, is_fresh and not is_hung
