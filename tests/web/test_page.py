@@ -348,6 +348,24 @@ def test_a_change_among_a_thousand_touches_only_its_own_row(page, site):
     assert set(page.evaluate("[...touched]")) - near_the_screen == {"agent-45"}
 
 
+def test_a_key_in_the_filter_draws_the_rows_in_sight_at_once_and_the_others_after_a_pause(page, served):
+    served.publish(*(agent(f"{team}-{number}") for team in ("api", "web") for number in range(100)))
+    page.goto(served.url)
+    expect(page.locator(".agent")).to_have_count(50)
+    rows = page.evaluate("""async () => {
+        const box = Object.assign(document.querySelector("#filter"), { value: "web-" });
+        box.dispatchEvent(new Event("input", { bubbles: true }));
+        await null; // The browser paints only after this.
+        return [...document.querySelectorAll(".agent")].map((row) => ({
+            isInSight: row.getBoundingClientRect().top < innerHeight,
+            isWhole: row.querySelector(".state") !== null,
+        }));
+    }""")
+    assert {each["isWhole"] for each in rows if each["isInSight"]} == {True}
+    assert rows[-1] == {"isInSight": False, "isWhole": False}
+    expect(page.locator(".agent[data-name^=web-] .state")).to_have_count(50)
+
+
 def test_a_small_fleet_is_drawn_whole_below_the_fold(page, served):
     served.publish(*(agent(f"agent-{number}") for number in range(40)))
     page.goto(served.url)

@@ -2,6 +2,7 @@
 
 import { NO_FILTER, currentAddress, go } from "./address.js";
 import { isFiltered, matching, repositoryOf } from "./filter.js";
+import { postponingRows } from "./postponing.js";
 import { html } from "./ui.js";
 import { STATES, counted, printable, shownState } from "./words.js";
 
@@ -11,7 +12,8 @@ function change(changes, options) {
 
 // One run of typing is one step for Back.
 function type({ target }) {
-  change({ filter: target.value }, { inPlace: history.state?.isTyped, note: { isTyped: true } });
+  const options = { inPlace: history.state?.isTyped, note: { isTyped: true } };
+  postponingRows(() => change({ filter: target.value }, options));
 }
 
 export function clearFilter() {

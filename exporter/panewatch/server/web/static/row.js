@@ -5,6 +5,7 @@ import { AgentLink } from "./address.js";
 import { CopyButton } from "./copy.js";
 import { Action, Guarded } from "./guard.js";
 import { Need } from "./need.js";
+import { usePostponed } from "./postponing.js";
 import { useTicksInSight } from "./sight.js";
 import { Strip } from "./strip.js";
 import { Figures, Progress, SharedFiles, Spend, Status, Where } from "./summary.js";
@@ -15,6 +16,9 @@ export const Row = memo(({ agent, group, isLinked, sharers, ...access }) => {
   const ref = useRef();
   const isInSight = useTicksInSight(ref);
   const { name, title } = agent;
+  if (usePostponed(ref, isInSight)) {
+    return html`<li class="agent postponed" ref=${ref} tabindex="-1" data-name=${name}><bdi>${name}</bdi></li>`;
+  }
   return html`<li class="agent" ref=${ref} tabindex="-1" data-name=${name} data-state=${shownState(agent)}
     data-crashed=${agent.reason === "crashed"} data-out-of-date=${agent.outOfDate} aria-current=${isLinked || undefined}>
     <div class="who">
