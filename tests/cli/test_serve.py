@@ -25,9 +25,22 @@ def test_help_lists_every_command_once_under_a_heading_and_cuts_no_summary():
     assert "..." not in "".join(sections)
 
 
+@pytest.mark.parametrize("group", ["history", "registry", "service"])
+def test_a_groups_help_cuts_no_summary(group):
+    commands = panewatch(group, "--help").stdout.partition("\nCommands:")[2]
+    assert commands and "..." not in commands
+
+
 def test_version_and_help():
     assert panewatch("--version").stdout == f"panewatch {__version__}\n"
     assert all(f"  {command} " in panewatch("--help").stdout for command in ("serve", "explain", "audit"))
+
+
+def test_a_mistyped_command_gets_the_closest_one():
+    mistyped, unlike_any = panewatch("stauts"), panewatch("xyzzy")
+    assert mistyped.returncode == unlike_any.returncode == 2
+    assert "No such command 'stauts'. Did you mean 'status'?" in mistyped.stderr
+    assert unlike_any.stderr.endswith("No such command 'xyzzy'.\n")
 
 
 def test_with_no_tmux_server_it_keeps_serving_and_finds_one_that_starts_later(tmux, home):

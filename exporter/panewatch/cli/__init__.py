@@ -1,5 +1,6 @@
 """The `panewatch` command. Each subcommand is a module, imported only when it is wanted."""
 
+import difflib
 import importlib
 import os
 import sys
@@ -38,6 +39,15 @@ class _Commands(click.Group):
         module = importlib.import_module(f"panewatch.cli.{_MODULES[cmd_name]}")
         command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        # click suggests only commands that are already loaded.
+        is_unknown = args[0] not in _MODULES and not ctx.resilient_parsing
+        if is_unknown and (close := difflib.get_close_matches(args[0], _MODULES, n=1)):
+            ctx.fail(f"No such command {args[0]!r}. Did you mean {close[0]!r}?")
+        return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, _MODULES))

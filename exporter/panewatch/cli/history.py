@@ -34,7 +34,7 @@ def history() -> None:
     """Search past conversations, or delete their stored text."""
 
 
-@history.command()
+@history.command(short_help="Find past conversations by their words.")
 @click.argument("wanted", metavar="[WORDS]...", nargs=-1)
 @click.option("--limit", type=click.IntRange(1), default=10, metavar="COUNT", help="How many to show. Default: 10.")
 @timezone_option
@@ -70,7 +70,7 @@ def _described(conversation: Conversation, zone: tzinfo) -> str:
     return "\n    ".join(map(printable, filter(None, (f"{when}  {words.name_of(conversation)}", *details))))
 
 
-@history.command()
+@history.command(short_help="Delete the stored text, and keep the figures.")
 @click.option("--before", metavar="WHEN", help="Only of conversations that were last active before this date or time.")
 @timezone_option
 @with_settings("state_dir", "claude_dir")
