@@ -1,11 +1,12 @@
 """What `panewatch up` does about signing in, TLS and a public address."""
 
 import json
+import re
 import shlex
 import ssl
 
 from tests.deploy.support import Up, deliver_an_alert, is_running, run
-from tests.support.exporter import PANEWATCH, fetch
+from tests.support.exporter import PANEWATCH, fetch, panewatch
 from tests.support.waiting import until
 from tests.web.signing_in import certificate
 
@@ -41,7 +42,8 @@ def test_a_services_log_gets_no_link(home):
     up = Up(home)
     up.env["JOURNAL_STREAM"] = "8:12345"
     with up.start():
-        assert "panewatch open" in up.line("Sign in")
+        hint = re.search("`panewatch (open.*)`", up.line("Sign in"))[1]
+        assert "#signin=" in panewatch(*shlex.split(hint), env={"BROWSER": "false"}).stdout
         assert "signin=" not in up.log.read_text()
 
 

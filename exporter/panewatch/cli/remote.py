@@ -1,9 +1,11 @@
 """How a command talks to a running exporter. It never goes through a proxy, and follows no redirect."""
 
+import contextlib
 import functools
 import http.client
 import json
 import os
+import shlex
 import ssl
 from collections.abc import Callable
 from pathlib import Path
@@ -14,6 +16,7 @@ import click
 
 from panewatch.cli.options import Command, with_settings
 from panewatch.config.addresses import DEFAULT_PORTS
+from panewatch.config.load import load_settings
 from panewatch.config.settings import Settings
 from panewatch.demo.notice import following_demo
 from panewatch.errors import UserError
@@ -101,7 +104,7 @@ class Remote:
         self, method: str, path: str, data: bytes | None, headers: dict[str, str], timeout: float
     ) -> tuple[int, Any]:
         kind = http.client.HTTPSConnection if self._parts.scheme == "https" else http.client.HTTPConnection
-        elsewhere = "Start one with `panewatch serve`, or give its address with --url."
+        elsewhere = "Start one with `panewatch up`, or give its address with --url."
         try:
             connection = kind(self._parts.hostname or "", self.port, timeout=timeout)
             connection.connect()
@@ -137,6 +140,16 @@ class Remote:
 def segment(name: str) -> str:
     """`name` as one part of a URL's path."""
     return quote(name, safe="", errors="replace")
+
+
+def command_for(name: str, settings: Settings) -> str:
+    """The command line that reaches an exporter with `settings`, which may differ from this shell's own."""
+    usual = Settings()
+    with contextlib.suppress(UserError):
+        usual = load_settings({}, os.environ)
+    url = ["--url", settings.url] * (settings.url != usual.url)
+    is_folder_found = settings.state_dir == following_demo(usual, settings.address[1]).state_dir
+    return shlex.join(["panewatch", name, *url, *([] if is_folder_found else ["--state-dir", settings.state_dir])])
 
 
 def with_remote(*keys: str, warn: bool = True) -> Callable[[Command], Command]:

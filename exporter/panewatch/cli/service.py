@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import os
-import shlex
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +11,7 @@ import click
 from msgspec.structs import replace
 
 from panewatch.cli.options import print_warnings
-from panewatch.cli.remote import Remote
+from panewatch.cli.remote import Remote, command_for
 from panewatch.cli.service_job import dropped_settings, flags_in, job_for
 from panewatch.cli.up import up, with_stack_flags
 from panewatch.clients.registry import load_clients
@@ -143,7 +142,7 @@ def _report_start(manager: Manager, settings: Settings) -> None:
             return
         time.sleep(0.2)
     _say(f"The service is running: {settings.url}")
-    sign_in, doctor = (shlex.join(["panewatch", name, *_flags_to_reach(settings)]) for name in ("open", "doctor"))
+    sign_in, doctor = command_for("open", settings), command_for("doctor", settings)
     _say(f"Sign in with: {sign_in}")
     _say(f"The servers join as they are found or downloaded. `{doctor}` shows the state of each.")
 
@@ -154,15 +153,6 @@ def _answers(settings: Settings) -> bool:
     except UserError:
         return False
     return True
-
-
-def _flags_to_reach(settings: Settings) -> list[str]:
-    """What another command must be told, where the service's flags differ from this shell's settings."""
-    usual = Settings()
-    with contextlib.suppress(UserError):
-        usual = load_settings({}, os.environ)
-    url = ["--url", settings.url] * (settings.url != usual.url)
-    return url + ["--state-dir", settings.state_dir] * (settings.state_dir != usual.state_dir)
 
 
 def _warn_of_unwatched_tmux(settings: Settings, job: Job) -> None:

@@ -14,7 +14,7 @@ import click
 from msgspec.structs import replace
 
 from panewatch.cli.options import Command, command_config, with_settings
-from panewatch.cli.remote import Remote
+from panewatch.cli.remote import Remote, command_for
 from panewatch.cli.sign_in import new_link
 from panewatch.config.load import ConfigSource
 from panewatch.config.path_settings import from_command_line
@@ -167,8 +167,8 @@ def _run(settings: Settings, stack_flags: dict[str, Any], demo: bool) -> None:
                 fleet.announce(settings)
                 attach = shlex.join(["tmux", "-S", settings.tmux_socket[0], "attach"])
                 _say(f"These agents are simulated. See their panes with: {attach}")
-                url = f" --url {settings.url}" * (settings.url != Settings().url)
-                _say(f"Commands such as `jump`, `explain` and `scan` work on them too. Try: panewatch status{url}")
+                status = command_for("status", settings)
+                _say(f"Commands such as `jump`, `explain` and `scan` work on them too. Try: {status}")
             _say(address_line("Live page", settings.url))
             _say(address_line("Sign in", _how_to_sign_in(settings)))
             stack.start()
@@ -177,11 +177,12 @@ def _run(settings: Settings, stack_flags: dict[str, Any], demo: bool) -> None:
 
 
 def _how_to_sign_in(settings: Settings) -> str:
+    command = command_for("open", settings)
     if not _is_service():
         with contextlib.suppress(UserError):
             link = new_link(Remote(settings))
-            return f"{link.at(settings.url)}  (once, within {link.minutes} minutes; then `panewatch open`)"
-    return "Run `panewatch open`."
+            return f"{link.at(settings.url)}  (once, within {link.minutes} minutes; then `{command}`)"
+    return f"Run `{command}`."
 
 
 def _is_service() -> bool:

@@ -70,7 +70,7 @@ def _check_port(settings: Settings) -> Finding:
         return Finding(
             "fail", f"It could not listen on {settings.listen}: {cause.lower()}.", "Choose another --listen."
         )
-    return Finding("note", f"It is not running, and {settings.listen} is free.", "Start it with `panewatch serve`.")
+    return Finding("note", f"It is not running, and {settings.listen} is free.", "Start it with `panewatch up`.")
 
 
 def check_redis(settings: Settings) -> Iterator[Finding]:
