@@ -87,6 +87,16 @@ def test_agents_whose_evidence_is_missing(doctor, tmux, home):
     assert has(report, "warn", "busy .*Evidence: screen. With no transcript")
 
 
+def test_a_client_that_is_read_from_its_screen_alone_needs_no_transcript(doctor, tmux, home):
+    (home / "rules").mkdir()
+    (home / "rules/quill.toml").write_text('process = ["quill"]\n[rules.ask]\nstate = "waiting"\npattern = "Proceed"\n')
+    script(home / "quill", "echo Proceed; read answer")
+    tmux("new-session", "-d", "-s", "notes", home / "quill")
+    until(lambda: "Proceed" in tmux("capture-pane", "-p", "-t", "notes"))
+    report = doctor("--tmux-socket", tmux.socket, "--rules-dir", home / "rules")
+    assert has(report, "ok", r"notes \(quill.*waiting. Evidence: screen") and "no transcript" not in report
+
+
 def test_a_model_with_no_price_is_named_once_and_the_remedy_works(doctor, tmux, home):
     with Puppets(tmux, home) as puppets:
         house = puppets.start("house", model="house-1.5")

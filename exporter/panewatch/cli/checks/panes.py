@@ -106,7 +106,9 @@ def check_clients(settings: Settings, environ: Mapping[str, str]) -> Iterator[Fi
 
 def check_agents(settings: Settings, prices: PriceCheck) -> Iterator[Finding]:
     snapshot, complaints = look_quietly(settings)
-    yield from map(_check_agent, snapshot.by_urgency())
+    clients = load_clients(settings.rules_dir)
+    with_logs = {kind for kind, client in clients.items() if client.log}
+    yield from (_check_agent(agent, agent.kind in with_logs) for agent in snapshot.by_urgency())
     yield from (Finding("warn", complaint) for complaint in complaints)
     yield from prices.unpriced(snapshot.unpriced_tokens)
     yield from check_status_line(settings, snapshot)
@@ -118,10 +120,10 @@ def check_agents(settings: Settings, prices: PriceCheck) -> Iterator[Finding]:
         yield Finding("warn", text, "Update panewatch, or report the line above.")
     if not snapshot.agents and "hung" not in snapshot.servers.values():
         remedy = f"A client of another kind needs a rules file in {settings.rules_dir}."
-        yield Finding("note", f"No pane runs one of: {', '.join(load_clients(settings.rules_dir))}.", remedy)
+        yield Finding("note", f"No pane runs one of: {', '.join(clients)}.", remedy)
 
 
-def _check_agent(agent: Agent) -> Finding:
+def _check_agent(agent: Agent, keeps_a_log: bool) -> Finding:
     """Names the kinds of evidence and never quotes it, since people paste this report into public trackers."""
     client = " ".join(filter(None, (agent.kind, agent.version)))
     who = f"{agent.name} ({client}, {agent.place.pane or 'in the background'})"
@@ -135,7 +137,7 @@ def _check_agent(agent: Agent) -> Finding:
     sources = [kind for kind in ("session file", "screen") if any(line.startswith(kind) for line in agent.evidence)]
     sources += ["transcript"] * bool(agent.transcript)
     text = f"{who}: {agent.state}. Evidence: {', '.join(sources) or 'its process'}."
-    if agent.transcript or agent.state is State.EXITED or "session file" in sources:
+    if agent.transcript or agent.state is State.EXITED or "session file" in sources or not keeps_a_log:
         return Finding("ok", text)
     if agent.pid is None:
         return Finding("note", text, "Its process is out of sight. For exact counts, run panewatch where it runs.")
