@@ -74,6 +74,8 @@ def test_the_file_can_stop_the_typing_but_not_start_it(puppets, acting):
     waiting = "only after a restart: stuck_after, supervisor."
     assert waiting in acting.log.read_text() and "but --listen outranks it" in acting.log.read_text()
     assert has(acting.run("doctor", "--tmux-socket", puppets.tmux.socket).stdout, "warn", waiting)
+    edit(acting, f'supervisor = "act"\nstuck_after = 8\n{ALLOW}')
+    assert "Changed: nothing" not in acting.log.read_text()
 
     assert edit(acting, f'supervisor = "off"\n{ALLOW}').value("panewatch_supervisor_mode", mode="off") == 1
     assert "The supervisor is off" in acting.run("approve", "agent").stderr

@@ -82,6 +82,9 @@ def test_however_it_was_saved(load, encoding, line_end):
         ('state_dir = "a\\u0000"', "`state_dir`"),
         ("\nlisten: a", "line 2"),
         ("listen = “a:1”", "straight quotes"),
+        ("supervisor = manual", "Put the value in quotes"),
+        ("notify = ntfy://ntfy.sh/topic", "Put the value in quotes"),
+        ("[history]\nbackground = False", "small letters"),
     ],
     ids=lambda value: value[:30],
 )

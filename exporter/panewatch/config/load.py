@@ -24,6 +24,8 @@ _LIKE_A_CONFIG = re.compile(r"^\W*(config|panewatch|settings)\b|\.toml\b", re.IG
 _TYPING_FAULTS = (
     ("[“”‘’]", "Use straight quotes on that line."),
     ("[\xa0\u200b\u3000]", "That line has an invisible or non-breaking space: type it again."),
+    (r"^[^=]+=\s*(True|False)\s*(#|$)", "Write true or false in small letters."),
+    (r"^[\w\s.-]+=\s*[A-Za-z~/][^\"']*$", 'Put the value in quotes, as in key = "value".'),
 )
 _TYPE_NAMES = {
     "float": "a number",

@@ -87,7 +87,8 @@ class _Reloader:
         self._runtime.settings, applied, need_restart = changes(self._runtime.settings, self._adjust(loaded.settings))
         status = ReloadStatus(self.status.file, time.time(), "", applied, need_restart)
         logging.getLogger("panewatch").setLevel(self._runtime.settings.log_level.upper())
-        log.info("Reloaded %s. Changed: %s.", status.file, ", ".join(applied) or "nothing")
+        if applied or not need_restart:
+            log.info("Reloaded %s. Changed: %s.", status.file, ", ".join(applied) or "nothing")
         if need_restart:
             log.warning("%s", status.restart_text)
         for key, (origin, value) in loaded.outranked.items():
