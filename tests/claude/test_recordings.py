@@ -138,3 +138,11 @@ def test_drafts_titles_and_dialogs_together(judged, file):
     screen = re.sub(r"\x1b\[[0-9;]*m", "", file.read_text())
     state = judged(screen).state
     assert state == "waiting" if "Do you want" in screen else state != "unknown"
+
+
+def test_no_other_clients_screen_is_taken_for_this_ones(clients):
+    others = [file for kind in ("codex", "gemini") for file in RECORDINGS.glob(f"{kind}/*/*/screen.txt")]
+    assert others
+    taken = [file.read_text() for file in others if clients["claude"].read_screen(file.read_text(), "").is_client]
+    # Codex draws its shell mode in the very same way. A pane keeps the kind that it had before.
+    assert [screen for screen in taken if "─\n!" not in screen] == []

@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from tests.rig.base import FAKE_KEY, BaseAgent, BaseRig, until
+from tests.rig.chat_api import ChatAPI
 from tests.rig.codex_api import CodexAPI as ResponsesAPI
 from tests.rig.mock_api import MockAPI, tool
 
@@ -90,6 +91,13 @@ class CopilotRig(BaseRig):
         self.api = ResponsesAPI(log=self.log)
         self.env |= {"COPILOT_PROVIDER_TYPE": "openai", "COPILOT_PROVIDER_WIRE_API": "responses"}
         self.env |= {"COPILOT_PROVIDER_BASE_URL": self.api.url, "COPILOT_MODEL": "gpt-5.4"}
+
+    def use_chat_api(self):
+        """Versions before 1.0 have no offline mode, but can be given the address of their own API and a key for it."""
+        self.api.close()
+        self.api = ChatAPI(log=self.log)
+        self.env = {name: value for name, value in self.env.items() if not name.startswith("COPILOT_")}
+        self.env |= {"COPILOT_API_URL": self.api.url, "CAPI_HMAC_KEY": FAKE_KEY, "COPILOT_AUTO_UPDATE": "false"}
 
     def client_environment(self):
         return {

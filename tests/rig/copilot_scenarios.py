@@ -407,3 +407,37 @@ def patches(rig):
     tokens = {"input": used["input"] - used["cached"], "output": used["output"], "cache_read": used["cached"]}
     counts = {"turns_total": 2, "files_written_total": 1, "files_edited_total": 1, "commands_total": 1}
     return {**counts, "tokens_total": {**tokens, "cache_write": 0}}
+
+
+@scenario
+def early(rig):
+    """For versions before 1.0, which draw otherwise."""
+    rig.use_chat_api()
+    rig.configure(trusted=False)
+    a = rig.start(ready=None)
+    asks(a, "Do you trust", "whether to trust the folder", reason="trust")
+    a.keys("Enter")
+    a.mark("idle", "fresh prompt, nothing sent yet", "to mention", settle=5)
+    test = tool("bash", command="pytest -q", description="Run the tests", sessionId="1", mode="sync", initial_wait=300)
+    calls = [test, rig.edit_call("src/cart.py", OLD_LINE, NEW_LINE), rig.read_call("../../../../../../etc/hostname")]
+    turn(a, "Mend the cart", reply(calls[0], before="first"), *map(reply, calls[1:]))
+    held(a, "first", "thinking", "request sent, no first byte yet")
+    asks(a, "Do you want to run", "an early version asks leave to run a command")
+    a.keys("1")
+    running(a, "testing", "a test runs")
+    asks(a, "Do you want to edit", "an early version asks leave to edit")
+    rig.tmux("resize-window", "-t", a.pane, "-x", "56", "-y", "30")
+    asks(a, "Do you want to edit", "the same, in a narrow pane")
+    rig.tmux("resize-window", "-t", a.pane, "-x", "120", "-y", "40")
+    time.sleep(2)
+    a.keys("1")
+    asks(a, "allowed list", "an early version asks to allow a folder for good")
+    a.keys("Escape")
+    a.mark("idle", "the call was refused", reason="interrupted", settle=5)
+    rig.api.clear()
+    turn(a, "One more thing", reply(text("Which currency should I use?")))
+    ended(a, "Which currency", "idle", "the answer ends in a question", reason="asked")
+    turn(a, "Wrap it up", reply(text("✅ Task complete. The cart totals are right now.")))
+    ended(a, "Task complete", "complete", "final answer claims completion")
+    turn(a, "Once more", failure(401, "Bad credentials", sticky=True))
+    ended(a, "credentials|uthoriz", "error", "final error: auth", reason="auth")

@@ -396,6 +396,40 @@ def dialogs(rig):
 
 
 @scenario
+def early(rig):
+    """For versions before 1.2, which have no database and draw otherwise. It waits for none of the client's words."""
+    rig.configure(permission={"bash": "ask", "edit": "ask"})
+    a = rig.start(ready=None)
+    a.mark("idle", "fresh prompt, nothing sent yet", "Sonnet|sonnet", settle=5)
+    calls = [
+        rig.risky_call("pytest -q"),
+        rig.read_call("src/cart.py"),
+        rig.edit_call("src/cart.py", OLD_LINE, NEW_LINE),
+    ]
+    first = reply(think(THOUGHT, gate="think"), calls[0], before="first")
+    turn(a, "Mend the cart", first, *map(reply, calls[1:]), reply(text("Shall I ship it?")))
+    held(a, "first", "thinking", "request sent, no first byte yet")
+    held(a, "think", "thinking", "reasoning")
+    a.mark("waiting", "an early version asks leave to run a command", "(?i)permission", reason="permission", settle=2)
+    a.keys("Enter")
+    running(a, "testing", "a test runs")
+    a.mark("waiting", "an early version asks leave to edit", r"(?is)i\.qty.*(?:deny|reject)", reason="permission")
+    a.resize(170, 45)
+    a.mark("waiting", "the same, beside the sidebar", reason="permission", settle=2)
+    a.keys("Enter")
+    a.mark("idle", "the answer ends in a question", "Shall I ship", reason="asked", settle=4)
+    a.resize(80, 24)
+    turn(a, "Yes", failure(401, "invalid x-api-key"))
+    a.mark("error", "final error: auth", "invalid x-api-key", reason="auth", settle=8)
+    turn(a, "Deploy it", reply(rig.risky_call("make deploy")))
+    a.mark("waiting", "a dialog at 80x24", "(?i)permission", reason="permission", settle=2)
+    a.keys("Escape")
+    a.mark("idle", "the call was refused", reason="interrupted", settle=4)
+    turn(a, "Once more", *[failure(529, "Overloaded")] * 8)
+    a.mark("error", "it tries again", "(?i)retry|attempt", reason="retrying")
+
+
+@scenario
 def headless(rig):
     """A model with `gpt-` in its name is given the tool `apply_patch`."""
     rig.api.push(reply(rig.shell_call("pytest -q"), before="g"), reply(tool("apply_patch", patchText=PATCH)))

@@ -96,6 +96,8 @@ def test_reasons(reason, text):
         ("No", 404, "api"),
         ("Prompt is too long", 400, "context"),
         ("insufficient_quota", 429, "billing"),
+        ("You've run out of your included AI credits for the month.", None, "billing"),
+        ("You've used all your Copilot Free chat requests for the month.", None, "rate_limit"),
     ],
 )
 def test_a_status_beside_the_text(text, status, reason):

@@ -16,7 +16,7 @@ def _pattern(source: str) -> re.Pattern[str]:
 _BILLING = _pattern(r"""
     credit.balance | insufficient.(?:quota|credits?|funds|balance) | payment.(?:required|method|failed)
     | billing.(?:error|hard.limit|not.active|account|issue|is.(?:disabled|not)|to.be.enabled)
-    | (?:out.of|no|requires).(?:more.|usage.)?credits(?!.{0,40}resets) | credits.(?:are.)?(?:exhausted|depleted)
+    | (?:out.of|no|requires).(?:more.|usage.|your.(?:included.)?ai.)?credits(?!.{0,40}resets) | credits.(?:are.)?(?:exhausted|depleted)
     | seat.type.does | usage.allocation.has.been.disabled | limit.is.set.to.\$0
     | spend(?:ing)?.(?:limit|cap)(?!.{0,40}resets) | past.due | (?:subscription|plan|trial).(?:has.)?(?:expired|ended)
     | quota.exceeded\..check.your.plan | budget.(?:has.been.)?exceeded""")
@@ -28,7 +28,8 @@ _CONTEXT = _pattern(r"""
 _RATE_LIMIT = _pattern(r"""
     rate.?limit | too.many.(?:requests|tokens) | resource.(?:has.been.)?exhausted | throttl | quota
     | (?:usage|session|weekly|daily|monthly|hour|opus|sonnet|spending).(?:limit|cap) | limit.(?:will.)?resets?
-    | (?:hit|reached).your.{0,30}limit | out.of.(?:extra.)?usage | limiting.requests | limit.reached.{1,5}resets""")
+    | (?:hit|reached).your.{0,30}limit | out.of.(?:extra.)?usage | limiting.requests | limit.reached.{1,5}resets
+    | used.all.your.{0,40}requests""")
 _AUTH = _pattern(r"""
     authenticat | unauthori[sz]ed | /login | (?:log|sign).?in.again | not.(?:logged|signed).in | oauth | credentials
     | api.?key | permission.(?:error|denied) | access.?denied | forbidden | invalid.grant | login.expired

@@ -33,8 +33,11 @@ def frame_of(lines: Sequence[str], patterns: Patterns) -> Frame | None:
         return None
     start = max((index + 1 for index, row in enumerate(rows) if not row), default=0)
     hint = " ".join(row.strip() for row in rows[start:])
-    if patterns["hint"].search(hint) and not any(map(_NUMBERED.fullmatch, rows[start:])):
-        return _with_options(rows[: max(start - 1, 0)], hint)
+    if not any(map(_NUMBERED.fullmatch, rows[start:])):
+        frame = _with_options(rows[: max(start - 1, 0)], hint)
+        # Whatever its words, a paragraph below options that have a cursor is their hint.
+        if frame.cursor is not None or patterns["hint"].search(hint):
+            return frame
     return _with_options(rows, "")
 
 

@@ -117,11 +117,13 @@ def _place_line(lines: Sequence[str], within: int, patterns: Patterns) -> int | 
 
 def _with_box(layout: Layout, patterns: Patterns) -> Screen:
     output = [line for line in layout.output if line[0] != "┃"]  # those are suggestions for what is being typed
-    above = [line for line in output[-_ABOVE_BOX_LINES:] if line[0] != " "]
+    end = _place_line(output, _ABOVE_BOX_LINES, patterns)
+    # An older version draws its status above the directory, and flush with the box.
+    nearest = output[-_ABOVE_BOX_LINES:end]
+    above = [line for line in nearest if _indent(line) == _indent(layout.box[0])]
     status = _first(patterns["status"], layout.footer) or _first(patterns["status"], above[-1:])
     compacting = _first(patterns["compacting"], [*layout.footer, *above[-1:]])
     has_tabs = bool(_first(patterns["tabs"], output[:1]))
-    end = _place_line(output, _ABOVE_BOX_LINES, patterns)
     shells = next(filter(None, map(patterns["background"].search, layout.footer)), None)
     blocks = blocks_of([line for line in output[has_tabs:end] if line not in (status, compacting)])
     # Its turn is over by then, and a server that it has started may run for good.
@@ -140,9 +142,13 @@ def _with_box(layout: Layout, patterns: Patterns) -> Screen:
     )
 
 
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
 def _is_own(status: str) -> bool:
     """Other clients have a box like it, but none has this spinner."""
-    return status.lstrip()[:1] in ("◉", "◎", "○", "●") and "esc" in status.lower()
+    return status.lstrip()[:1] in ("◉", "◎", "○", "●", "∙") and "esc" in status.lower()
 
 
 def _shows_conversation(blocks: Sequence[Block], has_tabs: bool, patterns: Patterns) -> bool | None:
@@ -165,9 +171,9 @@ def _busy(blocks: Sequence[Block], status: str, patterns: Patterns) -> Screen:
     head, *rest = next((each for each in steps if not patterns["reasoning"].match(each[0])), [""])
     if patterns["retrying"].match(" ".join([head, *rest[:2]])) and not patterns["reasoning"].match(blocks[-1][0]):
         return Screen(state=State.ERROR, reason="retrying", rule="retrying", line=head)
-    if patterns["command"].match(head):
+    if patterns["command"].match(head) or (patterns["running"].match(head) and "".join(rest).lstrip().startswith("$ ")):
         # A command that has ended is drawn like one that runs.
-        command = " ".join(row.strip(" │└") for row in rest if not row.endswith("..."))
+        command = " ".join(row.strip(" │└") for row in rest if not row.endswith("...")).removeprefix("$ ")
         state = State.TESTING if is_test_command(command) else State.WORKING
         return Screen(state=state, rule="command", line=command, lingers=True)
     for rule, state in (("reading", State.READING), ("running", State.WORKING)):

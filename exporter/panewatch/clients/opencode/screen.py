@@ -87,10 +87,21 @@ def _at_box(layout: Layout, patterns: Patterns) -> Screen:
     elif patterns["retrying"].search(status):
         screen = Screen(state=State.ERROR, reason="retrying", rule="retrying", line=status.lstrip("■⬝[⋯] "))
     elif patterns["busy"].search(status):
-        screen = _busy(output, patterns)
+        screen = _inline_permission(layout, patterns) or _busy(output, patterns)
     else:
         screen = _at_rest(output, patterns)
     return replace(screen, is_client=True, shows_conversation=not is_welcome)
+
+
+def _inline_permission(layout: Layout, patterns: Patterns) -> Screen | None:
+    """Version 1.0 asks among its output, and keeps its input box and its spinner meanwhile."""
+    drawn = first_match(patterns["inline_permission"], layout.output)
+    if not (found := drawn or first_match(patterns["permission_count"], layout.footer)):
+        return None
+    above = layout.output[: layout.output.index(drawn.string)] if drawn else ()
+    block = [*takewhile(lambda line: line.endswith(" ┃"), reversed(above))]
+    asked = dialog_text([line.strip(" ┃") for line in reversed(block)])
+    return Screen(state=State.WAITING, reason="permission", rule="inline", line=found[0].strip(" ┃"), dialog=asked)
 
 
 def _paragraphs(lines: Sequence[str], patterns: Patterns) -> list[_Paragraph]:
@@ -147,6 +158,8 @@ def _at_rest(output: Sequence[_Paragraph], patterns: Patterns) -> Screen:
         return Screen(state=State.IDLE, rule="prompt")
     if not patterns["finished"].search(signature):
         # No time is given for a response that failed, or whose call was refused.
+        if refusal := first_match(patterns["refusal"], last.rows):
+            return Screen(state=State.IDLE, reason="interrupted", rule="refused", line=refusal.string.strip())
         if last.is_block and not patterns["tool_block"].match(last.rows[0]) and len(output) > 2:
             if output[-3].is_signature:  # The block is the prompt, so the response is empty.
                 return Screen(state=State.IDLE, reason="interrupted", rule="unanswered", line=signature)
