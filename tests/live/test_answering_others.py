@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import tempfile
 from pathlib import Path
 
@@ -83,6 +84,15 @@ class Person:
     def answer(self, need, **answer):
         status, said = self.try_answer(need, **answer)
         assert (status, said.get("outcome")) == (200, "answered"), (said, self.pane.screen())
+
+    def kill_at_dialog(self):
+        """Kills the client as it asks for permission, and waits until the exporter has called that a crash."""
+        self.rig.api.clear()
+        self.rig.api.push(reply(self.rig.risky_call("touch never")))
+        self.pane.say("One last thing")
+        self.next_need()
+        os.killpg(self.pane.pid(), signal.SIGKILL)
+        self.exporter.until_state("shop", "exited", "crashed")
 
     def resize(self, size):
         self.rig.tmux("resize-window", "-t", self.pane.pane, "-x", str(size[0]), "-y", str(size[1]))

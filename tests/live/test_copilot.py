@@ -1,4 +1,4 @@
-"""A real GitHub Copilot CLI, watched and answered through the exporter. The tests share it, and leave it at rest."""
+"""A real GitHub Copilot CLI, watched and answered through the exporter. The tests share it, and run in order."""
 
 import json
 import tempfile
@@ -113,3 +113,8 @@ def test_a_second_agent_in_the_folder_has_its_own_conversation_and_is_resumed(pe
     agent.pane = launched(exporter, "resume", "second")["second"]["pane"]
     request = converse(exporter, "second", agent, "NEXT STEP")
     assert "FIRST TASK" in request and "Go on" not in request
+
+
+def test_it_has_crashed_if_it_is_killed_at_a_dialog(person):
+    person.kill_at_dialog()
+    assert person.detail()["needDetail"]["kind"] == "crashed"

@@ -95,3 +95,8 @@ def test_its_tokens_are_exact_live_and_in_a_report(person):
     until(lambda: counted() == expected, lambda: f"{expected}; saw {counted()}")
     done = panewatch("report", "--json", env={"XDG_DATA_HOME": str(person.rig.data.parent)})
     assert json.loads(done.stdout)["total"]["tokens"] == expected
+
+
+def test_it_has_crashed_if_it_is_killed_at_a_dialog(person):
+    person.kill_at_dialog()
+    assert person.detail()["needDetail"]["kind"] == "crashed"

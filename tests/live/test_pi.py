@@ -113,3 +113,13 @@ def test_it_is_resumed_and_started_by_name(person):
         assert launch["outcome"] == "started", launch
         rig.agents.append(rig.agent_class(rig, launch["pane"]))
         rig.agents[-1].expect(shown)
+
+
+def test_one_that_is_killed_has_crashed_and_is_not_resumed_unasked_without_its_flags(person):
+    person.kill_at_dialog()
+
+    def outcome(*flags):
+        return launched(person.exporter, "resume", "--all", "--dry-run", *flags).get("shop", {}).get("outcome")
+
+    assert until(outcome, "the crash to be on record") == "skipped"
+    assert outcome("--keep-permissions") == "dry_run"

@@ -9,6 +9,8 @@ from panewatch.model import Invocation
 # `permission` lets the client act unasked. `private` may hold a secret or a prompt. `once` chooses or begins the
 # conversation, and has done its work.
 Use = Literal["keep", "permission", "private", "once"]
+# What stands for the flags of a client that has overwritten its command line.
+HIDDEN_FLAGS = ("any flags that it had",)
 _NAME = re.compile(r"--[A-Za-z][A-Za-z0-9-]{0,60}|-[A-Za-z]")
 
 

@@ -5,7 +5,7 @@ import os.path
 from msgspec.structs import replace
 
 from panewatch.clients.client import Client
-from panewatch.clients.flags import sorted_flags
+from panewatch.clients.flags import HIDDEN_FLAGS, sorted_flags
 from panewatch.core.facts import ClientProcess
 from panewatch.model import Invocation
 from panewatch.system.processes import System
@@ -23,7 +23,7 @@ def read_invocation(client: Client, process: ClientProcess, system: System) -> I
     names = filter(None, ("PATH", "HOME", client.folder_variable))
     flags = sorted_flags(client.starter.flags, argv[1:] if arguments is None else arguments)
     return replace(
-        Invocation(dropped_flags=("any flags that it had",)) if client.hides_arguments and len(argv) == 1 else flags,
+        Invocation(dropped_flags=HIDDEN_FLAGS) if client.hides_arguments and len(argv) == 1 else flags,
         program=os.path.join(process.cwd, program) if is_path else "",
         variables={name: value for name in names if (value := system.variable(process.pid, name))},
     )

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct, structs
 
 from panewatch.clients.client import Client
+from panewatch.clients.flags import HIDDEN_FLAGS
 from panewatch.clients.registry import Clients
 from panewatch.collect.client_folder import client_folder
 from panewatch.collect.session import read_session, session_path
@@ -27,6 +28,10 @@ START_SECONDS = 60.0
 # A resumed client that shows no old answer has loaded its conversation if its screen has looked so for this long.
 _LOADING_SECONDS = 5.0
 UNCONFIRMED = "It has no session file to confirm its conversation by."
+_MAY_LOSE_GUARD = (
+    "It hid its flags, and one may have made it ask for permission."
+    " To open it without them, resume it by name, or add --keep-permissions."
+)
 
 
 class Launch(Struct, frozen=True, kw_only=True):
@@ -143,6 +148,9 @@ class Launcher:
         )
         member = self.config.member(entry.name_option) if entry.name_option else None
         configured = member if member and (member.kind, member.session) == (entry.kind, placement.session) else None
+        is_known = entry.invocation.dropped_flags != HIDDEN_FLAGS or (configured and configured.command)
+        if not (is_known or choices.keep_permissions):
+            return structs.replace(launch, outcome="skipped", note=_MAY_LOSE_GUARD)
         plan = launch_plans.resuming(plan, client, configured, entry, choices.keep_permissions)
         return self._open(plan, launch, choices.dry_run)
 
