@@ -256,3 +256,17 @@ def test_a_spinner_is_no_progress(version):
     printed = frame.replace("make build", "make build\n     and its output")
     first, second, third = (COPILOT.read_screen(text, "").still for text in (frame, later, printed))
     assert first == second != third
+
+
+@pytest.mark.parametrize(
+    ("words", "pasted"),
+    [
+        ("exit", "\\exit "),
+        ("Quit", "\\Quit "),
+        ("help", "\\help "),
+        ("exit print", "\\exit print "),
+        ("help me", "help me "),
+    ],
+)
+def test_a_word_that_is_a_command_is_sent_as_text(words, pasted):
+    assert COPILOT.answerer.prompt_steps(screen_of("1.0.22/basic-01"), words)[0].text == pasted

@@ -192,3 +192,32 @@ def test_another_program_of_that_name_is_no_agent(home, tmux):
     assert json.loads(done.stdout)["kind"] == "pi"
     listed = panewatch("status", "--json", "--tmux-socket", tmux.socket).stdout
     assert re.findall(r'"name": ?"(\w+)"', listed) == ["real"], listed
+
+
+@pytest.mark.parametrize("label", ["Skip these checks from now on", "No need to ask again"])
+def test_no_never_picks_an_option_that_only_begins_as_a_refusal(label):
+    text = screen("dialogs-01").replace("\n   No\n", f"\n   {label}\n   No\n")
+    assert keys(text, asking(text, DEPLOY), choice="no") == ["Down", "Down", "Enter"]
+    alone = screen("dialogs-01").replace("\n   No\n", f"\n   {label}\n")
+    assert PI.answerer.reply_forms(asking(alone, DEPLOY)) == ["yes", "option"]
+
+
+def test_a_byte_order_mark_does_not_hide_a_command():
+    assert PI.answerer.prompt_steps(screen("basic-05"), "\ufeff !ls")[0].text == "\\!ls "
+
+
+def test_a_share_in_an_extensions_status_is_no_shell_prompt():
+    assert PI.read_screen(screen("dialogs-01").rstrip() + "\n45% of the week used", "").reason == "permission"
+
+
+@pytest.mark.parametrize("said", ["Reload failed: bad.ts", "Usage: /import <path.jsonl>", "Failed to login to x: no"])
+def test_the_failure_of_the_persons_own_command_is_no_error(said):
+    text = screen("basic-09").replace("I use?\n", f"I use?\n\n Error: {said}\n")
+    assert said in text
+    assert PI.read_screen(text, "").state is State.IDLE
+
+
+def test_claude_code_is_not_taken_for_it_by_a_status_line():
+    drawn = [text for text in screens("claude").values() if "? for shortcuts" in text]
+    assert drawn
+    assert not any(PI.read_screen(text.replace("? for shortcuts", "12.5%/200k"), "").is_client for text in drawn)

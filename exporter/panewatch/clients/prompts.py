@@ -17,6 +17,7 @@ OTHER_DIALOG = "Its dialog is no longer the one that you were shown. Read it aga
 _LONGEST_UNFOLDED = 40  # characters that fit in the input box of a very small pane
 # A client takes an Enter that comes hard upon a paste for a line break within it.
 PAUSE_BEFORE_ENTER = 0.2
+_BYTE_ORDER_MARK = "\ufeff"  # JavaScript trims it like a blank, which would uncover a command's sign behind it
 _PASTE_NUMBER = re.compile(r"#\d+(?=\]?$)")  # tells a stand-in from an earlier one of the same size
 _ONLY_PATHS = re.compile(r"""(?i)(?:["']?(?:~|\.\.?)/\S++\s*+)++|(?:["']/|file:).*|\S+\.(?:png|jpe?g|gif|webp)["']?""")
 
@@ -66,7 +67,7 @@ class PromptAnswerer(ABC):
         return self.escapes.sub(r"\\", f"`{text}`" if _ONLY_PATHS.fullmatch(text) else text)
 
     def _typing(self, text: str, is_ready: Callable[[str], bool]) -> list[Step]:
-        literal = self._literal(text.strip())
+        literal = self._literal(text.replace(_BYTE_ORDER_MARK, "").strip())
         # The client drops the blanks at the end. One closes any list of suggestions, which would take the Enter. More
         # make it fold a text that might scroll in the box, where it could not be checked.
         is_short = len(literal) <= _LONGEST_UNFOLDED and "\n" not in literal

@@ -20,8 +20,8 @@ _NUMBER = re.compile(r"^\d+\. ")
 
 
 class CopilotAnswerer(NumberedAnswerer):
-    # A slash command, a shell command, help, a task for the cloud, and a file to attach.
-    escapes = re.compile(r"\A(?=[/!?&$])|(?<!\\)(?=@\S)")
+    # A slash command, a shell command, help, a task for the cloud, the words that are commands, and a file to attach.
+    escapes = re.compile(r"\A(?=[/!?&$]|(?i:exit|exit print|quit|help)\Z)|(?<!\\)(?=@\S)")
     # It folds a paste by its number of lines, so blanks would not help.
     folded_length = 0
 

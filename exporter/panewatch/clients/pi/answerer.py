@@ -46,7 +46,7 @@ class PiAnswerer(PromptAnswerer):
         is_known = bool(request.options) and not request.is_cut
         offered: dict[ReplyForm, bool] = {
             "yes": is_known and len(_fitting(request.options, Reply("yes"))) == 1,
-            "no": bool(request.options),
+            "no": bool(_fitting(request.options, Reply("no"))),
             "option": is_known,
         }
         return [form for form, is_offered in offered.items() if is_offered]
@@ -103,7 +103,7 @@ class PiAnswerer(PromptAnswerer):
 
 
 def _fitting(options: Sequence[Option], reply: Reply) -> list[int]:
-    """The indexes of the options that give this answer. Of several refusals, the first is the plain one."""
+    """The indexes of the options that give this answer. Of several refusals, any will do."""
     if reply.choice == "no":
         return [index for index, each in enumerate(options) if each.effect == "refuse"][:1]
     if reply.choice == "yes":

@@ -83,7 +83,8 @@ def _offers_yes_and_no(labels: Sequence[str], patterns: Patterns) -> bool:
 
 
 def _effect(label: str, patterns: Patterns) -> Literal["once", "widens", "refuse"]:
-    if patterns["option_refuse"].match(label):
+    """Only a plain label is taken at its word: "Skip these checks" begins as a refusal does."""
+    if patterns["option_no"].match(label):
         return "refuse"
     return "once" if patterns["option_once"].match(label) else "widens"
 

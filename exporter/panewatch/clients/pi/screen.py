@@ -28,7 +28,8 @@ def read_screen(lines: Sequence[str], title: str, rules: Rules) -> Screen:
     totals = _totals(layout.below, patterns)
     behind = _above_frame(layout, patterns, has_responses=not totals or 0 not in totals.output)
     screen = behind if is_input_box(layout, patterns) else _in_frame(layout, behind, patterns)
-    has_footer = any(map(patterns["footer"].search, layout.below))
+    # Another client's status line may give the same figures, but is indented.
+    has_footer = any(patterns["footer"].search(line) for line in layout.below if not line.startswith("  "))
     # Other clients begin their input box with a prompt sign.
     is_bare_box = is_input_box(layout, patterns) and not layout.frame[0].lstrip().startswith(_PROMPT_SIGNS)
     is_own_frame = is_bare_box or screen.rule in ("select", "input")
