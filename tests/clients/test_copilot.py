@@ -24,6 +24,7 @@ from panewatch.monitor.recording import judge_recording
 from panewatch.prices import PriceTable
 from panewatch.system.batch import Capture
 from tests.rig.common_scenarios import NEW_LINE, OLD_LINE
+from tests.support.exporter import panewatch
 from tests.support.recordings import RECORDINGS, cases, screens
 
 CLIENTS = load_clients()
@@ -270,3 +271,18 @@ def test_a_spinner_is_no_progress(version):
 )
 def test_a_word_that_is_a_command_is_sent_as_text(words, pasted):
     assert COPILOT.answerer.prompt_steps(screen_of("1.0.22/basic-01"), words)[0].text == pasted
+
+
+def test_history_counts_what_a_fork_copied_once(home):
+    """A fork's log is a copy whose first record names another conversation."""
+
+    def tokens_with(session_id):
+        first, *rest = lines_of("1.0.102/whole-01")
+        (folder := home / ".copilot/session-state" / session_id).mkdir(parents=True)
+        renamed = first.replace(COPILOT.log.read_header(folder, first).session_id.encode(), session_id.encode())
+        (folder / "events.jsonl").write_bytes(b"\n".join([renamed, *rest, b""]))
+        return json.loads(panewatch("report", "--json").stdout)["total"]["tokens"]
+
+    alone = tokens_with(UUID)
+    assert alone["output"] > 0
+    assert tokens_with(UUID.replace("5", "6")) == alone

@@ -305,3 +305,10 @@ def test_any_field_may_hold_anything(tmp_path_factory, data):
 def test_report_does_not_load_sqlite_for_a_client_that_is_not_there():
     script = "import sys; from panewatch.clients.opencode.log import LOG; [*LOG().list_all('/no/such', print)];"
     subprocess.run([sys.executable, "-c", f"{script} assert 'apsw' not in sys.modules"], check=True)
+
+
+def test_a_command_that_goes_on_with_blank_lines_may_be_cut():
+    for whole in map(shown, moments("leave to run a command")):
+        padded = whole.replace("  ┃  $ make deploy\n", "  ┃  $ make deploy\n" + "  ┃\n" * 6)
+        requests = (CLIENT.read_request(text, CLIENT.read_screen(text, ""), (), "") for text in (whole, padded))
+        assert [(each.command, each.is_cut) for each in requests] == [("make deploy", False), ("make deploy", True)]

@@ -16,7 +16,8 @@ def _pattern(source: str) -> re.Pattern[str]:
 _BILLING = _pattern(r"""
     credit.balance | insufficient.(?:quota|credits?|funds|balance) | payment.(?:required|method|failed)
     | billing.(?:error|hard.limit|not.active|account|issue|is.(?:disabled|not)|to.be.enabled)
-    | (?:out.of|no|requires).(?:more.|usage.|your.(?:included.)?ai.)?credits(?!.{0,40}resets) | credits.(?:are.)?(?:exhausted|depleted)
+    | (?:out.of|no|requires).(?:more.|usage.|your.(?:included.)?ai.)?credits(?!.{0,40}resets)
+    | credits.(?:are.)?(?:exhausted|depleted)
     | seat.type.does | usage.allocation.has.been.disabled | limit.is.set.to.\$0
     | spend(?:ing)?.(?:limit|cap)(?!.{0,40}resets) | past.due | (?:subscription|plan|trial).(?:has.)?(?:expired|ended)
     | quota.exceeded\..check.your.plan | budget.(?:has.been.)?exceeded""")

@@ -10,6 +10,7 @@ from panewatch.model import Option, Question
 
 ONCE, ALWAYS, REJECT = Option("Allow once", "once"), Option("Allow always", "widens"), Option("Reject", "refuse")
 _MOST_ROWS_BELOW = 2
+_PADDING_ROWS = 2
 _SEVERAL = " (select all that apply)"
 
 
@@ -21,6 +22,7 @@ class Dialog(NamedTuple):
     has_tabs: bool = False  # it has several questions, or one that takes several answers
     own_answer: str | None = None  # what is typed under the last option; None if it has no such option
     is_certain: bool = True  # it is plainly OpenCode's
+    has_gap: bool = False  # it has more blank rows together than its padding, and they may push the rest out of sight
 
 
 def read_dialog(layout: Layout, patterns: Patterns) -> Dialog | None:
@@ -41,7 +43,8 @@ def read_dialog(layout: Layout, patterns: Patterns) -> Dialog | None:
         if heading and patterns["asks_permission"].match(heading.string):
             start, is_asking = start + 1, True
         asked = rows[start:end] if buttons else [row for row in rows[start:] if not patterns["hints"].match(row)]
-        return Dialog("permission", asked, (ONCE, ALWAYS, REJECT) if is_asking else ())
+        has_gap = "\n" * (_PADDING_ROWS + 2) in "\n".join(layout.panel)
+        return Dialog("permission", asked, (ONCE, ALWAYS, REJECT) if is_asking else (), has_gap=has_gap)
     is_certain = bool(first_match(patterns["question"], rows))
     is_cut_short = not layout.footer and bool(layout.panel[-1]) and _lists_options(layout.panel)
     if is_certain or is_cut_short or first_match(patterns["question_tabs"], rows[:1]):

@@ -29,7 +29,7 @@ def read_request(dialog: Dialog, pending: Sequence[ToolCall], patterns: Patterns
     length = next((index for index, row in enumerate(dialog.rows) if index and not _goes_on(row)), len(dialog.rows))
     heading, body = " ".join(row.strip() for row in dialog.rows[:length]), dialog.rows[length:]
     if patterns["command_heading"].match(heading):
-        return _command(request, body, pending)
+        return _command(request, body, dialog.has_gap, pending)
     if found := patterns["edit_heading"].match(heading):
         return _edit(request, found["path"], body, pending)
     if found := patterns["tool_heading"].match(heading):
@@ -55,9 +55,9 @@ def _only(calls: Sequence[ToolCall]) -> ToolCall | None:
     return calls[0] if len(calls) == 1 else replace(calls[0], id="")
 
 
-def _command(request: Request, body: Sequence[str], pending: Sequence[ToolCall]) -> Request:
+def _command(request: Request, body: Sequence[str], has_gap: bool, pending: Sequence[ToolCall]) -> Request:
     drawn = "\n".join(body).removeprefix("$ ")
-    shown, may_be_cut = squeezed(drawn), len(body) > _SURELY_WHOLE_ROWS
+    shown, may_be_cut = squeezed(drawn), has_gap or len(body) > _SURELY_WHOLE_ROWS
     commands = [call for call in pending if shown and call.action is Action.COMMAND]
     same = [call for call in commands if squeezed(call.target) == shown]
     longer = [call for call in commands if call not in same and squeezed(call.target).startswith(shown)]
