@@ -115,11 +115,6 @@ def test_it_is_resumed_and_started_by_name(person):
         rig.agents[-1].expect(shown)
 
 
-def test_one_that_is_killed_has_crashed_and_is_not_resumed_unasked_without_its_flags(person):
+def test_it_has_crashed_if_it_is_killed_at_a_dialog(person):
     person.kill_at_dialog()
-
-    def outcome(*flags):
-        return launched(person.exporter, "resume", "--all", "--dry-run", *flags).get("shop", {}).get("outcome")
-
-    assert until(outcome, "the crash to be on record") == "skipped"
-    assert outcome("--keep-permissions") == "dry_run"
+    assert person.detail()["needDetail"]["kind"] == "crashed"

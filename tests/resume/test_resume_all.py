@@ -257,3 +257,22 @@ def test_flags_that_do_not_go_together_are_refused(machine, flags):
     machine.exporter.log.touch()
     done = machine.exporter.run("resume", *flags)
     assert done.returncode == 2 and "AGENT" in done.stderr
+
+
+def test_one_that_hid_its_flags_is_not_brought_back_unasked(machine, home):
+    """The stand-in overwrites its command line as Pi does, before the exporter has seen it."""
+    (script := home / "pi-coding-agent/dist/cli.js").parent.mkdir(parents=True)
+    script.write_text("#!/usr/bin/env node\nprocess.title = 'pi'; console.log('ready'); setInterval(() => {}, 1000)")
+    script.chmod(0o755)
+    (home / "bin/pi").symlink_to(script)
+    command = f"exec env PATH={home}/bin:{os.environ['PATH']} pi -e gate.ts"
+    machine.tmux("new-session", "-d", "-s", "shop", "-c", home, command)
+    until(lambda: "ready" in machine.tmux("capture-pane", "-p", "-t", "shop"), "the client")
+    machine.exporter.start().until(lambda scrape: "shop" in scrape.states)
+    machine.kill_server()
+    (skipped,) = until(lambda: machine.resume("--all"), "its loss to be on record")
+    assert (skipped["outcome"], "--keep-permissions" in skipped["note"]) == ("skipped", True)
+    machine.exporter.crash_and_restart()
+    assert machine.resume("--all") == [skipped]
+    (planned,) = machine.resume("--all", "--dry-run", "--keep-permissions")
+    assert (planned["outcome"], "without any flags that it had" in planned["note"]) == ("dry_run", True)
