@@ -1,5 +1,6 @@
 """The exporter's updating of the index, and today's cost."""
 
+import asyncio
 import contextlib
 import json
 import os
@@ -15,6 +16,9 @@ from pathlib import Path
 import psutil
 import pytest
 
+from panewatch.config.load import load_settings
+from panewatch.errors import UserError
+from panewatch.server.history import child
 from tests.faults.test_hanging_mount import enter, hanging  # noqa: F401
 from tests.history.background import COST, configure, hurried, indexing_exporter, spend, token_of, workers_of
 from tests.support.doctor import has
@@ -181,6 +185,23 @@ def test_an_update_begins_at_the_usual_priority_and_a_long_one_goes_on_at_the_lo
         worker.stdin.write(pickle.dumps(None))
         worker.stdin.flush()
         assert [*map(int, worker.stderr.read().split())] == [os.nice(0), 19]
+
+
+def test_a_worker_that_is_slow_to_end_is_waited_for_and_one_that_never_ends_is_named(home, monkeypatch):
+    settings = load_settings({}, os.environ)
+
+    async def update_after(seconds):
+        updating = child.IndexChild()
+        last = updating._process = await asyncio.create_subprocess_exec("sleep", seconds, stdin=subprocess.PIPE)
+        try:
+            return await updating.update(settings, lambda progress: None)
+        finally:
+            await child._end(last)
+
+    assert asyncio.run(update_after("0.3")).problem_count == 0
+    monkeypatch.setattr(child, "_LATE_EXIT_SECONDS", 0.1)
+    with pytest.raises(UserError, match="hangs and cannot be ended"):
+        asyncio.run(update_after("600"))
 
 
 def test_a_worker_that_is_killed_is_a_failure_and_the_next_counts_everything(home):

@@ -50,7 +50,7 @@ class Watch:
         def check():
             return (agent := self.step().find(name)) and condition(agent) and agent
 
-        return until(check, lambda: f"{name} among {self.hub.snapshot.agents}", 20)
+        return until(check, lambda: f"{name} among {self.hub.snapshot.agents}")
 
     def until_state(self, name, state, reason=None):
         return self.until(name, lambda agent: (agent.state, agent.reason) == (state, reason))
@@ -59,7 +59,7 @@ class Watch:
         def shown():
             return sorted(agent.name for agent in self.step().agents.values())
 
-        until(lambda: shown() == sorted(names), lambda: f"{names}, not {shown()}", 20)
+        until(lambda: shown() == sorted(names), lambda: f"{names}, not {shown()}")
         return self.hub.snapshot
 
     def stays(self, name, condition, seconds):

@@ -66,6 +66,13 @@ class Supervised(Exporter):
             row for row in rows if all(value in (None, row[key]) for key, value in wanted.items()) and why in row["why"]
         ]
 
+    def keys_sent(self, agent):
+        """A key that was withheld at the last moment, as when tmux is slow, never reached the pane."""
+        keys = []
+        for row in self.audited(agent, "key"):
+            keys = keys[:-1] if row["action"] == "withheld" else [*keys, row["action"]]
+        return keys
+
     def until_audited(self, agent, kind, action, why="", count=1):
         def seen():
             rows = "\n".join(" ".join(map(str, row.values())) for row in self.audited(agent))

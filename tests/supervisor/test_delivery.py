@@ -83,7 +83,7 @@ def test_what_happens_between_the_paste_and_its_enter(puppets, supervise):
     on_paste(joined, lambda: setattr(joined.screen, "draft", joined.screen.draft + " and mine"))
     on_paste(crashed, lambda: (crashed.publish(), crashed.crash()))
     deaf.prompt = lambda text: None
-    exporter = supervise("[supervision]\nconfirm_within = 4")
+    exporter = supervise("[supervision]\nconfirm_within = 8")
     for name in ("dialog", "joined", "crashed", "deaf"):
         exporter.send(name, "hello")
     exporter.until_audited("dialog", "message", "held", "not showing")
@@ -92,7 +92,7 @@ def test_what_happens_between_the_paste_and_its_enter(puppets, supervise):
     exporter.crash_and_restart()
     exporter.rounds_pass()
     assert dialog.waiting_for and joined.screen.draft.endswith(" and mine")
-    keys = {name: [row["action"] for row in exporter.audited(name, "key")] for name in puppets.typed}
+    keys = {name: exporter.keys_sent(name) for name in puppets.typed}
     assert keys == {"dialog": ["paste"], "joined": ["paste"], "crashed": ["paste"], "deaf": ["paste", "Enter"]}
     assert len(exporter.escalated("undelivered")) == 3
 

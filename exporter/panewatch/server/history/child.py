@@ -23,6 +23,8 @@ WORKER = "panewatch.server.history.worker"
 # It is generous, since a busy machine leaves little for a process of the lowest priority.
 STALL_SECONDS = 600.0
 _EXIT_SECONDS = 1.0
+# Even to die, a process of the lowest priority must wait its turn.
+_LATE_EXIT_SECONDS = 30.0
 _LONGEST_LINE_BYTES = 1 << 21
 _DECODER: msgspec.json.Decoder[WorkerMessage] = msgspec.json.Decoder(WorkerMessage)
 
@@ -37,7 +39,7 @@ class IndexChild:
     async def update(self, settings: Settings, on_progress: Callable[[Progressed], None]) -> Finished:
         """Raises UserError. Cancelling it kills the process, which loses only what was not yet saved."""
         # No signal ends a process that waits for some mounts, and each further one would hang beside it.
-        if self._process and self._process.returncode is None:
+        if self._process and not await _has_ended(self._process, _LATE_EXIT_SECONDS):
             raise UserError(f"The last indexing process, {self._process.pid}, hangs and cannot be ended.")
         process = self._process = await _start()
         try:
@@ -105,6 +107,11 @@ async def _end(process: Process) -> None:
         with contextlib.suppress(ProcessLookupError):
             os.kill(process.pid, signal.SIGKILL)
     process.stdin.close()
+    await _has_ended(process, _EXIT_SECONDS)
+
+
+async def _has_ended(process: Process, within: float) -> bool:
     with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(_EXIT_SECONDS):
+        async with asyncio.timeout(within):
             await process.wait()
+    return process.returncode is not None
