@@ -165,7 +165,7 @@ def test_with_no_exporter_it_looks_for_itself_and_leaves_nothing(tmux, home):
         states = [(each["name"], each["state"], each["reason"]) for each in records]
         assert states == [("asking", "waiting", "permission"), ("resting", "idle", None)]
         assert records[0]["indicators"]["filesRead"] == 1
-        assert "No exporter is running" in panewatch("status", *flags).stdout
+        assert "No exporter answers" in panewatch("status", *flags).stdout
     assert not (home / ".local").exists()
 
 

@@ -43,4 +43,4 @@ def test_an_answer_to_one_dialog_never_lands_on_its_queued_twin(home):
 
         assert exporter.answer(next_need(first, second), choice="no") == (200, "answered")
         until(lambda: runs() == 2, "the two commands that were allowed")
-        assert len(exporter.audited("lead", "key")) == 2
+        assert len(exporter.keys_sent("lead")) == 2

@@ -61,5 +61,5 @@ def test_lines_that_agents_write_are_approved_and_a_denied_push_never_is(team): 
         until(lambda: "Do you want to" in builder.screen())
         builder.keys("Escape")
         exporter.until_state("builder", "idle", "interrupted")
-    assert [row["action"] for row in exporter.audited("builder", "key")] == ["1", "1", "1", "Escape"]
+    assert exporter.keys_sent("builder") == ["1", "1", "1", "Escape"]
     assert not (rig.project / ".git/hooks/a.txt").exists()

@@ -183,7 +183,7 @@ def test_dialogs_are_answered_only_by_rule(team):
     assert exporter.until_audited("builder", "dialog", "ask", count=2)[1]["subject"].endswith("src/link/x.txt")
     exporter.rounds_pass(3)
     dismiss()
-    assert [row["action"] for row in exporter.audited("builder", "key")] == ["1", "1", "Escape"]
+    assert exporter.keys_sent("builder") == ["1", "1", "Escape"]
     assert not (rig.work / "outside/x.txt").exists() and not team.has_run_a_command
 
 

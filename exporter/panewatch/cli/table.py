@@ -71,7 +71,10 @@ def _report(present: Present, width: int, most_rows: int) -> Group:
     )
     if present.is_single_look:
         parts.append(
-            Text("No exporter is running. Start `panewatch up` to also see stalls, crashes and waiting times.", "dim")
+            Text(
+                "No exporter answers. Start `panewatch up`, or give --url, to also see stalls, crashes and waits.",
+                "dim",
+            )
         )
     return Group(*parts)
 
