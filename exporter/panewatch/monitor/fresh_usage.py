@@ -67,6 +67,9 @@ class FreshUsage:
             self._unsaved, self._due = set(), 0.0
         for agent, conversation, fresh in self._noted:
             self._add(conversation.kind, repository_of(agent) or conversation.repository, fresh, now.clock)
+        # Many agents add to the same few series.
+        for key in self._unsaved if self._noted else ():
+            self._note(key)
         self._noted = []
         if now.clock >= self._due:
             self._show(now.clock)
@@ -87,7 +90,6 @@ class FreshUsage:
             for measure, amount in {**tokens, **cost}.items():
                 series = self._series.setdefault(key := (*labels, measure), _Series(rises_at=clock + AT_ZERO_SECONDS))
                 series.amount, series.used_at = series.amount + amount, clock
-                self._note(key)
                 self._unsaved.add(key)
         self._due = 0.0
 
