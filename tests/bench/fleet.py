@@ -12,7 +12,9 @@ import time
 from pathlib import Path
 
 import libtmux
+import psutil
 
+from panewatch.server.history.updater import INTERVAL_SECONDS
 from tests.bench import latency
 from tests.bench.features import measured_exporter
 from tests.bench.table import Figure
@@ -31,6 +33,7 @@ from tests.bench.world import (
     until_caught_up,
     whole_turn,
 )
+from tests.support.report import until_indexed
 
 PARTS = ("cpu", "idle", "latency", "scrape", "memory", "typing", "line")
 TARGETS = {
@@ -59,7 +62,8 @@ def fleet(size, parts, seconds, is_plain):
             with measured_exporter(puppets, is_plain) as exporter:
                 until_caught_up(exporter, size)
                 say(f"{size} agents: measuring")
-                observed = watched_load(exporter, tmux, seconds) if "cpu" in parts else None
+                first_index = index_update_seconds(exporter)
+                observed = load_with_index(exporter, tmux, seconds) if "cpu" in parts else None
                 with scraped(exporter):
                     if "latency" in parts:
                         figures += latency_figures(*latency.measure(exporter, quiet, seconds / 3), targets)
@@ -87,6 +91,7 @@ def fleet(size, parts, seconds, is_plain):
                 usual = statistics.mean([before, server_load(tmux, seconds / 4)])
                 load.rest()
                 figures = cpu_figures(*observed, usual, baseline_sweep(tmux, seconds / 10), targets) + figures
+                figures.append(Figure("CPU for the first index, once", first_index, "{:.2f} s"))
     return figures
 
 
@@ -131,6 +136,26 @@ def watched_load(exporter, tmux, seconds):
     return [amount / elapsed for amount in (*used, of_polling(text, "runs_total") - sweeps)]
 
 
+def load_with_index(exporter, tmux, seconds):
+    """As `watched_load`, and then the cores that the index uses. It must have been updated just before.
+
+    Updates are minutes apart, so one that fell into these seconds would count ten times over, and else not at all.
+    """
+    began = time.monotonic()
+    watched = watched_load(exporter, tmux, seconds)
+    elapsed = time.monotonic() - began
+    with_news, with_next_to_none = index_update_seconds(exporter), index_update_seconds(exporter)
+    return *watched, with_next_to_none / INTERVAL_SECONDS + max(0, with_news - with_next_to_none) / elapsed
+
+
+def index_update_seconds(exporter):
+    """Has the index updated now, and returns the CPU of the process that did it."""
+    process = psutil.Process(exporter.process.pid)
+    before = sum(process.cpu_times()[2:4])
+    until_indexed(exporter)
+    return sum(process.cpu_times()[2:4]) - before
+
+
 def baseline_sweep(tmux, seconds):
     """CPU seconds to list the panes and capture each with libtmux. The fleet is still, which favours the baseline."""
     server, pid, sweeps = libtmux.Server(socket_path=tmux.socket), tmux.pid, 0
@@ -160,11 +185,12 @@ def scraped(exporter):
         thread.join()
 
 
-def cpu_figures(own, server, sweeps, usual, baseline, targets):
-    total = own + max(0, server - usual)
+def cpu_figures(own, server, sweeps, index, usual, baseline, targets):
+    total = own + index + max(0, server - usual)
     return [
         Figure("CPU, of a core", 100 * total, "{:.1f}%", targets.get("cpu")),
         Figure("… the exporter and its children", 100 * own, "{:.1f}%"),
+        Figure("… the updates of the index", 100 * index, "{:.2f}%"),
         Figure("… the tmux server, watched", 100 * server, "{:.1f}%"),
         Figure("… less the server, unobserved", 100 * usual, "{:.1f}%"),
         Figure("Sweeps a second", sweeps, "{:.2f}"),
