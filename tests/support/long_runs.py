@@ -1,6 +1,7 @@
 """The ways by which an agent's text is read, and long runs of one thing to give them."""
 
 import json
+from functools import cache
 from pathlib import Path
 
 from panewatch.clients.claude.prompt import typing_steps
@@ -18,6 +19,7 @@ from panewatch.text.checkboxes import has_checkbox
 from panewatch.text.commands import is_test_command
 from panewatch.text.deliveries import is_delivery
 from tests.support.claude_records import answer, prompt, used
+from tests.support.recordings import screens
 
 CLIENTS = load_clients()
 MARKS = "\u0301\u0316"  # Unicode sorts these two the other way round.
@@ -59,7 +61,15 @@ def reply(kind, text):
     """The steps that type it at an empty prompt."""
     if kind == "claude":
         return typing_steps(text, 40)
-    return CLIENTS[kind].answerer.prompt_steps(_CAPTURES[kind]["empty"], text)
+    return CLIENTS[kind].answerer.prompt_steps(_empty_prompt(kind), text)
+
+
+@cache
+def _empty_prompt(kind):
+    if kind in _CAPTURES:
+        return _CAPTURES[kind]["empty"]
+    read_box = CLIENTS[kind].answerer.box
+    return next(screen for screen in screens(kind).values() if (box := read_box(screen)) and not box.text)
 
 
 def confirmation(text):
