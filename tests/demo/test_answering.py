@@ -2,7 +2,9 @@
 
 import json
 
+from panewatch.demo.agents import AGENTS
 from panewatch.demo.fleet import Fleet
+from panewatch.demo.script_runner import REPLY
 from tests.faults.checks import no_traceback
 from tests.support.exporter import Exporter, panewatch
 from tests.support.waiting import until
@@ -52,4 +54,9 @@ def test_each_kind_of_need_is_there_at_once_and_can_be_answered(home):
         run("answer", "auth-refresh", "A fortnight", "On a new password,On reuse")
         assert 'last?":"A fortnight"' in transcript.read_text()
         assert 'revoked?":"On a new password, On reuse"' in transcript.read_text()
+        for spec in (each for each in AGENTS if each.task):
+            until(lambda name=spec.name: kinds().get(name) == "review", f"{spec.name} to finish", 120)
+            assert json.loads(run("show", spec.name, "--json"))["title"] == spec.title
+            assert run("answer", spec.name, "Are you real?").startswith(f"Answered {spec.name}")
+            until(lambda name=spec.name: REPLY in run("show", name), f"{spec.name} to reply", 60)
     no_traceback(exporter)

@@ -20,6 +20,13 @@ from tests.support.exporter import Exporter
 from tests.support.tmux import Tmux
 from tests.support.waiting import until
 
+# The agents that do one task again and again: each one's kind, and its state while its command runs.
+LOOPING = {
+    "sitemap": ("copilot", "testing"),
+    "coupon-tests": ("opencode", "testing"),
+    "backup-alarm": ("pi", "working"),
+}
+
 
 def processes_of(socket):
     server = psutil.Process(Tmux(socket).pid)
@@ -41,14 +48,20 @@ def running(processes):
 
 
 def test_a_real_exporter_sees_every_state_and_every_kind_of_figure(home, caplog):
-    seen = set()
+    seen, states = set(), {name: set() for name in LOOPING}
 
     def has_shown_all(scrape):
         seen.update(scrape.states.values())
-        return {state for state, _ in seen} == set(State) and {("stuck", "unfinished"), ("stuck", "looping")} <= seen
+        for name in LOOPING.keys() & scrape.states.keys():
+            states[name].add(scrape.states[name][0])
+        return (
+            {state for state, _ in seen} == set(State)
+            and {("stuck", "unfinished"), ("stuck", "looping")} <= seen
+            and all({busy, "complete"} <= states[name] for name, (_, busy) in LOOPING.items())
+        )
 
     with Fleet() as fleet, Exporter(home / "exporter", None, None, *fleet.flags) as exporter:
-        scrape = exporter.until(has_shown_all, timeout=120)
+        scrape = exporter.until(has_shown_all, timeout=180)
     # That one crashes early, which an exporter that is slow to start may miss.
     assert {*scrape.states, "import-profiler"} == {spec.name for spec in AGENTS}
     assert {("waiting", "permission"), ("waiting", "question"), ("error", "rate_limit")} <= seen
@@ -66,6 +79,12 @@ def test_a_real_exporter_sees_every_state_and_every_kind_of_figure(home, caplog)
     assert [each.labels["kind"] for each in scrape.select("panewatch_agent_info", agent=limited)] == ["codex"]
     full = [each.labels["kind"] for each in scrape.select("panewatch_usage_limit_ratio") if each.value == 1]
     assert full == ["codex"]
+    for name, (kind, _) in LOOPING.items():
+        assert [each.labels["kind"] for each in scrape.select("panewatch_agent_info", agent=name)] == [kind]
+        assert states[name].isdisjoint({"waiting", "stuck", "error", "exited"}), name
+        assert all(scrape.value("panewatch_agent_tokens_total", agent=name, token_type=each) for each in TOKEN_TYPES)
+        for counter in ("cost_dollars", "files_read", "files_written"):
+            assert scrape.value(f"panewatch_agent_{counter}_total", agent=name) > 0, (name, counter)
     assert scrape.value("panewatch_transcript_malformed_lines_total") == 0
     assert not caplog.records
 

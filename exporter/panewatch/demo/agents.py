@@ -4,7 +4,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from panewatch.demo.job import Job, Script
+from panewatch.demo.looping_agent import Task
 from panewatch.demo.scripts import data_pipeline, docs_site, infra, mobile_app, shop_api, storefront
+from panewatch.demo.scripts.other_clients import BACKUP_ALARM, COUPON_TESTS, SITEMAP
 
 # Short, so that a stuck agent is soon seen.
 STUCK_AFTER = 15.0
@@ -19,7 +21,8 @@ class AgentSpec(NamedTuple):
     repository: str
     branch: str
     model: str
-    script: Callable[[Job], Script] | None  # None for the Codex agent, which stays at its usage limit
+    script: Callable[[Job], Script] | None = None  # for an agent of Claude Code
+    task: Task | None = None  # for one of another client. Codex's has neither, and stays at its usage limit.
 
 
 def _in(repository: str, *agents: tuple[Callable[[Job], Script], str, str, str]) -> list[AgentSpec]:
@@ -53,7 +56,7 @@ AGENTS = (
         (data_pipeline.search_index, "Move search to the new index", "feat/search-v2", _OPUS),
         (data_pipeline.import_profiler, "Profile the nightly import", "perf/import", _SONNET),
     ),
-    AgentSpec("invoice-backfill", "Backfill last year's invoices", "data-pipeline", "feat/backfill", "gpt-5.5", None),
+    AgentSpec("invoice-backfill", "Backfill last year's invoices", "data-pipeline", "feat/backfill", "gpt-5.5"),
     *_in("infra", (infra.infra_rollout, "Roll the new schema out to staging", "release/staging", _SONNET)),
     *_in(
         "docs-site",
@@ -65,6 +68,9 @@ AGENTS = (
         (mobile_app.push_alerts, "Send push notifications", "feat/push", _SONNET),
         (mobile_app.offline_mode, "Make the settings screen work offline", "fix/offline-settings", _SONNET),
     ),
+    AgentSpec("sitemap", "Generate a sitemap", "storefront", "feat/sitemap", "claude-sonnet-4.6", task=SITEMAP),
+    AgentSpec("coupon-tests", "Test the coupon rules", "shop-api", "test/coupons", _SONNET, task=COUPON_TESTS),
+    AgentSpec("backup-alarm", "Alert on a missed backup", "infra", "feat/backup-alarm", _SONNET, task=BACKUP_ALARM),
 )
 # The second machine, and its agents.
 HOST_NAME = "build"

@@ -3,17 +3,14 @@
 It is the one agent on that subscription, so the others can go on working while its meter stands at 100%.
 """
 
-import json
-import textwrap
 import time
 import uuid
 from collections import Counter
 from typing import Any
 
-from panewatch.demo.keyboard import KeyReader, edited_draft
+from panewatch.demo.console import Console, wrapped
 from panewatch.demo.machine import Machine, Pane, Placement
-from panewatch.demo.transcript import Record, new_id, timestamp
-from panewatch.printable import printable
+from panewatch.demo.transcript import Record, append_records, new_id, timestamp
 
 _VERSION, _CONTEXT_WINDOW = "0.177.3", 258_400
 _PLACEHOLDER = "Ask Codex to do anything"
@@ -38,17 +35,16 @@ class LimitedCodexAgent:
     """It has done some work when the demo opens, and answers every later prompt with its limit."""
 
     def __init__(self, machine: Machine, placement: Placement, pane: Pane, title: str, model: str, branch: str) -> None:
-        self.pane, self._cwd, self._title, self._model = pane, machine.shortened(placement.cwd), title, model
-        self._keys, self._draft, self._output = KeyReader(pane.terminal), "", list[str]()
+        self._cwd, self._title, self._model = machine.shortened(placement.cwd), title, model
+        self._console = Console(pane.terminal, f"{title} | {placement.cwd.name}")
+        self._console.print("", f"  >_ OpenAI Codex (v{_VERSION})", f"     {self._cwd}")
         self._tokens: Counter[str] = Counter()
         self._began_at = self._resets_at = time.time()
         session_id = str(uuid.uuid4())
         name = time.strftime(f"%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S-{session_id}.jsonl")
-        self._log = machine.codex_dir / "sessions" / name
+        self._log = machine.client_dir("codex") / "sessions" / name
         self._log.parent.mkdir(parents=True, exist_ok=True)
         self._unwritten: list[Record] = []
-        pane.terminal.take_over()
-        pane.terminal.write(f"\x1b]2;{title} | {placement.cwd.name}\x1b\\")
         place = {"cwd": str(placement.cwd), "git": {"branch": branch}}
         self._record("session_meta", id=session_id, timestamp=timestamp(time.time()), cli_version=_VERSION, **place)
         self._record("turn_context", cwd=str(placement.cwd), model=model)
@@ -56,21 +52,22 @@ class LimitedCodexAgent:
         for number, command in enumerate(_COMMANDS, 1):
             self._complete("CommandExecution", command=["/bin/sh", "-c", command], status="completed", exit_code=0)
             self._count_tokens(context=12_000 + 5300 * number)
-        self._output += ["", f"    ▸ {len(_COMMANDS)} tool calls"]
+        self._console.print("", f"    ▸ {len(_COMMANDS)} tool calls")
         said = [{"type": "output_text", "text": _REMARK}]
         self._record("response_item", type="message", role="assistant", content=said, phase="commentary")
         self._show("• ", _REMARK)
         self._hit_limit()
 
     def step(self, now: float) -> None:
-        for key, is_pasted in self._keys.read():
-            if key == "\r" and not is_pasted and self._draft.strip():
-                self._prompt(self._draft)
-                self._draft = ""
-                self._hit_limit()
-            else:
-                self._draft = edited_draft(self._draft, key)
-        self.pane.terminal.show(self._rows(*self.pane.terminal.size()))
+        for text in self._console.prompts():
+            self._prompt(text)
+            self._hit_limit()
+        draft, rule = self._console.draft, "─" * self._console.width
+        first, *others = (draft or _PLACEHOLDER).split("\n")
+        box = [rule, f"› {first}", *(f"  {row}" for row in others), rule]
+        footer = [f"  {self._model} default · {self._cwd} · {self._title}", "  ← for agents · ? for shortcuts"]
+        # The placeholder is dim, which is what tells it from a draft.
+        self._console.draw([], [*box, *footer], dim="" if draft else _PLACEHOLDER)
 
     def _prompt(self, text: str) -> None:
         self._record("event_msg", type="task_started", model_context_window=_CONTEXT_WINDOW)
@@ -95,8 +92,7 @@ class LimitedCodexAgent:
         error = {"message": message, "codex_error_info": "usage_limit_exceeded"}
         self._record("event_msg", type="task_complete", last_agent_message=None, error=error)
         self._show("■ ", message)
-        with self._log.open("a", encoding="utf-8") as log:
-            log.writelines(json.dumps(each, separators=(",", ":")) + "\n" for each in self._unwritten)
+        append_records(self._log, self._unwritten)
         self._unwritten.clear()
 
     def _complete(self, kind: str, **fields: Any) -> None:
@@ -106,15 +102,4 @@ class LimitedCodexAgent:
         self._unwritten.append({"timestamp": timestamp(time.time()), "type": kind, "payload": payload})
 
     def _show(self, bullet: str, text: str) -> None:
-        self._output = [*self._output, "", *textwrap.wrap(bullet + text, 116, subsequent_indent="  ")][-60:]
-
-    def _rows(self, width: int, height: int) -> list[str]:
-        above = ["", f"  >_ OpenAI Codex (v{_VERSION})", f"     {self._cwd}", *self._output]
-        typed = self._draft.split("\n") if self._draft else [_PLACEHOLDER]
-        below = ["─" * width, f"› {typed[0]}", *(f"  {row}" for row in typed[1:]), "─" * width]
-        below += [f"  {self._model} default · {self._cwd} · {self._title}", "  ← for agents · ? for shortcuts"]
-        room = max(1, height - len(below))
-        rows = [*above[-room:], *[""] * (room - len(above)), *below][-height:]
-        # The placeholder is dim, which is what tells it from a draft.
-        rows = [printable(row)[:width] for row in rows]
-        return rows if self._draft else [row.replace(_PLACEHOLDER, f"\x1b[2m{_PLACEHOLDER}\x1b[0m") for row in rows]
+        self._console.print("", *wrapped(text, bullet, "  "))

@@ -22,9 +22,13 @@ from panewatch.demo.agent import SimulatedAgent
 from panewatch.demo.agents import AGENTS, HOST_AGENTS, HOST_NAME, STUCK_AFTER, AgentSpec
 from panewatch.demo.checkout import check_out
 from panewatch.demo.codex import LimitedCodexAgent
+from panewatch.demo.copilot import CopilotAgent
+from panewatch.demo.looping_agent import LoopingAgent, Setting
 from panewatch.demo.machine import Machine, Placement
 from panewatch.demo.notice import FOLDER_PREFIX, post_notice, scratch_root
+from panewatch.demo.opencode import OpenCodeAgent
 from panewatch.demo.past_weeks import write_past_weeks
+from panewatch.demo.pi import PiAgent
 from panewatch.demo.script_runner import ScriptRunner
 from panewatch.demo.second_host import running_exporter
 from panewatch.demo.status_line import StatusLine
@@ -34,6 +38,7 @@ from panewatch.server.web.tokens import admin_token
 
 log = logging.getLogger(__name__)
 _FRAME_SECONDS = 0.25
+_LOOPING_AGENTS: dict[str, type[LoopingAgent]] = {"copilot": CopilotAgent, "opencode": OpenCodeAgent, "pi": PiAgent}
 # Moves one agent on, given the monotonic time.
 _Step = Callable[[float], None]
 # It waits for its input to close, which happens however this process ends, even by `kill -9`.
@@ -138,12 +143,14 @@ class Fleet:
         processes = iter(machine.launch([pane for spec, _, pane in placed if spec.script]))
         steps: dict[str, _Step] = {}
         for spec, placement, pane in placed:
+            random = Random(f"{self._seed} {spec.name}")
             if spec.script:
                 agent = self.agents[spec.name] = SimulatedAgent(machine, placement, pane, next(processes), spec.model)
                 agent.topic = spec.title
-                steps[spec.name] = ScriptRunner(
-                    agent, spec.script, spec.branch, Random(f"{self._seed} {spec.name}")
-                ).step
+                steps[spec.name] = ScriptRunner(agent, spec.script, spec.branch, random).step
+            elif spec.task:
+                setting = Setting(machine, pane, placement.cwd, spec.branch, spec.title, spec.model)
+                steps[spec.name] = _LOOPING_AGENTS[spec.task.kind](setting, spec.task, random).step
             else:
                 machine.launch([pane], "codex")
                 steps[spec.name] = LimitedCodexAgent(machine, placement, pane, spec.title, spec.model, spec.branch).step

@@ -18,7 +18,7 @@ from panewatch.demo.terminal import Terminal
 from panewatch.errors import UserError
 
 _DEADLINE = 60
-_PROGRAMS = ("claude", "codex")
+_PROGRAMS = ("claude", "codex", "copilot", "opencode", "pi")
 # tmux takes about 16 KB of arguments at a time.
 _PANES_PER_CALL = 10
 # Opening a pipe that has no writer sleeps for ever, with no child process.
@@ -44,7 +44,6 @@ class Machine:
 
     def __init__(self, socket: str, folder: Path, claude_dir: Path, program: str = "tmux") -> None:
         self.socket, self.folder, self.claude_dir, self._program = socket, folder, claude_dir, program
-        self.codex_dir = claude_dir.with_name("codex")
         self.clock: Callable[[], float] = time.time  # what the agents stamp their records with
         self._sleeper = folder / "sleeper"
         (claude_dir / "sessions").mkdir(parents=True, exist_ok=True)
@@ -79,7 +78,8 @@ class Machine:
     def open(self, placements: Sequence[Placement], size: tuple[int, int] = (120, 40)) -> list[Pane]:
         """A pane with a shell for each placement."""
         sessions = set(self.tmux(["list-sessions", "-F", "#{session_name}"], check=False).splitlines())
-        folders = [f"SIMULATION={self.folder}", f"CLAUDE_CONFIG_DIR={self.claude_dir}", f"CODEX_HOME={self.codex_dir}"]
+        folders = [f"SIMULATION={self.folder}", f"CLAUDE_CONFIG_DIR={self.claude_dir}"]
+        folders.append(f"CODEX_HOME={self.client_dir('codex')}")
         shell = ["env", "PS1=$ ", "HISTFILE=", *folders, "/bin/sh", "-i"]
         report = ["-dP", "-F", "#{pane_id} #{pane_tty} #{session_name}:#{window_id}.#{pane_id}"]
         commands = []
@@ -96,11 +96,14 @@ class Machine:
         reports = [line.split(" ", 2) for line in self._in_batches(commands).split("\n")[:-1]]
         return [Pane(pane, address, Terminal(device)) for pane, device, address in reports]
 
-    def launch(self, panes: Sequence[Pane], program: str = "claude") -> list[psutil.Process]:
+    def launch(self, panes: Sequence[Pane], program: str = "claude", *flags: str) -> list[psutil.Process]:
         """Starts a client from each pane's shell."""
-        line = f'"$SIMULATION/{program}" "$SIMULATION/sleeper"'
+        line = " ".join([f'"$SIMULATION/{program}"', *flags, '"$SIMULATION/sleeper"'])
         self._in_batches([["send-keys", "-t", pane.id, "C-u", line, "Enter"] for pane in panes])
         return [self._client_of(pane) for pane in panes]
+
+    def client_dir(self, kind: str) -> Path:
+        return self.claude_dir.with_name(kind)
 
     def shortened(self, path: Path) -> str:
         """The path as a client shows it, with `~` for the home folder."""

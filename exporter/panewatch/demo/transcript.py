@@ -23,6 +23,11 @@ def timestamp(at: float) -> str:
     return datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
+def append_records(log: Path, records: list[Record]) -> None:
+    with log.open("a", encoding="utf-8") as file:
+        file.write("".join(json.dumps(each, separators=(",", ":")) + "\n" for each in records))
+
+
 def reset_hour(at: float) -> str:
     """The hour of `at`, as a limit's message gives it."""
     hour = datetime.fromtimestamp(at, UTC).hour
