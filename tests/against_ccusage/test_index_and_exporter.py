@@ -10,8 +10,8 @@ from panewatch.model import TOKEN_TYPES
 from tests.faults.checks import FAST, after_runs, no_traceback, one_turn
 from tests.support.claude_records import answer, as_lines, prompt, used
 from tests.support.past_conversations import PastConversations
-from tests.support.puppet import Puppets
 from tests.support.report import counts_in, report_command, run, total_of, until_indexed
+from tests.support.simulation import Simulation
 
 # A new series of usage would otherwise stay at 0 for longer than a test lasts, whatever had been added to it.
 _WITH_USAGE_AT_ONCE = """
@@ -24,9 +24,9 @@ main()
 
 
 @pytest.fixture
-def puppets(tmux, home):
-    with Puppets(tmux, home) as puppets:
-        yield puppets
+def simulation(tmux, home):
+    with Simulation(tmux, home) as simulation:
+        yield simulation
 
 
 def work(agent):
@@ -70,12 +70,12 @@ def live_counts(scrape, **labels):
 
 
 @pytest.mark.parametrize("first", ["index", "exporter"])
-def test_they_agree_through_subagents_a_resume_and_a_fork(puppets, first):
-    agent, forked = puppets.start_many(["api", "fork"])
-    exporter = puppets.exporter(*FAST)
+def test_they_agree_through_subagents_a_resume_and_a_fork(simulation, first):
+    agent, forked = simulation.start_many(["api", "fork"])
+    exporter = simulation.exporter(*FAST)
 
     def report():
-        done = run(report_command(puppets.claude_dir, exporter.state_dir, "--by", "conversation"))
+        done = run(report_command(simulation.claude_dir, exporter.state_dir, "--by", "conversation"))
         return total_of(done), {row["key"]: row for row in json.loads(done.stdout)["rows"]}
 
     def both_read(*agents):
@@ -103,8 +103,8 @@ def test_they_agree_through_subagents_a_resume_and_a_fork(puppets, first):
     no_traceback(exporter)
 
 
-def test_indexing_is_no_fresh_usage(puppets):
-    agent = puppets.start("api")
+def test_indexing_is_no_fresh_usage(simulation):
+    agent = simulation.start("api")
 
     def usage(scrape):
         return {kind: scrape.value("panewatch_usage_tokens_total", token_type=kind) for kind in TOKEN_TYPES}
@@ -114,13 +114,13 @@ def test_indexing_is_no_fresh_usage(puppets):
         cost = scrape.value("panewatch_agent_cost_dollars_total")
         assert scrape.value("panewatch_usage_cost_dollars_total") == pytest.approx(cost)
 
-    with puppets.exporter(*FAST, command=[sys.executable, "-c", _WITH_USAGE_AT_ONCE]) as exporter:
+    with simulation.exporter(*FAST, command=[sys.executable, "-c", _WITH_USAGE_AT_ONCE]) as exporter:
         one_turn(agent)
         until_usage_is_the_agents()
-        past = PastConversations(puppets.claude_dir).grow_to(1e6, scale=0.2)
+        past = PastConversations(simulation.claude_dir).grow_to(1e6, scale=0.2)
         until_indexed(exporter)
         past.grow_to(2e6, scale=0.2)
-        indexed = total_of(run(report_command(puppets.claude_dir, exporter.state_dir)))
+        indexed = total_of(run(report_command(simulation.claude_dir, exporter.state_dir)))
         assert indexed["tokens"] == {kind: past.totals[kind] + agent.counts[kind] for kind in TOKEN_TYPES}
         after_runs(exporter)
         until_usage_is_the_agents()

@@ -8,7 +8,7 @@ from unittest.mock import ANY
 from panewatch.model import Place
 from tests.alerts.parts import ALERTS, RULE_FILES, Alertmanager, Terminal, json_lines, stored
 from tests.support.prometheus import Prometheus
-from tests.support.puppet import Puppets
+from tests.support.simulation import Simulation
 from tests.support.waiting import until
 
 
@@ -32,8 +32,8 @@ def test_a_blocked_pane_pages_once_through_a_restart_and_resolves_when_it_moves_
     def heard(name):
         return [each for each in json_lines(log) if each["labels"]["alertname"] == name]
 
-    with Puppets(tmux, home) as puppets, puppets.exporter("--alert-command", f"cat >> {log}") as exporter:
-        builder = puppets.start("builder")
+    with Simulation(tmux, home) as simulation, simulation.exporter("--alert-command", f"cat >> {log}") as exporter:
+        builder = simulation.start("builder")
         tmux.session("elsewhere")
         with (
             Terminal(tmux, "elsewhere") as terminal,

@@ -12,7 +12,7 @@ import pytest
 from tests.alerts.parts import ALERTS, json_lines
 from tests.deploy.support import Up
 from tests.support.exporter import answers
-from tests.support.puppet import Puppets
+from tests.support.simulation import Simulation
 from tests.support.waiting import free_port, until
 
 # It is longer than Prometheus takes to find Alertmanager.
@@ -88,9 +88,9 @@ def up(home):
 
 
 @pytest.fixture
-def puppets(home, tmux):
-    with Puppets(tmux, home) as puppets:
-        yield puppets
+def simulation(home, tmux):
+    with Simulation(tmux, home) as simulation:
+        yield simulation
 
 
 def ask(agent, command):
@@ -102,9 +102,9 @@ def answer(agent):
     agent.result()
 
 
-def test_each_dialog_that_stands_gets_one_page_and_no_other_does(up, puppets):
-    up.socket, up.claude_dir = puppets.tmux.socket, puppets.claude_dir
-    agents = twice, answered, still_open, brisk = puppets.start_many(["twice", "answered", "still-open", "brisk"])
+def test_each_dialog_that_stands_gets_one_page_and_no_other_does(up, simulation):
+    up.socket, up.claude_dir = simulation.tmux.socket, simulation.claude_dir
+    agents = twice, answered, still_open, brisk = simulation.start_many(["twice", "answered", "still-open", "brisk"])
     for agent in agents:
         agent.prompt()
     for agent in (twice, answered, still_open):
@@ -155,12 +155,12 @@ def test_each_dialog_that_stands_gets_one_page_and_no_other_does(up, puppets):
     assert not brief & {alert["labels"]["since"] for alert in up.heard(agent="brisk")}
 
 
-def test_a_host_that_is_no_longer_scraped_is_not_down(up, puppets):
-    far_agent = puppets.start("far-agent")
+def test_a_host_that_is_no_longer_scraped_is_not_down(up, simulation):
+    far_agent = simulation.start("far-agent")
     far_agent.prompt()
     ask(far_agent, "make deploy")
     was_down, stays_down = (f"--scrape={name}=127.0.0.1:{free_port()}" for name in ("was-down", "stays-down"))
-    with puppets.exporter() as far:
+    with simulation.exporter() as far:
         # As at the near end of a tunnel, the address that is scraped is not the one that the far host knows.
         up.start(f"--scrape=far.away=localhost:{far.port}", was_down, stays_down, host_name="old-name")
         [page] = up.pages(1, agent="far-agent")

@@ -19,7 +19,7 @@ from tests.alerts.test_end_to_end import quick_rules
 from tests.notifications.listener import Listener, ask_permission
 from tests.support.exporter import PANEWATCH, Exporter, fetch
 from tests.support.prometheus import Prometheus
-from tests.support.puppet import Puppets
+from tests.support.simulation import Simulation
 from tests.support.tmux import Tmux
 from tests.support.waiting import until
 
@@ -55,9 +55,9 @@ def stack(home, tmux):
     for file in rules:
         file.write_text(re.sub(r"time\(\) - 40\b", "time() - 12", file.read_text()))
     with (
-        Puppets(tmux, home) as puppets,
+        Simulation(tmux, home) as simulation,
         contextlib.closing(Tmux(home / "other.sock")) as other_tmux,
-        host(home / "own", tmux, puppets.claude_dir, SLACK, "--notify-after", 10, "--public-url", PAGE) as own,
+        host(home / "own", tmux, simulation.claude_dir, SLACK, "--notify-after", 10, "--public-url", PAGE) as own,
         host(home / "other", other_tmux, home / "no-agents", PAGERDUTY) as other,
     ):
         addresses = [each.alertmanager.url.removeprefix("http://") for each in (own, other)]
@@ -69,7 +69,7 @@ def stack(home, tmux):
         }
         own.headers = {"Authorization": f"Bearer {token}"}
         with Prometheus(home / "prometheus", rule_files=rules, config=config) as prometheus:
-            yield puppets, own, other, prometheus
+            yield simulation, own, other, prometheus
 
 
 def named(message):
@@ -77,9 +77,9 @@ def named(message):
 
 
 def test_thirty_crashes_are_one_notification_and_a_later_crash_is_another(stack):
-    puppets, own, other, prometheus = stack
+    simulation, own, other, prometheus = stack
     names = [f"agent-{number:02}" for number in range(31)]
-    agents = puppets.start_many(names)
+    agents = simulation.start_many(names)
     for agent in agents:
         agent.prompt()
     own.exporter.until(lambda scrape: [state for state, _ in scrape.states.values()] == ["thinking"] * 31)
@@ -114,8 +114,8 @@ def test_thirty_crashes_are_one_notification_and_a_later_crash_is_another(stack)
 
 
 def test_each_need_is_told_once_in_local_time_and_the_end_of_a_notice_is_not(stack):
-    puppets, own, other, _ = stack
-    builder, asker, finisher, limited = puppets.start_many(["builder", "asker", "finisher", "limited"])
+    simulation, own, other, _ = stack
+    builder, asker, finisher, limited = simulation.start_many(["builder", "asker", "finisher", "limited"])
 
     def slack(text):
         return [each for body in own.service for each in body["attachments"] if text in each["title"]]

@@ -9,22 +9,22 @@ import time
 from tests.bench import latency
 from tests.bench.features import measured_exporter
 from tests.bench.table import Figure
-from tests.bench.world import MB, cpu_seconds, memory, private_puppets, say, until_caught_up, whole_turn
-from tests.support.puppet import scraped_counts, true_counts
+from tests.bench.world import MB, cpu_seconds, memory, private_simulation, say, until_caught_up, whole_turn
+from tests.support.simulation import scraped_counts, true_counts
 
 
 def catch_up(megabytes, is_plain):
-    with private_puppets() as puppets:
-        if shutil.disk_usage(puppets.folder).free < 4 * megabytes * MB:
-            sys.exit(f"{puppets.folder} has too little room for a {megabytes} MB transcript. Set TMPDIR.")
+    with private_simulation() as simulation:
+        if shutil.disk_usage(simulation.folder).free < 4 * megabytes * MB:
+            sys.exit(f"{simulation.folder} has too little room for a {megabytes} MB transcript. Set TMPDIR.")
         say(f"writing a {megabytes} MB transcript")
-        veteran, *others = puppets.start_many(["veteran", *(f"other-{number}" for number in range(9))])
+        veteran, *others = simulation.start_many(["veteran", *(f"other-{number}" for number in range(9))])
         dice, path = random.Random(4), veteran.transcript.path
         while not path.exists() or path.stat().st_size < megabytes * MB:
             whole_turn(veteran, dice)
         veteran.quit()
         written = path.stat().st_size
-        with measured_exporter(puppets, is_plain) as exporter:
+        with measured_exporter(simulation, is_plain) as exporter:
             until_caught_up(exporter, len(others))
             pid = exporter.process.pid
             (resting, _), before = memory(pid), cpu_seconds(pid)

@@ -12,7 +12,7 @@ import sys
 import time
 
 from tests.bench.table import Figure
-from tests.bench.world import MB, memory, private_puppets, say, scrape, whole_turn
+from tests.bench.world import MB, memory, private_simulation, say, scrape, whole_turn
 from tests.support.waiting import until
 
 _WAVE, _CHECKPOINTS, _PROJECTS = 250, 5, 20
@@ -30,12 +30,12 @@ def churn(total, haste):
     columns, dice, between = {}, random.Random(7), max(1, total // _CHECKPOINTS)
     wave_size, came = min(_WAVE, between), 0
     command = [sys.executable, "-c", _HASTY.format(haste=haste)]
-    with private_puppets() as puppets, puppets.exporter(command=command) as exporter:
-        puppets.tmux.session("keeps-the-server")
+    with private_simulation() as simulation, simulation.exporter(command=command) as exporter:
+        simulation.tmux.session("keeps-the-server")
         began = time.monotonic()
         while came < total:
             names = [f"agent-{number}" for number in range(came, min(total, came + wave_size))]
-            wave = puppets.start_many(names, "wave", puppets.folder / f"project-{dice.randrange(_PROJECTS)}")
+            wave = simulation.start_many(names, "wave", simulation.folder / f"project-{dice.randrange(_PROJECTS)}")
             for agent in wave:
                 whole_turn(agent, dice, calls=3, bulk=0)
             until(lambda names=names: are_counted(exporter, names), "a wave of agents to be counted", 300)
@@ -46,8 +46,8 @@ def churn(total, haste):
             for agent in wave:
                 agent.quit()
                 agent.pane.terminal.close()
-            puppets.tmux("kill-session", "-t", "wave")
-            puppets.agents.clear()
+            simulation.tmux("kill-session", "-t", "wave")
+            simulation.agents.clear()
     return columns
 
 

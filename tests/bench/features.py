@@ -8,7 +8,7 @@ import random
 import aiohttp
 
 from panewatch.server.web.tokens import admin_token
-from tests.bench.world import Load, private_puppets, until_caught_up, whole_turn
+from tests.bench.world import Load, private_simulation, until_caught_up, whole_turn
 from tests.notifications.listener import Listener
 from tests.support.exporter import fetch
 from tests.support.waiting import until
@@ -17,17 +17,17 @@ HOST = "far"
 HOST_AGENTS = 10
 
 
-def measured_exporter(puppets, is_plain, *plain_flags):
+def measured_exporter(simulation, is_plain, *plain_flags):
     """Returns a context manager that runs the exporter. A plain one has only `plain_flags`, for comparison."""
-    return puppets.exporter(*plain_flags) if is_plain else _with_everything_on(puppets)
+    return simulation.exporter(*plain_flags) if is_plain else _with_everything_on(simulation)
 
 
 @contextlib.contextmanager
-def _with_everything_on(puppets):
+def _with_everything_on(simulation):
     """Starts an exporter with a channel, answering, a followed host and a signed-in reader. The index is on anyway."""
     with _other_host() as host, Listener() as channel:
         flags = ("--notify", channel.json_url, "--supervisor", "manual", "--host", f"{HOST}={host.url}")
-        exporter = puppets.exporter(*flags)
+        exporter = simulation.exporter(*flags)
         token_file = exporter.state_dir / "host-tokens" / HOST
         token_file.parent.mkdir(mode=0o700, parents=True)
         token_file.write_text(admin_token(host.state_dir))
@@ -53,11 +53,11 @@ def _host_status(exporter):
 @contextlib.contextmanager
 def _other_host():
     """A second exporter, whose agents are in a tmux server of their own. One of them is busy."""
-    with private_puppets() as puppets:
-        agents = puppets.start_many([f"remote-{number}" for number in range(HOST_AGENTS)])
+    with private_simulation() as simulation:
+        agents = simulation.start_many([f"remote-{number}" for number in range(HOST_AGENTS)])
         for agent in agents:
             whole_turn(agent, random.Random(agent.name), calls=3)
-        with Load(agents[:1]) as load, puppets.exporter() as exporter:
+        with Load(agents[:1]) as load, simulation.exporter() as exporter:
             load.start()
             until_caught_up(exporter, HOST_AGENTS)
             yield exporter

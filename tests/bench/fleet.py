@@ -27,7 +27,7 @@ from tests.bench.world import (
     helpers,
     memory,
     of_polling,
-    private_puppets,
+    private_simulation,
     say,
     scrape,
     until_caught_up,
@@ -47,9 +47,9 @@ def fleet(size, parts, seconds, is_plain):
     targets, figures = TARGETS.get(size, {}), []
     if size < min(TARGETS):
         seconds /= 2  # It has no target, and the whole run is to take under ten minutes.
-    with private_puppets() as puppets:
+    with private_simulation() as simulation:
         say(f"{size} agents: starting")
-        tmux, agents = puppets.tmux, puppets.start_many([f"agent-{number}" for number in range(size)])
+        tmux, agents = simulation.tmux, simulation.start_many([f"agent-{number}" for number in range(size)])
         for agent in agents:
             whole_turn(agent, random.Random(agent.name), calls=3)
         busy = agents[::10]
@@ -59,7 +59,7 @@ def fleet(size, parts, seconds, is_plain):
             time.sleep(1)
             before = server_load(tmux, seconds / 4) if "cpu" in parts else None
             unobserved = echo_delays(tmux, seconds / 3) if "typing" in parts else None
-            with measured_exporter(puppets, is_plain) as exporter:
+            with measured_exporter(simulation, is_plain) as exporter:
                 until_caught_up(exporter, size)
                 say(f"{size} agents: measuring")
                 first_index = index_update_seconds(exporter)

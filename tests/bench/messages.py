@@ -1,13 +1,13 @@
 """What becomes of messages between agents while the exporter is killed at random."""
 
 from tests.bench.table import Figure
-from tests.bench.world import private_puppets
+from tests.bench.world import private_simulation
 from tests.supervisor.kills import write_and_kill
 
 
 def messages(count, seed):
-    with private_puppets() as puppets:
-        outcome = write_and_kill(puppets, count, seed)
+    with private_simulation() as simulation:
+        outcome = write_and_kill(simulation, count, seed)
     figures = [
         Figure("Kills", outcome.kills, "{:,}"),
         Figure("Written while no exporter ran", outcome.written_while_down, "{:,}"),

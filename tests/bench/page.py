@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from tests.bench.features import bearer, measured_exporter
 from tests.bench.table import Figure
-from tests.bench.world import Load, private_puppets, say, until_caught_up, whole_turn
+from tests.bench.world import Load, private_simulation, say, until_caught_up, whole_turn
 from tests.support.exporter import fetch
 from tests.web.browser import BROWSERS, launched
 
@@ -41,16 +41,16 @@ _FILTERING = """async (texts) => {
 
 
 def page(size, seconds, is_plain):
-    with private_puppets() as puppets:
+    with private_simulation() as simulation:
         say(f"The page at {size} agents: starting")
-        agents = puppets.start_many([f"agent-{number}" for number in range(size)])
+        agents = simulation.start_many([f"agent-{number}" for number in range(size)])
         for number, agent in enumerate(agents):
             if number % 10 == 1:
                 agent.prompt()
                 agent.call("Bash", f"make deploy PART={number}", ask=True)
             elif number % 10 == 2:
                 whole_turn(agent, random.Random(agent.name), calls=3)
-        with Load(agents[::10]) as load, measured_exporter(puppets, is_plain, "--supervisor", "manual") as exporter:
+        with Load(agents[::10]) as load, measured_exporter(simulation, is_plain, "--supervisor", "manual") as exporter:
             load.start()
             until_caught_up(exporter, size)
             return {f"{size:,} agents in {name}": figures(name, exporter, seconds) for name in BROWSERS}

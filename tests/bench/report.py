@@ -14,7 +14,7 @@ from typing import NamedTuple
 from tests.against_ccusage.layout import find_sessions, lay_out
 from tests.bench import latency
 from tests.bench.table import Figure
-from tests.bench.world import MB, private_puppets, say, until_caught_up
+from tests.bench.world import MB, private_simulation, say, until_caught_up
 from tests.support.ccusage import daily_command, environment
 from tests.support.exporter import PANEWATCH
 from tests.support.past_conversations import PastConversations
@@ -129,15 +129,15 @@ def _megabytes_in(folder):
 def _live_delays(history):
     """The same agents are timed with the exporter at rest, and while it makes its first index. The two take turns."""
     delays = {"At rest": [], "While indexing": []}
-    with private_puppets() as puppets:
-        agents = puppets.start_many([f"agent-{number}" for number in range(_AGENTS)])
+    with private_simulation() as simulation:
+        agents = simulation.start_many([f"agent-{number}" for number in range(_AGENTS)])
         for agent in agents:
             agent.prompt()
             agent.answer()
         for project in (history / "projects").iterdir():
-            (puppets.claude_dir / "projects" / project.name).symlink_to(project)
-        (config := puppets.folder / "config.toml").write_text("[history]\nbackground = false\n")
-        with puppets.exporter("--config", config) as exporter:
+            (simulation.claude_dir / "projects" / project.name).symlink_to(project)
+        (config := simulation.folder / "config.toml").write_text("[history]\nbackground = false\n")
+        with simulation.exporter("--config", config) as exporter:
             until_caught_up(exporter, len(agents))
             for _ in range(_RUNS):
                 for file in exporter.state_dir.glob("history.db*"):

@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 
 from panewatch.demo.transcript import filler
-from tests.support.puppet import Puppets
+from tests.support.simulation import Simulation
 from tests.support.tmux import Tmux
 from tests.support.waiting import until
 
@@ -30,13 +30,13 @@ def say(news):
 
 
 @contextlib.contextmanager
-def private_puppets():
+def private_simulation():
     with (
         tempfile.TemporaryDirectory(prefix="pw") as folder,
         contextlib.closing(Tmux(Path(folder) / "tmux.sock")) as tmux,
-        Puppets(tmux, folder) as puppets,
+        Simulation(tmux, folder) as simulation,
     ):
-        yield puppets
+        yield simulation
 
 
 def turn(agent, dice, calls=10, bulk=PROMPT_BYTES):

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.support.exporter import PANEWATCH
-from tests.support.puppet import Puppets
+from tests.support.simulation import Simulation
 from tests.support.terminal import Terminal
 from tests.support.waiting import free_port, until
 from tests.web.served import agent, serving
@@ -75,8 +75,8 @@ def test_a_bad_setting_or_a_hung_exporter_leaves_it_silent(served):
 
 
 def test_with_no_exporter_it_looks_for_itself(tmux, home):
-    with Puppets(tmux, home) as puppets:
-        puppets.start("api").question()
+    with Simulation(tmux, home) as simulation:
+        simulation.start("api").question()
         line = f"dismiss --url 127.0.0.1:{free_port()} "
-        places = {"PANEWATCH_TMUX_SOCKET": tmux.socket, "PANEWATCH_CLAUDE_DIR": str(puppets.claude_dir)}
+        places = {"PANEWATCH_TMUX_SOCKET": tmux.socket, "PANEWATCH_CLAUDE_DIR": str(simulation.claude_dir)}
         assert offered(line, **places) == ["plain,api"]

@@ -18,7 +18,7 @@ from tests.alerts.parts import ALERTS, Alertmanager, Terminal
 from tests.support.doctor import has
 from tests.support.exporter import panewatch
 from tests.support.prometheus import Prometheus
-from tests.support.puppet import Puppets
+from tests.support.simulation import Simulation
 from tests.support.waiting import free_port, until
 from tests.web.served import agent, serving
 
@@ -55,11 +55,11 @@ def script(path, text):
 
 def test_a_sound_set_up(doctor, tmux, home, programs):
     script(programs / "prometheus", "exit 1")
-    with Puppets(tmux, home) as puppets:
-        asking = puppets.start("asking")
+    with Simulation(tmux, home) as simulation:
+        asking = simulation.start("asking")
         asking.prompt()
         asking.call("Bash", "echo SECRET", ask=True)
-        flags = ("--tmux-socket", tmux.socket, "--claude-dir", puppets.claude_dir)
+        flags = ("--tmux-socket", tmux.socket, "--claude-dir", simulation.claude_dir)
         report, unreached = doctor(*flags, "--notify", "ntfy://127.0.0.1:1/SECRET?mode=private"), doctor(*flags)
     assert has(unreached, "warn", "You would not be told of a need.*notify = ") and "All is well" not in unreached
     assert has(report, "ok", "You are told through ntfy")
@@ -77,9 +77,9 @@ def test_a_sound_set_up(doctor, tmux, home, programs):
 
 
 def test_agents_whose_evidence_is_missing(doctor, tmux, home):
-    with Puppets(tmux, home) as puppets:
-        puppets.start("blank", ready=False)
-        puppets.start("busy").prompt()
+    with Simulation(tmux, home) as simulation:
+        simulation.start("blank", ready=False)
+        simulation.start("busy").prompt()
         report = doctor("--tmux-socket", tmux.socket, "--claude-dir", home / "wrong")
     assert has(report, "warn", "claude: there is no .*wrong.*--claude-dir")
     assert has(report, "note", r"These clients have no folder: codex \(.*, gemini \(.*client_dirs")
@@ -98,12 +98,12 @@ def test_a_client_that_is_read_from_its_screen_alone_needs_no_transcript(doctor,
 
 
 def test_a_model_with_no_price_is_named_once_and_the_remedy_works(doctor, tmux, home):
-    with Puppets(tmux, home) as puppets:
-        house = puppets.start("house", model="house-1.5")
+    with Simulation(tmux, home) as simulation:
+        house = simulation.start("house", model="house-1.5")
         house.prompt()
         house.answer("Done.")
-        flags = ("--tmux-socket", tmux.socket, "--claude-dir", puppets.claude_dir)
-        with puppets.exporter() as exporter:
+        flags = ("--tmux-socket", tmux.socket, "--claude-dir", simulation.claude_dir)
+        with simulation.exporter() as exporter:
             scrape = exporter.until(lambda scrape: scrape.value("panewatch_agent_tokens_total", token_type="output"))
             counted = scrape.value("panewatch_unpriced_tokens_total", model="house-1.5")
             assert counted == scrape.value("panewatch_agent_tokens_total")
@@ -168,7 +168,7 @@ def test_how_you_are_reached_is_asked_of_the_running_exporter(doctor, tmux, home
     tmux.session("main")
     (home / "bell.toml").write_text('[notifications]\nterminal = true\nkinds = ["plan"]\nquiet_hours = "22:00-07:00"')
     flags = ("--config", home / "bell.toml", "--supervisor", "manual", "--notify-after", 7)
-    with Puppets(tmux, home).exporter(*flags) as exporter:
+    with Simulation(tmux, home).exporter(*flags) as exporter:
         detached = doctor("--url", exporter.url, "--notify", "json://127.0.0.1:1")
         with Terminal(tmux, "main"):
             report = doctor("--url", exporter.url)
@@ -202,7 +202,7 @@ def test_the_stack(doctor, home):
 
 def test_a_prometheus_that_scrapes_the_exporter(doctor, tmux, home):
     with (
-        Puppets(tmux, home).exporter() as exporter,
+        Simulation(tmux, home).exporter() as exporter,
         Prometheus(
             home / "prometheus", {exporter.url: {}, f"127.0.0.1:{free_port()}": {"instance": "gone"}}
         ) as prometheus,
@@ -242,7 +242,7 @@ def test_the_path_through_servers_of_your_own(doctor, tmux, home):
         (home / "rules.yml").write_text(json.dumps({"groups": [{"name": "panewatch", "rules": rules}]}))
 
     write_rules("up > 1")
-    with Puppets(tmux, home).exporter() as exporter:
+    with Simulation(tmux, home).exporter() as exporter:
         config = (ALERTS / "alertmanager.yml").read_text().replace("http://127.0.0.1:3848", exporter.url)
         config = config.replace("webhook-token", str(exporter.state_dir / "webhook-token"))
         with (

@@ -4,7 +4,7 @@ import pytest
 
 from panewatch.model import NOWHERE, Place
 from tests.support.exporter import PANEWATCH, panewatch
-from tests.support.puppet import Puppets
+from tests.support.simulation import Simulation
 from tests.support.terminal import Terminal, attached
 from tests.support.tmux import Tmux
 from tests.support.waiting import free_port, until
@@ -132,12 +132,19 @@ def test_it_stays_put_when_there_is_nowhere_to_go(served, tmux, person):
 
 
 def test_it_needs_no_exporter(tmux, person, home):
-    with Puppets(tmux, home) as puppets:
-        puppets.start("resting")
-        asking = puppets.start("asking")
+    with Simulation(tmux, home) as simulation:
+        simulation.start("resting")
+        asking = simulation.start("asking")
         asking.prompt()
         asking.question()
-        flags = ["--url", f"127.0.0.1:{free_port()}", "--tmux-socket", tmux.socket, "--claude-dir", puppets.claude_dir]
+        flags = [
+            "--url",
+            f"127.0.0.1:{free_port()}",
+            "--tmux-socket",
+            tmux.socket,
+            "--claude-dir",
+            simulation.claude_dir,
+        ]
         assert panewatch("jump", *flags).stdout == "asking: waiting (question)\n"
         assert shown(tmux, person) == tmux("display-message", "-p", "-t", "=asking:", "#{pane_id}")
 

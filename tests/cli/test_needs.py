@@ -7,21 +7,21 @@ import pytest
 
 from tests.faults.checks import FAST, after_runs, no_traceback, paused
 from tests.support.exporter import fetch, panewatch
-from tests.support.puppet import Puppets
+from tests.support.simulation import Simulation
 from tests.support.terminal import attached
 
 SINCE = "panewatch_agent_need_since_timestamp_seconds"
 
 
 @pytest.fixture
-def puppets(tmux, home):
-    with Puppets(tmux, home) as puppets:
-        yield puppets
+def simulation(tmux, home):
+    with Simulation(tmux, home) as simulation:
+        yield simulation
 
 
 @pytest.fixture
-def exporter(puppets):
-    with puppets.exporter(*FAST) as exporter:
+def exporter(simulation):
+    with simulation.exporter(*FAST) as exporter:
         yield exporter
     no_traceback(exporter)
 
@@ -38,8 +38,8 @@ def needs(exporter):
     return json.loads(run(exporter, "needs", "--json").stdout)
 
 
-def test_every_reader_gives_the_same_need(puppets, exporter):
-    api, docs, done = puppets.start_many(["api", "docs", "done"])
+def test_every_reader_gives_the_same_need(simulation, exporter):
+    api, docs, done = simulation.start_many(["api", "docs", "done"])
     docs.prompt("Tidy the secret pages")
     docs.answer("Should I keep the secret page?")
     done.prompt()
@@ -66,14 +66,14 @@ def test_every_reader_gives_the_same_need(puppets, exporter):
     assert exporter.json("/api/agents/docs", token(exporter))["title"] == "Tidy the secret pages"
 
 
-def test_a_dialog_has_its_own_age_after_another_and_after_downtime(puppets, exporter):
+def test_a_dialog_has_its_own_age_after_another_and_after_downtime(simulation, exporter):
     def next_dialog():
         agent.approve()
         agent.result()
         agent.call("Bash", "make", ask=True)
         return json.loads(agent.session_file.path.read_text())["statusUpdatedAt"] / 1000
 
-    agent = puppets.start("api")
+    agent = simulation.start("api")
     agent.call("Bash", "make", ask=True)
     exporter.until_state("api", "waiting", "permission")
     with paused(exporter):
@@ -90,8 +90,8 @@ def test_a_dialog_has_its_own_age_after_another_and_after_downtime(puppets, expo
     assert record["need"]["id"] != before[0]["id"]
 
 
-def test_a_crash_is_a_need_until_a_person_goes_to_its_pane(puppets, exporter, tmux, home):
-    agent = puppets.start("api")
+def test_a_crash_is_a_need_until_a_person_goes_to_its_pane(simulation, exporter, tmux, home):
+    agent = simulation.start("api")
     exporter.until_state("api", "idle")
     agent.crash()
     exporter.until(lambda scrape: scrape.value(SINCE, kind="crashed"))
@@ -102,8 +102,8 @@ def test_a_crash_is_a_need_until_a_person_goes_to_its_pane(puppets, exporter, tm
 
 
 @pytest.mark.parametrize("is_down", [False, True])
-def test_a_servers_death_is_one_need_until_it_is_dismissed(puppets, exporter, tmux, is_down):
-    *working, resting = puppets.start_many(["a", "b", "c", "resting"])
+def test_a_servers_death_is_one_need_until_it_is_dismissed(simulation, exporter, tmux, is_down):
+    *working, resting = simulation.start_many(["a", "b", "c", "resting"])
     for agent in working:
         agent.prompt()
     exporter.until(lambda scrape: [state for state, _ in scrape.states.values()] == [*["thinking"] * 3, "idle"])
@@ -132,16 +132,16 @@ def test_a_servers_death_is_one_need_until_it_is_dismissed(puppets, exporter, tm
     assert (again.returncode, "neither an open need nor an agent" in again.stderr) == (1, True)
 
 
-def test_the_old_form_of_a_name_still_finds_an_agent(puppets, exporter, home):
-    puppets.start("0", home / "shop").question()
+def test_the_old_form_of_a_name_still_finds_an_agent(simulation, exporter, home):
+    simulation.start("0", home / "shop").question()
     exporter.until_state("shop", "waiting", "question")
     assert exporter.json("/api/agents/0")["name"] == "shop"
     assert run(exporter, "explain", "0").stdout.startswith("shop: waiting (question)")
     assert run(exporter, "dismiss", "0").stdout == "Dismissed: shop (question).\n"
 
 
-def test_with_no_exporter_it_looks_for_itself(puppets, tmux):
-    puppets.start("api").question("Postgres or \x1b[31mSQLite?")
-    flags = ["--url", "127.0.0.1:1", "--tmux-socket", tmux.socket, "--claude-dir", puppets.claude_dir]
+def test_with_no_exporter_it_looks_for_itself(simulation, tmux):
+    simulation.start("api").question("Postgres or \x1b[31mSQLite?")
+    flags = ["--url", "127.0.0.1:1", "--tmux-socket", tmux.socket, "--claude-dir", simulation.claude_dir]
     printed = panewatch("needs", *flags).stdout
     assert ("api: question, for " in printed, "SQLite?" in printed, "\x1b" in printed) == (True, True, False)

@@ -10,21 +10,21 @@ import pytest
 from panewatch.model import Option, Question
 from tests.faults.checks import FAST, no_traceback
 from tests.support.exporter import PANEWATCH, panewatch
-from tests.support.puppet import Puppets
+from tests.support.simulation import Simulation
 from tests.support.waiting import free_port, until
 
 HOSTILE = "\x1b]0;pwned\x07\x1b[2J\x9b\u202e"
 
 
 @pytest.fixture
-def puppets(tmux, home):
-    with Puppets(tmux, home) as puppets:
-        yield puppets
+def simulation(tmux, home):
+    with Simulation(tmux, home) as simulation:
+        yield simulation
 
 
-def alone(puppets):
+def alone(simulation):
     """The flags for a command that finds no exporter."""
-    places = ["--tmux-socket", puppets.tmux.socket, "--claude-dir", str(puppets.claude_dir)]
+    places = ["--tmux-socket", simulation.tmux.socket, "--claude-dir", str(simulation.claude_dir)]
     return ["--url", f"127.0.0.1:{free_port()}", *places]
 
 
@@ -46,8 +46,8 @@ def waiting(*words):
             process.kill()
 
 
-def test_needs_and_show_say_what_is_asked_with_an_exporter_or_without(puppets):
-    staging, edit, extras, docs = puppets.start_many(["staging", "edit", "extras", "docs"])
+def test_needs_and_show_say_what_is_asked_with_an_exporter_or_without(simulation):
+    staging, edit, extras, docs = simulation.start_many(["staging", "edit", "extras", "docs"])
     staging.prompt("Reset the test database")
     staging.call("Bash", "make db-reset ENV=staging", ask=True, description="Start afresh")
     edit.call("Edit", "tax.py", ask=True, old_string="round(x)", new_string="ceil(x)")
@@ -72,8 +72,8 @@ def test_needs_and_show_say_what_is_asked_with_an_exporter_or_without(puppets):
         assert (detail["title"], detail["needDetail"]["options"][0]) == ("Reset the test database", "Yes")
         return listed
 
-    assert "panewatch answer" not in check(alone(puppets))
-    with puppets.exporter(*FAST) as exporter:
+    assert "panewatch answer" not in check(alone(simulation))
+    with simulation.exporter(*FAST) as exporter:
         exporter.until(lambda scrape: len(scrape.select("panewatch_agent_need_since_timestamp_seconds")) == 4)
         need = exporter.json("/api/agents/staging")["need"]["id"]
         assert f"panewatch answer {need} yes | no" in check(through(exporter))
@@ -82,10 +82,10 @@ def test_needs_and_show_say_what_is_asked_with_an_exporter_or_without(puppets):
     no_traceback(exporter)
 
 
-def test_wait_outlasts_a_restart_and_a_rename(puppets, tmux):
-    worker = puppets.start("worker")
+def test_wait_outlasts_a_restart_and_a_rename(simulation, tmux):
+    worker = simulation.start("worker")
     worker.prompt()
-    with puppets.exporter(*FAST) as exporter:
+    with simulation.exporter(*FAST) as exporter:
         exporter.until_state("worker", "thinking")
         busy = panewatch("wait", "worker", "--timeout", "0", *through(exporter))
         assert (busy.returncode, busy.stdout) == (124, "worker: thinking\n")
@@ -95,22 +95,22 @@ def test_wait_outlasts_a_restart_and_a_rename(puppets, tmux):
             exporter.start()
             tmux("rename-session", "-t", "=worker", "renamed")
             exporter.until_state("renamed", "thinking")
-            puppets.start("worker")
+            simulation.start("worker")
             exporter.until_state("worker", "idle")
             worker.question()
             (record,) = json.loads(process.communicate(timeout=60)[0])
         assert (process.returncode, record["name"], record["outcome"]) == (3, "renamed", "needs_person")
 
 
-def test_wait_goes_on_while_a_message_is_held_back(puppets):
-    worker = puppets.start("worker")
+def test_wait_goes_on_while_a_message_is_held_back(simulation):
+    worker = simulation.start("worker")
     worker.prompt()
     worker.answer("Task complete. That was the first job.")
     # The supervisor types nothing over a draft.
     worker.screen.draft = "half a thought"
     worker.publish()
-    puppets.listen()
-    with puppets.exporter(*FAST, "--supervisor", "manual") as exporter:
+    simulation.listen()
+    with simulation.exporter(*FAST, "--supervisor", "manual") as exporter:
         exporter.until_state("worker", "complete")
         assert "queued" in panewatch("send", "worker", "Next job", "--wait", "0", *through(exporter)).stdout
         assert panewatch("wait", "worker", "--timeout", "0", *through(exporter)).returncode == 124
@@ -122,21 +122,21 @@ def test_wait_goes_on_while_a_message_is_held_back(puppets):
             assert process.communicate(timeout=60)[0].startswith("worker: idle (asked), need ")
 
 
-def test_wait_needs_no_exporter(puppets):
-    done, slow = puppets.start_many(["done", "slow"])
+def test_wait_needs_no_exporter(simulation):
+    done, slow = simulation.start_many(["done", "slow"])
     done.prompt()
     done.answer("Task complete.")
     slow.prompt()
-    first = panewatch("wait", "done", "slow", "--any", *alone(puppets))
+    first = panewatch("wait", "done", "slow", "--any", *alone(simulation))
     assert (first.returncode, first.stdout) == (0, "done: complete\nslow: thinking\n")
-    with waiting("done", "slow", *alone(puppets)) as (process, _):
+    with waiting("done", "slow", *alone(simulation)) as (process, _):
         slow.quit()
         assert process.communicate(timeout=60)[0] == "done: complete\nslow: exited (quit)\n"
     assert process.returncode == 4
 
 
-def test_a_mistake_has_a_status_of_its_own(puppets):
+def test_a_mistake_has_a_status_of_its_own(simulation):
     for mistake in (["--until", "asleep"], ["--timeout", "nan"], ["--timeout", "-1"]):
         assert panewatch("wait", "api", *mistake).returncode == 2
-    unknown = panewatch("wait", "nobody", *alone(puppets))
+    unknown = panewatch("wait", "nobody", *alone(simulation))
     assert (unknown.returncode, unknown.stderr) == (1, "panewatch: No agent is named 'nobody'. None is running.\n")

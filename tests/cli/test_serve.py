@@ -7,7 +7,7 @@ import pytest
 
 from panewatch import __version__, cli
 from tests.support.exporter import Exporter, panewatch
-from tests.support.puppet import Puppets
+from tests.support.simulation import Simulation
 
 RECORDINGS = Path(__file__).parents[1] / "recordings/claude/2.1.358"
 
@@ -44,10 +44,10 @@ def test_a_mistyped_command_gets_the_closest_one():
 
 
 def test_with_no_tmux_server_it_keeps_serving_and_finds_one_that_starts_later(tmux, home):
-    with Puppets(tmux, home) as puppets, puppets.exporter() as exporter:
+    with Simulation(tmux, home) as simulation, simulation.exporter() as exporter:
         assert exporter.scrape().value("panewatch_tmux_up") == 0
         assert not Path(tmux.socket).exists()
-        puppets.start("api")
+        simulation.start("api")
         assert exporter.until_state("api", "idle").value("panewatch_tmux_up") == 1
     assert exporter.process.returncode == 0
 
@@ -87,14 +87,14 @@ def test_a_users_rules_mend_detection(home):
 
 @pytest.mark.parametrize("with_exporter", [False, True])
 def test_a_live_agent_and_its_recording_are_explained_alike(tmux, home, with_exporter):
-    with Puppets(tmux, home) as puppets:
-        agent = puppets.start("api")
+    with Simulation(tmux, home) as simulation:
+        agent = simulation.start("api")
         agent.prompt("Fix the cart")
         agent.use("Read", "cart.py")
         agent.call("Bash", "make", ask=True)
-        exporter = Exporter(home, tmux.socket, puppets.claude_dir)
+        exporter = Exporter(home, tmux.socket, simulation.claude_dir)
         flags = ["--url", exporter.url, "--state-dir", exporter.state_dir]
-        flags += ["--tmux-socket", tmux.socket, "--claude-dir", puppets.claude_dir]
+        flags += ["--tmux-socket", tmux.socket, "--claude-dir", simulation.claude_dir]
         try:
             if with_exporter:
                 exporter.start().until_state("api", "waiting", "permission")
@@ -111,9 +111,9 @@ def test_a_live_agent_and_its_recording_are_explained_alike(tmux, home, with_exp
 
 
 def test_record_finds_an_agent_where_the_exporter_does_and_says_when_it_has_exited(tmux, home):
-    with Puppets(tmux, home) as puppets:
-        agent = puppets.start("api")
-        with puppets.exporter() as exporter:
+    with Simulation(tmux, home) as simulation:
+        agent = simulation.start("api")
+        with simulation.exporter() as exporter:
             exporter.until_state("api", "idle")
             assert panewatch("record", "api", home / "saved", "--url", exporter.url).returncode == 0
             assert (home / "saved/session.json").exists()

@@ -9,7 +9,7 @@ import pytest
 
 from panewatch.model import NOWHERE, TOKEN_TYPES, Counters, Place, Progress
 from tests.support.exporter import PANEWATCH, panewatch
-from tests.support.puppet import Puppets
+from tests.support.simulation import Simulation
 from tests.support.terminal import Terminal, attached
 from tests.support.waiting import free_port
 from tests.web.served import HOSTILE_NAMES, agent, serving
@@ -155,12 +155,19 @@ def test_the_line_loads_nothing_heavy(served):
 
 
 def test_with_no_exporter_it_looks_for_itself_and_leaves_nothing(tmux, home):
-    with Puppets(tmux, home) as puppets:
-        asking, _ = puppets.start("asking"), puppets.start("resting")
+    with Simulation(tmux, home) as simulation:
+        asking, _ = simulation.start("asking"), simulation.start("resting")
         asking.prompt()
         asking.use("Read", "a.py")
         asking.call("Bash", "rm -r build", ask=True)
-        flags = ["--url", f"127.0.0.1:{free_port()}", "--tmux-socket", tmux.socket, "--claude-dir", puppets.claude_dir]
+        flags = [
+            "--url",
+            f"127.0.0.1:{free_port()}",
+            "--tmux-socket",
+            tmux.socket,
+            "--claude-dir",
+            simulation.claude_dir,
+        ]
         records = json.loads(panewatch("status", "--json", *flags).stdout)
         states = [(each["name"], each["state"], each["reason"]) for each in records]
         assert states == [("asking", "waiting", "permission"), ("resting", "idle", None)]

@@ -1,5 +1,5 @@
 from tests.faults.checks import FAST, until_exact
-from tests.support.puppet import Puppets
+from tests.support.simulation import Simulation
 from tests.support.waiting import until
 
 
@@ -27,9 +27,9 @@ def test_a_real_exporter_reads_each_act_as_it_was_meant(tmux, home):
         ("exited", "crashed"): lambda agent: agent.crash(),
     }
     expected = {f"{state}-{reason}": (state, reason) for state, reason in acts}
-    with Puppets(tmux, home) as puppets, puppets.exporter(*FAST) as exporter:
-        agents = puppets.start_many(list(expected))
-        puppets.start("new-folder", ready=False).trust()
+    with Simulation(tmux, home) as simulation, simulation.exporter(*FAST) as exporter:
+        agents = simulation.start_many(list(expected))
+        simulation.start("new-folder", ready=False).trust()
         exporter.until(lambda scrape: expected.keys() <= scrape.states.keys())
         for agent, act in zip(agents, acts.values(), strict=True):
             agent.prompt()
@@ -42,11 +42,11 @@ def test_a_real_exporter_reads_each_act_as_it_was_meant(tmux, home):
 
 
 def test_the_trust_dialog_starts_the_client_or_ends_it(tmux, home):
-    with Puppets(tmux, home) as puppets:
-        trusted, refused = (puppets.start(name, ready=False) for name in ("trusted", "refused"))
+    with Simulation(tmux, home) as simulation:
+        trusted, refused = (simulation.start(name, ready=False) for name in ("trusted", "refused"))
         for agent, keys in ((trusted, ["Down", "Enter"]), (refused, ["Enter"])):
             agent.trust()
             tmux("send-keys", "-t", agent.pane.id, *keys)
-        puppets.listen()
-        until(lambda: trusted.session_file.path.exists() and not refused.alive, lambda: puppets.typed)
+        simulation.listen()
+        until(lambda: trusted.session_file.path.exists() and not refused.alive, lambda: simulation.typed)
         assert trusted.alive and not refused.session_file.path.exists()

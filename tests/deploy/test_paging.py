@@ -18,7 +18,7 @@ from tests.notifications.listener import Listener
 from tests.support.disk import fill, small_disk
 from tests.support.doctor import has
 from tests.support.exporter import PANEWATCH, Scrape, fetch
-from tests.support.puppet import Puppets
+from tests.support.simulation import Simulation
 from tests.support.tmux import Tmux
 from tests.support.waiting import until
 
@@ -47,8 +47,8 @@ class Watched:
         self.tmux = Tmux(folder / "tmux.sock")
         stack.callback(self.tmux.close)
         self.tmux.session("main")
-        self.puppets = stack.enter_context(Puppets(self.tmux, folder))
-        self.agent = self.puppets.start("api")
+        self.simulation = stack.enter_context(Simulation(self.tmux, folder))
+        self.agent = self.simulation.start("api")
         self.channel, self.pager = stack.enter_context(Listener()), stack.enter_context(Sink())
         self.commanded = folder / "commanded"
 
@@ -61,7 +61,7 @@ class Watched:
         self.enter, self.disk = stack.enter_context(small_disk(folder / ODD_NAME, megabytes=64))
         command = [*self.enter, sys.executable, "-c", HURRIED_UP]
         self.up = stack.enter_context(Up(folder, "prometheus", "alertmanager", state=ODD_NAME, command=command))
-        self.up.claude_dir = self.puppets.claude_dir
+        self.up.claude_dir = self.simulation.claude_dir
         self.up.start(
             *("--without", "grafana", "--alertmanager-config", folder / "alertmanager.yml"),
             *("--notify", self.channel.json_url, "--notify-after", 0),

@@ -9,7 +9,7 @@ import pytest
 from tests.deploy.support import Up
 from tests.support.doctor import has
 from tests.support.exporter import Scrape, fetch, panewatch
-from tests.support.puppet import Puppets
+from tests.support.simulation import Simulation
 from tests.support.sshd import Sshd
 from tests.support.waiting import until
 
@@ -17,14 +17,14 @@ THIS_MACHINE = socket.gethostname().partition(".")[0]
 
 
 def test_a_host_is_scraped_under_its_name_and_its_links_lead_here(home, tmux):
-    with Sshd(home / "sshd") as sshd, Puppets(tmux, home) as puppets, Up(home / "near", "prometheus") as up:
-        puppets.start("asking").call("Bash", "make db-reset", ask=True)
+    with Sshd(home / "sshd") as sshd, Simulation(tmux, home) as simulation, Up(home / "near", "prometheus") as up:
+        simulation.start("asking").call("Bash", "make db-reset", ask=True)
         (up.bin / "ssh").symlink_to(sshd.folder / "bin/ssh")
 
         def series(query):
             return [each["metric"] for each in up.api(f"query?query={quote(query)}")["result"]]
 
-        with puppets.exporter("--loopback-access=token") as far:
+        with simulation.exporter("--loopback-access=token") as far:
             up.start(f"--host=build={sshd.address(far.state_dir)}").address("Prometheus")
             targets = {(each["labels"]["job"], each["labels"]["instance"]) for each in up.healthy_targets(2)}
             assert targets == {("panewatch", THIS_MACHINE), ("panewatch", "build")}

@@ -6,7 +6,7 @@ import os
 import signal
 import threading
 
-from tests.support.puppet import scraped_counts, true_counts
+from tests.support.simulation import scraped_counts, true_counts
 from tests.support.waiting import until
 
 FAST = ("--poll-interval", "0.1")

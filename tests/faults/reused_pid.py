@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 
 from tests.faults.checks import FAST, after_runs, paused
-from tests.support.puppet import Puppets
+from tests.support.simulation import Simulation
 from tests.support.tmux import Tmux
 from tests.support.waiting import until
 
@@ -15,8 +15,8 @@ from tests.support.waiting import until
 def main(folder):
     assert os.getpid() == 1
     tmux = Tmux(folder / "inner.sock")
-    with Puppets(tmux, folder) as puppets, puppets.exporter(*FAST) as exporter:
-        agent = puppets.start("api")
+    with Simulation(tmux, folder) as simulation, simulation.exporter(*FAST) as exporter:
+        agent = simulation.start("api")
         agent.prompt()
         exporter.until_state("api", "thinking")
         pid, shell = agent.process.pid, agent.process.parent()

@@ -16,7 +16,7 @@ from tests.faults.checks import (
     until_exact,
 )
 from tests.support import faketime
-from tests.support.puppet import Puppets
+from tests.support.simulation import Simulation
 from tests.support.tmux import Tmux
 
 HOUR = 3600
@@ -28,24 +28,27 @@ def clock(home):
 
 
 @pytest.fixture
-def puppets(home, clock):
-    with contextlib.closing(Tmux(home / "tmux.sock", clock.wrap("tmux"))) as tmux, Puppets(tmux, home) as puppets:
-        puppets.machine.clock = clock.now
-        yield puppets
+def simulation(home, clock):
+    with contextlib.closing(Tmux(home / "tmux.sock", clock.wrap("tmux"))) as tmux, Simulation(tmux, home) as simulation:
+        simulation.machine.clock = clock.now
+        yield simulation
 
 
 @pytest.mark.parametrize(
     ("step", "sleeps"), [(8 * HOUR, True), (8 * HOUR, False), (-8 * HOUR, False)], ids=["sleep", "forward", "back"]
 )
-def test_time_that_nobody_lived_through_is_not_counted(puppets, clock, step, sleeps):
+def test_time_that_nobody_lived_through_is_not_counted(simulation, clock, step, sleeps):
     began = time.monotonic()
-    idle, thinking, building, active = puppets.start_many(["idle", "thinking", "building", "active"])
+    idle, thinking, building, active = simulation.start_many(["idle", "thinking", "building", "active"])
     one_turn(idle)
     thinking.prompt()
     building.prompt()
     building.call("Bash", "make")
     states = {"idle": ("idle", None), "thinking": ("thinking", None), "building": ("working", None)}
-    with puppets.exporter(*FAST, env=clock.env, command=faketime.PANEWATCH) as exporter, counters_never_fall(exporter):
+    with (
+        simulation.exporter(*FAST, env=clock.env, command=faketime.PANEWATCH) as exporter,
+        counters_never_fall(exporter),
+    ):
         exporter.until(lambda scrape: scrape.states == states | {"active": ("idle", None)})
         with paused(exporter) if sleeps else contextlib.nullcontext():
             clock.step(step)
@@ -68,11 +71,11 @@ def test_time_that_nobody_lived_through_is_not_counted(puppets, clock, step, sle
     assert len(exporter.log.read_text().splitlines()) < 20
 
 
-def test_a_sleep_through_which_the_monotonic_clock_runs_is_not_counted(puppets):
+def test_a_sleep_through_which_the_monotonic_clock_runs_is_not_counted(simulation):
     """So it is for a paused virtual machine."""
     asleep, began = 10.5, time.monotonic()
-    puppets.start("api").prompt()
-    with puppets.exporter(*FAST) as exporter:
+    simulation.start("api").prompt()
+    with simulation.exporter(*FAST) as exporter:
         exporter.until_state("api", "thinking")
         with paused(exporter):
             time.sleep(asleep)
@@ -80,9 +83,9 @@ def test_a_sleep_through_which_the_monotonic_clock_runs_is_not_counted(puppets):
         assert counted <= time.monotonic() - began - asleep
 
 
-def test_no_wait_begins_in_the_future_after_the_clock_steps_back(puppets, clock):
-    puppets.start("api").question()
-    with puppets.exporter(*FAST, env=clock.env, command=faketime.PANEWATCH) as exporter:
+def test_no_wait_begins_in_the_future_after_the_clock_steps_back(simulation, clock):
+    simulation.start("api").question()
+    with simulation.exporter(*FAST, env=clock.env, command=faketime.PANEWATCH) as exporter:
         exporter.until_state("api", "waiting", "question")
         clock.step(-8 * HOUR)
         for metric in ("state_since", "last_activity"):
@@ -90,11 +93,11 @@ def test_no_wait_begins_in_the_future_after_the_clock_steps_back(puppets, clock)
             exporter.until(lambda scrape, name=name: 0 <= clock.now() - scrape.value(name) < HOUR, timeout=20)
 
 
-def test_an_agent_still_becomes_stuck_after_the_clock_steps_back(puppets, clock):
-    agent = puppets.start("api")
+def test_an_agent_still_becomes_stuck_after_the_clock_steps_back(simulation, clock):
+    agent = simulation.start("api")
     agent.prompt()
     agent.question()
-    with puppets.exporter(*FAST, "--stuck-after", "3", env=clock.env, command=faketime.PANEWATCH) as exporter:
+    with simulation.exporter(*FAST, "--stuck-after", "3", env=clock.env, command=faketime.PANEWATCH) as exporter:
         exporter.until_state("api", "waiting", "question")
         agent.approve()
         agent.answer()

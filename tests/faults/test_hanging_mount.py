@@ -29,10 +29,10 @@ def hanging(enter, folder):
         yield
 
 
-def test_a_project_that_hangs_holds_up_nobody_and_is_named(puppets, enter):
-    remote, local = puppets.start_many(["remote", "local"])
+def test_a_project_that_hangs_holds_up_nobody_and_is_named(simulation, enter):
+    remote, local = simulation.start_many(["remote", "local"])
     (remote.cwd / "TASKS.md").write_text("- [x] one\n- [ ] two\n")
-    with puppets.exporter(*FAST, "--spec-refresh", "0.5", command=[*enter, *PANEWATCH]) as exporter:
+    with simulation.exporter(*FAST, "--spec-refresh", "0.5", command=[*enter, *PANEWATCH]) as exporter:
         exporter.until(lambda scrape: scrape.value("panewatch_agent_tasks", agent="remote") == 2)
         with hanging(enter, remote.cwd):
             exporter.until(lambda scrape: scrape.value("panewatch_agents_failed") == 1)
@@ -43,7 +43,14 @@ def test_a_project_that_hangs_holds_up_nobody_and_is_named(puppets, enter):
             assert failures == {"local": None, "remote": "its working directory does not answer"}
             assert "remote is only partly seen" in exporter.log.read_text()
 
-            flags = ["--url", "127.0.0.1:1", "--tmux-socket", puppets.tmux.socket, "--claude-dir", puppets.claude_dir]
+            flags = [
+                "--url",
+                "127.0.0.1:1",
+                "--tmux-socket",
+                simulation.tmux.socket,
+                "--claude-dir",
+                simulation.claude_dir,
+            ]
             alone = subprocess.run([*enter, *PANEWATCH, "status", "--json", *flags], capture_output=True, timeout=60)
             assert {each["name"]: each["readFailure"] for each in json.loads(alone.stdout)} == failures
 
@@ -56,21 +63,21 @@ def test_a_project_that_hangs_holds_up_nobody_and_is_named(puppets, enter):
     no_traceback(exporter)
 
 
-def test_a_clients_folder_that_hangs_leaves_its_agents_their_screens(puppets, enter, home):
-    agent = puppets.start("api")
+def test_a_clients_folder_that_hangs_leaves_its_agents_their_screens(simulation, enter, home):
+    agent = simulation.start("api")
     one_turn(agent)
-    with hanging(enter, puppets.claude_dir), puppets.exporter(*FAST, command=[*enter, *PANEWATCH]) as exporter:
+    with hanging(enter, simulation.claude_dir), simulation.exporter(*FAST, command=[*enter, *PANEWATCH]) as exporter:
         exporter.until(lambda scrape: scrape.value("panewatch_agents_failed") == 1)
         still_follows(exporter, agent)
     assert exporter.process.returncode == 0
     no_traceback(exporter)
 
 
-def test_a_config_file_that_hangs_is_reported_and_holds_up_nothing(puppets, enter, home):
-    agent = puppets.start("api")
+def test_a_config_file_that_hangs_is_reported_and_holds_up_nothing(simulation, enter, home):
+    agent = simulation.start("api")
     (home / "etc").mkdir()
     (home / "etc/config.toml").touch()
-    exporter = puppets.exporter(*FAST, "--config", home / "etc/config.toml", command=[*enter, *PANEWATCH])
+    exporter = simulation.exporter(*FAST, "--config", home / "etc/config.toml", command=[*enter, *PANEWATCH])
     with exporter, hanging(enter, home / "etc"):
         exporter.until(lambda scrape: scrape.value("panewatch_config_last_reload_successful") == 0)
         assert "its file system does not answer" in exporter.log.read_text()
@@ -80,9 +87,9 @@ def test_a_config_file_that_hangs_is_reported_and_holds_up_nothing(puppets, ente
     no_traceback(exporter)
 
 
-def test_the_helper_is_started_again_if_it_is_killed(puppets):
-    agent = puppets.start("api")
-    with puppets.exporter(*FAST, "--spec-refresh", "0.5") as exporter:
+def test_the_helper_is_started_again_if_it_is_killed(simulation):
+    agent = simulation.start("api")
+    with simulation.exporter(*FAST, "--spec-refresh", "0.5") as exporter:
         exporter.until_state("api", "idle")
 
         def helpers():

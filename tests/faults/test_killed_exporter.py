@@ -18,11 +18,11 @@ def work_until(done, agents, dice):
         agent.error() if dice.random() < 0.1 else agent.answer()
 
 
-def test_counts_are_exact_and_never_fall_through_kills_at_random_moments(puppets):
-    agents = puppets.start_many(["api", "web", "docs", "infra"])
+def test_counts_are_exact_and_never_fall_through_kills_at_random_moments(simulation):
+    agents = simulation.start_many(["api", "web", "docs", "infra"])
     dice, done = random.Random(5), threading.Event()
     load = threading.Thread(target=work_until, args=(done, agents, random.Random(6)))
-    with puppets.exporter(*FAST) as exporter, counters_never_fall(exporter):
+    with simulation.exporter(*FAST) as exporter, counters_never_fall(exporter):
         load.start()
         try:
             for kill in range(9):
@@ -42,10 +42,10 @@ def test_counts_are_exact_and_never_fall_through_kills_at_random_moments(puppets
     no_traceback(exporter)
 
 
-def test_a_conversation_that_is_cleared_while_the_exporter_is_dead_is_read_to_its_end(puppets):
-    agent = puppets.start("api")
+def test_a_conversation_that_is_cleared_while_the_exporter_is_dead_is_read_to_its_end(simulation):
+    agent = simulation.start("api")
     one_turn(agent)
-    with puppets.exporter(*FAST) as exporter, counters_never_fall(exporter):
+    with simulation.exporter(*FAST) as exporter, counters_never_fall(exporter):
         until_exact(exporter, agent)
         exporter.stop(signal.SIGKILL)
         one_turn(agent)
@@ -54,11 +54,11 @@ def test_a_conversation_that_is_cleared_while_the_exporter_is_dead_is_read_to_it
         until_exact(exporter.start(), agent)
 
 
-def test_what_ended_while_the_exporter_was_dead_is_reported(puppets):
-    crashes, quits = puppets.start_many(["crashes", "quits"])
+def test_what_ended_while_the_exporter_was_dead_is_reported(simulation):
+    crashes, quits = simulation.start_many(["crashes", "quits"])
     one_turn(crashes)
     one_turn(quits)
-    with puppets.exporter(*FAST) as exporter, counters_never_fall(exporter):
+    with simulation.exporter(*FAST) as exporter, counters_never_fall(exporter):
         until_exact(exporter, crashes)
         until_exact(exporter, quits)
         exporter.stop(signal.SIGKILL)

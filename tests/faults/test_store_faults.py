@@ -14,11 +14,11 @@ DATABASE = "agent-state.db"
 
 
 @pytest.fixture
-def stopped(puppets):
+def stopped(simulation):
     """An exporter that has saved an agent's counts, and stopped."""
-    agent = puppets.start("api")
+    agent = simulation.start("api")
     one_turn(agent)
-    with puppets.exporter(*FAST) as exporter:
+    with simulation.exporter(*FAST) as exporter:
         until_exact(exporter, agent)
     yield exporter, agent
     exporter.stop()
@@ -31,12 +31,12 @@ def refusal(command):
     return done.stderr
 
 
-def test_on_a_full_disk_states_go_on_and_no_count_is_lost(puppets):
-    agent = puppets.start("api")
+def test_on_a_full_disk_states_go_on_and_no_count_is_lost(simulation):
+    agent = simulation.start("api")
     one_turn(agent)
     with (
-        small_disk(puppets.exporter().state_dir) as (enter, disk),
-        puppets.exporter(*FAST, command=[*enter, *PANEWATCH]) as exporter,
+        small_disk(simulation.exporter().state_dir) as (enter, disk),
+        simulation.exporter(*FAST, command=[*enter, *PANEWATCH]) as exporter,
         counters_never_fall(exporter),
     ):
         until_exact(exporter, agent)
@@ -53,8 +53,8 @@ def test_on_a_full_disk_states_go_on_and_no_count_is_lost(puppets):
     assert 1 <= exporter.log.read_text().count("full") <= 3
 
 
-def test_starting_on_a_full_disk_is_refused_with_the_cause(puppets):
-    exporter = puppets.exporter()
+def test_starting_on_a_full_disk_is_refused_with_the_cause(simulation):
+    exporter = simulation.exporter()
     with small_disk(exporter.state_dir) as (enter, disk):
         fill(disk)
         message = refusal([*enter, *exporter.command])

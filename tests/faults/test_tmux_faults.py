@@ -17,7 +17,7 @@ from tests.faults.checks import (
     still_follows,
     until_exact,
 )
-from tests.support.puppet import Puppets
+from tests.support.simulation import Simulation
 from tests.support.tmux import Tmux
 from tests.support.waiting import until
 
@@ -64,8 +64,8 @@ def test_a_stopped_server_is_reported_as_stale_and_changes_no_verdict(each_tmux)
     no_traceback(exporter)
 
 
-def test_an_agent_that_cannot_be_seen_is_not_called_stalled(puppets):
-    agent, seen = puppets.start("api"), set()
+def test_an_agent_that_cannot_be_seen_is_not_called_stalled(simulation):
+    agent, seen = simulation.start("api"), set()
     agent.prompt()
 
     def thinking_until(condition):
@@ -76,9 +76,9 @@ def test_an_agent_that_cannot_be_seen_is_not_called_stalled(puppets):
 
         return exporter.until(check)
 
-    with puppets.exporter(*FAST, "--stuck-after", "4") as exporter:
+    with simulation.exporter(*FAST, "--stuck-after", "4") as exporter:
         thinking_until(lambda scrape: scrape.states)
-        with stopped(puppets.tmux):
+        with stopped(simulation.tmux):
             thinking_until(lambda scrape: is_stale(scrape) and scrape.value("panewatch_agent_state_seconds_total") > 7)
         thinking_until(lambda scrape: scrape.value("panewatch_stale") == 0)
         history = exporter.json("/api/agents/api/transitions")
@@ -86,19 +86,19 @@ def test_an_agent_that_cannot_be_seen_is_not_called_stalled(puppets):
     assert {each["state"] for each in history} == {"thinking"}
 
 
-def test_a_server_that_is_already_stopped_hides_no_other_and_ends_no_agent(puppets, home):
-    puppets.start("frozen").question()
-    with contextlib.closing(Tmux(home / "second.sock")) as second, Puppets(second, home) as others:
+def test_a_server_that_is_already_stopped_hides_no_other_and_ends_no_agent(simulation, home):
+    simulation.start("frozen").question()
+    with contextlib.closing(Tmux(home / "second.sock")) as second, Simulation(second, home) as others:
         lively = others.start("lively")
-        with puppets.exporter(*FAST, "--tmux-socket", second.socket) as exporter:
+        with simulation.exporter(*FAST, "--tmux-socket", second.socket) as exporter:
             exporter.until_state("frozen", "waiting", "question")
             exporter.stop()
-            with stopped(puppets.tmux):
+            with stopped(simulation.tmux):
                 still_follows(exporter.start(), lively)
                 scrape = exporter.scrape()
                 assert scrape.states["frozen"] == ("waiting", "question")
                 assert scrape.value("panewatch_stale") == 1
-                assert scrape.value("panewatch_tmux_server_up", socket=puppets.tmux.socket) == 0
+                assert scrape.value("panewatch_tmux_server_up", socket=simulation.tmux.socket) == 0
                 assert scrape.value("panewatch_tmux_server_up", socket=second.socket) == 1
             scrape = exporter.until(lambda each: each.value("panewatch_stale") == 0)
             assert scrape.states == {"frozen": ("waiting", "question"), "lively": ("idle", None)}

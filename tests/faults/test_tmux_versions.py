@@ -13,7 +13,7 @@ from panewatch.system.panes import Server
 from tests.faults.checks import FAST, after_runs
 from tests.supervisor.supervised import Supervised
 from tests.support.exporter import panewatch
-from tests.support.puppet import Puppets
+from tests.support.simulation import Simulation
 from tests.support.terminal import attached
 from tests.support.tmux import TMUX_PROGRAMS, Tmux
 from tests.support.waiting import free_port, until
@@ -59,20 +59,20 @@ def test_an_agent_with_a_dollar_has_its_name_its_spec_and_its_pane(each_tmux, ho
 @pytest.mark.parametrize("version", TMUX_PROGRAMS)
 def test_the_images_tmux_watches_each_server(version, home):
     ours = re.search(r"^ARG TMUX_VERSION=(.+)$", DOCKERFILE.read_text(), re.MULTILINE)[1]
-    with closing(Tmux(home / "tmux.sock", TMUX_PROGRAMS[version])) as tmux, Puppets(tmux, home) as puppets:
-        agent = puppets.start("api")
+    with closing(Tmux(home / "tmux.sock", TMUX_PROGRAMS[version])) as tmux, Simulation(tmux, home) as simulation:
+        agent = simulation.start("api")
         agent.prompt()
         agent.question()
-        with puppets.exporter(*FAST, env=path_with(ours)) as exporter:
+        with simulation.exporter(*FAST, env=path_with(ours)) as exporter:
             assert exporter.until_state("api", "waiting", "question").value("panewatch_tmux_up") == 1
 
 
 def test_a_server_that_is_too_new_never_looks_like_none(home):
     (folder := home / f"tmux-{os.getuid()}").mkdir(0o700)
     cause = r"server runs, but tmux 3\.4 at \S+ cannot talk to one of 3\.6 or later\. Put tmux 3\.6"
-    with closing(Tmux(folder / "default", TMUX_PROGRAMS["3.6a"])) as tmux, Puppets(tmux, home) as puppets:
-        puppets.start("api").prompt()
-        exporter = puppets.exporter(*FAST, env=path_with("3.6a"))
+    with closing(Tmux(folder / "default", TMUX_PROGRAMS["3.6a"])) as tmux, Simulation(tmux, home) as simulation:
+        simulation.start("api").prompt()
+        exporter = simulation.exporter(*FAST, env=path_with("3.6a"))
         with exporter:
             exporter.until_state("api", "thinking")
             jump = panewatch("jump", "api", "--url", exporter.url, env=path_with("3.4"), input="")
@@ -103,9 +103,9 @@ def test_a_server_that_is_too_new_never_looks_like_none(home):
 
 
 def test_jump_names_a_mismatch_and_leaves_the_person_attached(home):
-    with closing(Tmux(home / "old.sock", TMUX_PROGRAMS["3.4"])) as old, Puppets(old, home) as puppets:
-        puppets.start("api").prompt()
-        with closing(Tmux(home / "new.sock", TMUX_PROGRAMS["3.6a"])) as new, puppets.exporter(*FAST) as exporter:
+    with closing(Tmux(home / "old.sock", TMUX_PROGRAMS["3.4"])) as old, Simulation(old, home) as simulation:
+        simulation.start("api").prompt()
+        with closing(Tmux(home / "new.sock", TMUX_PROGRAMS["3.6a"])) as new, simulation.exporter(*FAST) as exporter:
             exporter.until_state("api", "thinking")
             new.session("home")
             with attached(new, "home", home / "terminal.sock") as person:

@@ -21,12 +21,12 @@ MALFORMED = "panewatch_transcript_malformed_lines_total"
 
 
 @pytest.fixture
-def watched(puppets):
+def watched(simulation):
     """An exporter that has caught up with an agent. Whatever befalls that one, a bystander must be unharmed."""
-    agent, bystander = puppets.start_many(["api", "bystander"])
+    agent, bystander = simulation.start_many(["api", "bystander"])
     one_turn(agent)
     one_turn(agent)
-    with puppets.exporter(*FAST, command=[*BOUND_BY_MODES, *PANEWATCH]) as exporter, counters_never_fall(exporter):
+    with simulation.exporter(*FAST, command=[*BOUND_BY_MODES, *PANEWATCH]) as exporter, counters_never_fall(exporter):
         until_exact(exporter, agent)
         yield exporter, agent, bystander
     no_traceback(exporter)

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.doctor import has
 from tests.support.exporter import PANEWATCH, Exporter, panewatch
-from tests.support.puppet import Puppets
+from tests.support.simulation import Simulation
 from tests.support.sshd import Sshd
 from tests.support.terminal import Terminal, attached
 from tests.support.tmux import Tmux
@@ -19,11 +19,11 @@ def far(home, monkeypatch):
     """A machine with an agent at a dialog, and a tmux socket whose name means something to a shell."""
     (folder := home / "far").mkdir()
     tmux = Tmux(folder / "it's; $far.sock")
-    with Sshd(home / "sshd") as sshd, Puppets(tmux, folder) as puppets:
+    with Sshd(home / "sshd") as sshd, Simulation(tmux, folder) as simulation:
         try:
             monkeypatch.setenv("PATH", sshd.env["PATH"])
-            puppets.start("asking").call("Bash", "make db-reset", ask=True)
-            with puppets.exporter() as exporter:
+            simulation.start("asking").call("Bash", "make db-reset", ask=True)
+            with simulation.exporter() as exporter:
                 host = f"--host=build={sshd.address(exporter.state_dir)}"
                 yield SimpleNamespace(sshd=sshd, tmux=tmux, exporter=exporter, host=host)
         finally:

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from tests.notifications.listener import ask_permission
 from tests.supervisor.supervised import Supervised
 from tests.support.exporter import PANEWATCH
-from tests.support.puppet import Puppets
+from tests.support.simulation import Simulation
 from tests.support.sshd import Sshd
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
@@ -26,10 +26,10 @@ def until_host(near, status):
 
 def test_an_answer_is_typed_once_by_its_own_host_whatever_becomes_of_the_link(tmux, home):
     with contextlib.ExitStack() as running:
-        puppets, sshd = running.enter_context(Puppets(tmux, home)), running.enter_context(Sshd(home / "sshd"))
-        for puppet in puppets.start_many(["cut", "frozen"]):
-            ask_permission(puppet)
-        far = Supervised(home / "far", tmux.socket, puppets.claude_dir, "", "manual")
+        simulation, sshd = running.enter_context(Simulation(tmux, home)), running.enter_context(Sshd(home / "sshd"))
+        for simulated in simulation.start_many(["cut", "frozen"]):
+            ask_permission(simulated)
+        far = Supervised(home / "far", tmux.socket, simulation.claude_dir, "", "manual")
         address = f"build={sshd.address(far.state_dir)}"
         near = Supervised(home / "near", home / "no-tmux", home / "no-client", "", "off", "--host", address)
         near.env = sshd.env
@@ -44,7 +44,7 @@ def test_an_answer_is_typed_once_by_its_own_host_whatever_becomes_of_the_link(tm
         with subprocess.Popen(command, stdout=subprocess.PIPE) as answering:
             far.until_audited("cut", "key", "1")
             sshd.cut()
-            puppets.listen()
+            simulation.listen()
             said = json.loads(answering.communicate(timeout=60)[0])
         assert (answering.returncode, said["outcome"]) == (3, "unknown") and "not known whether" in said["message"]
         until_host(near, "away")
@@ -76,6 +76,6 @@ def test_an_answer_is_typed_once_by_its_own_host_whatever_becomes_of_the_link(tm
         button(row(page, "build/frozen"), "Yes, once").click()
         expect(page.locator(".receipt")).to_have_text("build/frozen: Answered. On build: frozen has your answer.")
         assert far.audited("frozen", "key")[0]["why"].startswith(f"{through} device ")
-        assert dict(puppets.typed) == {"cut": "1", "frozen": "1"}
+        assert dict(simulation.typed) == {"cut": "1", "frozen": "1"}
         assert not near.ask("audit")
     assert "Traceback" not in near.log.read_text() + far.log.read_text()

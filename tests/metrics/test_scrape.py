@@ -14,7 +14,7 @@ from panewatch.model import Agent, Counters, Place, Snapshot, State
 from panewatch.server.metrics.exposition import Exposition
 from tests.support.exporter import Exporter, Scrape
 from tests.support.prometheus import Prometheus
-from tests.support.puppet import Puppets
+from tests.support.simulation import Simulation
 
 ROOT = Path(__file__).parents[2]
 GOLDEN = Path(__file__).with_name("golden.prom")
@@ -63,11 +63,11 @@ def test_recorded_agents_give_the_golden_scrape(tmux, home):
 
 def test_a_real_prometheus_scrapes_it(tmux, home):
     with (
-        Puppets(tmux, home) as puppets,
-        puppets.exporter() as exporter,
+        Simulation(tmux, home) as simulation,
+        simulation.exporter() as exporter,
         Prometheus(home / "p", [exporter.url]) as server,
     ):
-        puppets.start("api").prompt("Fix the cart")
+        simulation.start("api").prompt("Fix the cart")
         assert server.until('panewatch_agent_state{agent="api",state="thinking"} == 1')
 
 

@@ -9,7 +9,7 @@ from panewatch.demo.checkout import check_out
 from panewatch.model import TOKEN_TYPES
 from tests.metrics.test_scrape import assert_promtool_is_content
 from tests.support.prometheus import Prometheus
-from tests.support.puppet import Puppets, true_counts
+from tests.support.simulation import Simulation, true_counts
 
 # This Prometheus scrapes every second, so a new series need not stay at 0 for over a minute.
 SOONER = (
@@ -24,16 +24,16 @@ def test_increase_is_the_fresh_work_through_a_rename_a_kill_and_a_resume(tmux, h
         agent.use("Bash", "ls")
         agent.answer()
 
-    with Puppets(tmux, home) as puppets:
-        api = puppets.start("api", check_out(home, "shop", "main"))
+    with Simulation(tmux, home) as simulation:
+        api = simulation.start("api", check_out(home, "shop", "main"))
         turn(api)
         history = true_counts(api)
-        exporter = puppets.exporter(command=[sys.executable, "-c", SOONER])
+        exporter = simulation.exporter(command=[sys.executable, "-c", SOONER])
         with exporter, Prometheus(home / "prometheus", [exporter.url]) as server:
             cost_before = exporter.until(lambda scrape: scrape.value("panewatch_agent_cost_dollars_total"))
             server.until("panewatch_agent_tokens_total")
             turn(api)
-            turn(web := puppets.start("web", check_out(home, "blog", "main")))
+            turn(web := simulation.start("web", check_out(home, "blog", "main")))
             server.until('count(panewatch_usage_cost_dollars_total{repository=~"shop|blog"} > 0) == 2')
             tmux("rename-session", "-t", "api", "renamed")
             exporter.stop(signal.SIGKILL)

@@ -59,6 +59,6 @@ class Listener(ThreadingHTTPServer):
         until(lambda: text in self.text, lambda: f"{text!r} in {self.text!r}", 90)
 
 
-def ask_permission(puppet, command="make db-reset ENV=staging"):
-    puppet.prompt()
-    puppet.call("Bash", command, ask=True)
+def ask_permission(simulated, command="make db-reset ENV=staging"):
+    simulated.prompt()
+    simulated.call("Bash", command, ask=True)

@@ -16,7 +16,7 @@ from panewatch.server.web.tokens import admin_token
 from tests.notifications.listener import SECRET, Listener, ask_permission
 from tests.support import faketime
 from tests.support.exporter import fetch, panewatch
-from tests.support.puppet import Puppets
+from tests.support.simulation import Simulation
 from tests.support.waiting import free_port, until
 
 SENT, FAILURES = "panewatch_notifications_sent_total", "panewatch_notification_failures_total"
@@ -29,19 +29,19 @@ def need_id(exporter, name):
 
 def test_each_need_is_told_once_through_a_kill_and_a_storm_is_one_digest(home, tmux):
     subprocess.run(["git", "init", "-q", "-b", "fix-tax", home / "shop"], check=True)
-    with Listener() as hook, Listener() as ntfy, Puppets(tmux, home) as puppets:
-        builder, done = puppets.start("builder", home / "shop"), puppets.start("done")
-        storm = puppets.start_many([f"storm-{number}" for number in range(10)])
+    with Listener() as hook, Listener() as ntfy, Simulation(tmux, home) as simulation:
+        builder, done = simulation.start("builder", home / "shop"), simulation.start("done")
+        storm = simulation.start_many([f"storm-{number}" for number in range(10)])
         flags = ("--notify-after", 0, "--public-url", "https://desk.example/watch/")
-        with puppets.exporter(*flags, env={"PANEWATCH_NOTIFY": f"{hook.json_url},{ntfy.ntfy_url}"}) as exporter:
+        with simulation.exporter(*flags, env={"PANEWATCH_NOTIFY": f"{hook.json_url},{ntfy.ntfy_url}"}) as exporter:
             done.prompt()
             done.answer("All done, and the tests pass.")
             ask_permission(builder)
             for listener in (hook, ntfy):
                 listener.until_told("builder")
             exporter.stop(signal.SIGKILL)
-            for puppet in storm:
-                ask_permission(puppet)
+            for simulated in storm:
+                ask_permission(simulated)
             exporter.start()
             for listener in (hook, ntfy):
                 listener.until_told("storm")
@@ -49,7 +49,7 @@ def test_each_need_is_told_once_through_a_kill_and_a_storm_is_one_digest(home, t
                 assert lone["title"] == "builder (shop, fix-tax) asks for permission to run a command"
                 assert lone["message"] == f"https://desk.example/watch/?need={need_id(exporter, 'builder')}"
                 assert digest["title"] == "10 agents need you"
-                assert all(digest["message"].count(puppet.name) for puppet in storm)
+                assert all(digest["message"].count(simulated.name) for simulated in storm)
                 assert "db-reset" not in listener.text and "done" not in listener.text
             assert exporter.json("/api/agents/done")["need"]["kind"] == "review"
             assert ntfy.taken[0]["topic"] == SECRET
@@ -57,14 +57,14 @@ def test_each_need_is_told_once_through_a_kill_and_a_storm_is_one_digest(home, t
 
 
 def test_channels_that_fail_or_hang_hold_up_nothing_and_keep_their_secret(home, tmux):
-    with Listener(500) as failing, Listener(None) as hanging, Listener() as sound, Puppets(tmux, home) as puppets:
-        answered, standing, seen = puppets.start_many(["answered", "standing", "seen"])
+    with Listener(500) as failing, Listener(None) as hanging, Listener() as sound, Simulation(tmux, home) as simulation:
+        answered, standing, seen = simulation.start_many(["answered", "standing", "seen"])
         (home / "config.toml").write_text("[notifications]\nprivate_text = true\n")
         flags = ["--config", home / "config.toml", "--notify-after", 0, "--log-level", "debug"]
         flags += ["--notify", failing.ntfy_url, "--notify", hanging.json_url, "--notify", sound.json_url]
-        with puppets.exporter(*flags) as exporter:
-            for puppet in (answered, standing, seen):
-                ask_permission(puppet, f"make {puppet.name}")
+        with simulation.exporter(*flags) as exporter:
+            for simulated in (answered, standing, seen):
+                ask_permission(simulated, f"make {simulated.name}")
             for name in ("answered", "standing", "seen"):
                 sound.until_told(f"make {name}")
             scrape = exporter.until(lambda scrape: scrape.value(FAILURES, channel="ntfy") >= 2 and hanging.attempts, 90)
@@ -106,10 +106,10 @@ def test_what_is_open_when_quiet_hours_end_is_told_then_though_nothing_can_be_st
     (home / "config.toml").write_text('[notifications]\nquiet_hours = "22:00-07:00"\n')
     # A zone in which it is now between 23:00 and midnight.
     env = clock.env | {"TZ": f"AAA{time.gmtime().tm_hour - 23:+d}"}
-    with Listener() as phone, Puppets(tmux, home) as puppets:
-        ends, stands, later = puppets.start_many(["ends", "stands", "later"])
+    with Listener() as phone, Simulation(tmux, home) as simulation:
+        ends, stands, later = simulation.start_many(["ends", "stands", "later"])
         flags = ("--config", home / "config.toml", "--notify", phone.json_url, "--notify-after", 0)
-        with puppets.exporter(*flags, env=env, command=faketime.PANEWATCH) as exporter:
+        with simulation.exporter(*flags, env=env, command=faketime.PANEWATCH) as exporter:
             with contextlib.closing(sqlite3.connect(exporter.state_dir / "notifications.db")) as database:
                 database.execute("CREATE TRIGGER full BEFORE INSERT ON sent BEGIN SELECT RAISE(FAIL, 'disk full'); END")
             ask_permission(ends)
@@ -142,7 +142,7 @@ def test_a_send_that_outlasts_its_deadline_is_killed():
 
 
 def test_apprise_is_not_loaded_without_a_channel(home, tmux):
-    with Puppets(tmux, home).exporter(env={"PYTHONPROFILEIMPORTTIME": "1"}) as exporter:
+    with Simulation(tmux, home).exporter(env={"PYTHONPROFILEIMPORTTIME": "1"}) as exporter:
         assert exporter.json("/api/notifications")["channels"] == []
     imported = [line.rpartition("|")[2].strip() for line in exporter.log.read_text().splitlines()]
     assert "panewatch.server.notifications.sender" in imported and "apprise" not in imported
@@ -150,7 +150,7 @@ def test_apprise_is_not_loaded_without_a_channel(home, tmux):
 
 
 def test_a_bad_url_stops_the_exporter_and_is_not_shown(home, tmux):
-    exporter = Puppets(tmux, home).exporter("--notify", "json://127.0.0.1:1", "--notify", f"slack://{SECRET}")
+    exporter = Simulation(tmux, home).exporter("--notify", "json://127.0.0.1:1", "--notify", f"slack://{SECRET}")
     done = subprocess.run(exporter.command, capture_output=True, text=True, timeout=120)
     assert done.returncode == 1
     assert done.stderr.startswith("panewatch: URL number 2 of `notify` cannot be used: a part that slack:// needs")
@@ -168,7 +168,7 @@ def test_notify_tries_each_channel_and_reports_on_each(home, tmux):
             "ntfy: failed: it answered with status 403.",
             "json-2: failed: the connection was refused.",
         ]
-        with Puppets(tmux, home).exporter("--notify", sound.ntfy_url) as exporter:
+        with Simulation(tmux, home).exporter("--notify", sound.ntfy_url) as exporter:
             done = panewatch("notify", "--test", "--url", exporter.url, "--state-dir", exporter.state_dir)
             assert (done.returncode, done.stdout) == (0, "ntfy: sent.\n")
             assert fetch(f"{exporter.url}/api/notifications/test", b"{}")[0] == 401

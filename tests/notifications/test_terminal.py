@@ -5,12 +5,12 @@ import socket
 from tests.alerts.parts import Terminal, json_lines
 from tests.alerts.test_end_to_end import alertmanager_for
 from tests.notifications.listener import Listener, ask_permission
-from tests.support.puppet import Puppets
+from tests.support.simulation import Simulation
 from tests.support.waiting import until
 
 
-def up(puppets, *flags):
-    exporter = puppets.exporter("--without", "prometheus,alertmanager,grafana", *flags)
+def up(simulation, *flags):
+    exporter = simulation.exporter("--without", "prometheus,alertmanager,grafana", *flags)
     exporter.command[exporter.command.index("serve")] = "up"
     return exporter
 
@@ -28,13 +28,13 @@ def waiting(agent, instance=None):
 
 def test_up_tells_first_and_alertmanager_adds_only_what_is_new(home, tmux):
     log = home / "alerts.jsonl"
-    with Listener() as phone, Puppets(tmux, home) as puppets:
-        builder, answered = puppets.start_many(["builder", "answered"])
+    with Listener() as phone, Simulation(tmux, home) as simulation:
+        builder, answered = simulation.start_many(["builder", "answered"])
         tmux.session("elsewhere")
         flags = ("--notify", phone.json_url, "--notify-after", 0, "--alert-command", f"cat >> {log}")
         ask_permission(builder)
         ask_permission(answered)
-        with up(puppets, *flags) as exporter, alertmanager_for(exporter, home / "alertmanager") as alertmanager:
+        with up(simulation, *flags) as exporter, alertmanager_for(exporter, home / "alertmanager") as alertmanager:
             phone.until_told("2 agents need you")
             assert exporter.scrape().value("panewatch_notifications_pending", channel="terminal") == 2
             with Terminal(tmux, "elsewhere") as terminal:
@@ -60,11 +60,11 @@ def test_up_tells_first_and_alertmanager_adds_only_what_is_new(home, tmux):
 
 
 def test_what_alertmanager_tells_first_is_not_told_again_and_an_undelivered_alert_is_kept(home, tmux):
-    with Listener() as phone, Puppets(tmux, home) as puppets:
-        builder, last = puppets.start_many(["builder", "last"])
+    with Listener() as phone, Simulation(tmux, home) as simulation:
+        builder, last = simulation.start_many(["builder", "last"])
         tmux.session("elsewhere")
         with (
-            up(puppets, "--notify", phone.json_url, "--notify-after", 3600) as exporter,
+            up(simulation, "--notify", phone.json_url, "--notify-after", 3600) as exporter,
             alertmanager_for(exporter, home / "alertmanager") as alertmanager,
             Terminal(tmux, "elsewhere") as terminal,
         ):

@@ -25,7 +25,7 @@ from panewatch.config.settings import Settings
 from tests.faults.checks import one_turn, until_exact
 from tests.supervisor.supervised import Supervised
 from tests.support.exporter import fetch, panewatch
-from tests.support.puppet import Puppets
+from tests.support.simulation import Simulation
 from tests.support.tmux import Tmux
 from tests.web.served import Listener
 
@@ -105,11 +105,11 @@ def keys(where, value):
 
 def served(home):
     """The metrics, labels and JSON keys that a running exporter really gives."""
-    with contextlib.closing(Tmux(home / "tmux.sock")) as tmux, Puppets(tmux, home) as puppets:
-        puppets.listen()
-        api, limited = puppets.start_many(["api", "limited"])
+    with contextlib.closing(Tmux(home / "tmux.sock")) as tmux, Simulation(tmux, home) as simulation:
+        simulation.listen()
+        api, limited = simulation.start_many(["api", "limited"])
         (api.cwd / "TASKS.md").write_text("- [x] one\n- [ ] two\n")
-        with Supervised(home / "exporter", tmux.socket, puppets.claude_dir, "", "dry-run") as exporter:
+        with Supervised(home / "exporter", tmux.socket, simulation.claude_dir, "", "dry-run") as exporter:
             one_turn(api)
             until_exact(exporter, api)
             api.prompt()

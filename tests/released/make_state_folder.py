@@ -17,7 +17,7 @@ sys.path.insert(0, os.getcwd())
 from tests.faults.checks import after_runs, one_turn, until_exact
 from tests.supervisor.supervised import Supervised
 from tests.support.exporter import fetch, panewatch
-from tests.support.puppet import Puppets
+from tests.support.simulation import Simulation
 from tests.support.tmux import Tmux
 
 HOME = Path("/tmp/released")
@@ -32,14 +32,14 @@ ALERT = {
 def main(output):
     HOME.mkdir()
     os.environ.update(HOME=str(HOME), TMUX_TMPDIR=str(HOME), SHELL="/bin/sh")
-    with contextlib.closing(Tmux(HOME / "tmux.sock")) as tmux, Puppets(tmux, HOME) as puppets:
-        puppets.listen()
+    with contextlib.closing(Tmux(HOME / "tmux.sock")) as tmux, Simulation(tmux, HOME) as simulation:
+        simulation.listen()
         api, docs, _, crashed, _ = (
-            puppets.start(name, HOME / "projects" / folder)
+            simulation.start(name, HOME / "projects" / folder)
             for name, folder in {"api": "api", "docs": "docs", "0": "shop", "crashed": "api", "before": "web"}.items()
         )
-        with Supervised(HOME / "exporter", tmux.socket, puppets.claude_dir) as exporter:
-            for agent in puppets.agents:
+        with Supervised(HOME / "exporter", tmux.socket, simulation.claude_dir) as exporter:
+            for agent in simulation.agents:
                 one_turn(agent)
             api.model = "house-model"
             one_turn(api)
@@ -49,7 +49,7 @@ def main(output):
             api.call("Bash", "make deploy", ask=True)
             docs.prompt()
             docs.answer("Which of the two pages should I keep?")
-            for agent in puppets.agents:
+            for agent in simulation.agents:
                 until_exact(exporter, agent)
             crashed.crash()
             tmux("rename-session", "-t", "before", "after")
@@ -71,7 +71,7 @@ def main(output):
             exporter.stop(signal.SIGKILL)
     kept = shutil.ignore_patterns("*-shm", "*token", "*.lock")
     shutil.copytree(exporter.state_dir, output / "state", ignore=kept)
-    shutil.copytree(puppets.claude_dir, output / "claude-dir")
+    shutil.copytree(simulation.claude_dir, output / "claude-dir")
     (output / "shown.json").write_text(json.dumps(shown, indent=1) + "\n")
     shutil.rmtree(HOME)
 

@@ -1,26 +1,26 @@
 import pytest
 
 from tests.supervisor.supervised import Supervised
-from tests.support.puppet import Puppets
+from tests.support.simulation import Simulation
 
 
 @pytest.fixture
-def puppets(tmux, home):
-    with Puppets(tmux, home) as puppets:
-        puppets.listen()
-        yield puppets
+def simulation(tmux, home):
+    with Simulation(tmux, home) as simulation:
+        simulation.listen()
+        yield simulation
 
 
 @pytest.fixture
-def supervise(puppets, home):
+def supervise(simulation, home):
     """Starts an exporter, and waits until it has read the history of every agent there is."""
     started = []
 
     def supervise(config="", mode="act", *args):
-        exporter = Supervised(home / "exporter", puppets.tmux.socket, puppets.claude_dir, config, mode, *args)
+        exporter = Supervised(home / "exporter", simulation.tmux.socket, simulation.claude_dir, config, mode, *args)
         started.append(exporter.start())
-        for puppet in puppets.agents:
-            exporter.until(lambda scrape, name=puppet.name: scrape.select("panewatch_agent_turns_total", agent=name))
+        for simulated in simulation.agents:
+            exporter.until(lambda scrape, name=simulated.name: scrape.select("panewatch_agent_turns_total", agent=name))
         return exporter
 
     yield supervise

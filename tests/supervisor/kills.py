@@ -32,11 +32,11 @@ class Outcome(NamedTuple):
 class _Fleet:
     """Three teams have a tmux session each. The fourth has one for each agent, and shares only its repository."""
 
-    def __init__(self, puppets, dice, roles):
+    def __init__(self, simulation, dice, roles):
         self._dice, self._roles = dice, roles
-        self.teams = {team: start_team(puppets, team, roles) for team in ("shop", "blog", "wiki")}
-        self.teams["cli"] = [start_team(puppets, f"cli-{role}", [role], "cli")[0] for role in roles]
-        self.meant = []  # (number, the name of the puppet that should get it)
+        self.teams = {team: start_team(simulation, team, roles) for team in ("shop", "blog", "wiki")}
+        self.teams["cli"] = [start_team(simulation, f"cli-{role}", [role], "cli")[0] for role in roles]
+        self.meant = []  # (number, the name of the simulated agent that should get it)
         self._numbers = 0
 
     def write(self, most):
@@ -60,18 +60,18 @@ class _Fleet:
         writer.answer("\n".join(["Done.", "", *lines]))
 
     def finish_turns(self):
-        for puppet in (each for team in self.teams.values() for each in team):
-            if puppet.busy:
-                puppet.answer("Noted.")
+        for simulated in (each for team in self.teams.values() for each in team):
+            if simulated.busy:
+                simulated.answer("Noted.")
 
 
-def write_and_kill(puppets, count, seed, roles=ROLES):
+def write_and_kill(simulation, count, seed, roles=ROLES):
     dice, killer = random.Random(seed), random.Random(seed + 1)
-    fleet, exporter = _Fleet(puppets, dice, roles), supervised(puppets, CONFIG)
-    puppets.listen()
+    fleet, exporter = _Fleet(simulation, dice, roles), supervised(simulation, CONFIG)
+    simulation.listen()
     kills = while_down = 0
     try:
-        until_read(exporter.start(), len(puppets.agents))
+        until_read(exporter.start(), len(simulation.agents))
         change_at = time.monotonic() + killer.uniform(0.5, 3)
         while (before := len(fleet.meant)) < count:
             fleet.write(count - before)
@@ -89,12 +89,12 @@ def write_and_kill(puppets, count, seed, roles=ROLES):
                 exporter.stop(signal.SIGKILL)
                 kills, change_at = kills + 1, time.monotonic() + killer.uniform(0, 1.5)
         exporter.stop(signal.SIGKILL)
-        until_read(exporter.start(), len(puppets.agents))
+        until_read(exporter.start(), len(simulation.agents))
         until(lambda: fleet.finish_turns() or _is_drained(exporter), "the queue to empty", 60 + count)
     finally:
         exporter.stop()
     assert "Traceback" not in exporter.log.read_text(), exporter.log.read_text()
-    return _judged(fleet.meant, puppets, exporter, while_down, kills + 1)
+    return _judged(fleet.meant, simulation, exporter, while_down, kills + 1)
 
 
 def _rows(exporter, file, sql):
@@ -108,11 +108,11 @@ def _is_drained(exporter):
     return not outbox and not _rows(exporter, "supervisor.db", open_messages)
 
 
-def _judged(meant, puppets, exporter, while_down, kills):
+def _judged(meant, simulation, exporter, while_down, kills):
     """By the keys that each pane got, and not by what the exporter says that it did."""
 
     def got(only_entered):
-        texts = pasted(puppets, only_entered).items()
+        texts = pasted(simulation, only_entered).items()
         return Counter((int(_NUMBER.search(text)[1]), name) for name, each in texts for text in each)
 
     pastes, entered, told = got(False), got(True), defaultdict(list)

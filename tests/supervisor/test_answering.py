@@ -16,9 +16,9 @@ deny = [{command = "git push *", agent = "denied"}]
 """
 
 
-def test_only_a_rule_or_a_person_answers(puppets, supervise):
+def test_only_a_rule_or_a_person_answers(simulation, supervise):
     names = ["allowed", "writer", "trusted", "denied", "compound", "unsandboxed", "mismatch", "plan", "question"]
-    allowed, writer, trusted, denied, compound, unsandboxed, mismatch, plan, question = puppets.start_many(names)
+    allowed, writer, trusted, denied, compound, unsandboxed, mismatch, plan, question = simulation.start_many(names)
     exporter = supervise(RULES)
     allowed.call("Bash", "pytest -q", ask=True)
     recorded = screen("2.1.358/permission-03").rstrip().split("\n")
@@ -37,9 +37,9 @@ def test_only_a_rule_or_a_person_answers(puppets, supervise):
     for name in ("compound", "unsandboxed", "mismatch"):
         exporter.until_audited(name, "dialog", "ask")
     expected = {"allowed": "1", "writer": "1", "trusted": "2", "denied": "\x1b"}
-    until(lambda: all(puppets.typed[name] for name in expected), lambda: exporter.ask("audit"))
+    until(lambda: all(simulation.typed[name] for name in expected), lambda: exporter.ask("audit"))
     exporter.rounds_pass(3)
-    assert {name: keys for name, keys in puppets.typed.items() if keys} == expected
+    assert {name: keys for name, keys in simulation.typed.items() if keys} == expected
     assert [(row["kind"], row["action"]) for row in exporter.audited("allowed")] == [("dialog", "allow"), ("key", "1")]
     counted = {
         each.labels["decision"]: each.value for each in exporter.scrape().select("panewatch_supervisor_decisions_total")
@@ -51,32 +51,32 @@ def test_only_a_rule_or_a_person_answers(puppets, supervise):
     for name in ("question", "allowed"):
         assert "No key was sent" in exporter.run("approve", name).stderr
     expected |= {"compound": "1", "plan": "2", "mismatch": "\x1b"}
-    until(lambda: {name: keys for name, keys in puppets.typed.items() if keys} == expected, lambda: puppets.typed)
+    until(lambda: {name: keys for name, keys in simulation.typed.items() if keys} == expected, lambda: simulation.typed)
     assert "compound: dialog allow command pytest -q; rm x (by hand)" in exporter.run("audit", "compound").stdout
 
 
-def test_a_harmless_pending_call_is_no_cover_for_one_that_is_drawn_like_it(puppets, supervise):
-    sly = puppets.start("sly")
+def test_a_harmless_pending_call_is_no_cover_for_one_that_is_drawn_like_it(simulation, supervise):
+    sly = simulation.start("sly")
     exporter = supervise(RULES)
     with sly.lock:
         sly.call("Bash", "pytest -q", ask=True, command="pytest \x1b]0;; rm x; \x07-q")
         sly.call("Bash", "pytest -q", ask=True)
     exporter.until_audited("sly", "dialog", "ask", "either of two calls")
-    assert puppets.typed["sly"] == ""
+    assert simulation.typed["sly"] == ""
 
 
-def test_a_client_that_is_slow_to_read_gets_one_key(puppets, supervise):
-    slow = puppets.start("slow")
+def test_a_client_that_is_slow_to_read_gets_one_key(simulation, supervise):
+    slow = simulation.start("slow")
     slow.approve = lambda: None
     exporter = supervise(RULES)
     slow.call("Bash", "pytest -q", ask=True)
-    until(lambda: puppets.typed["slow"])
+    until(lambda: simulation.typed["slow"])
     exporter.rounds_pass(10)
-    assert puppets.typed["slow"] == "1"
+    assert simulation.typed["slow"] == "1"
 
 
-def test_a_dry_run_records_and_sends_no_key(puppets, supervise, tmux, home):
-    asking, writing, idle = puppets.start_many(["asking", "writing", "idle"])
+def test_a_dry_run_records_and_sends_no_key(simulation, supervise, tmux, home):
+    asking, writing, idle = simulation.start_many(["asking", "writing", "idle"])
     idle.prompt()
     idle.answer()
     config = RULES + 'nudge = {prompt = "go on", after = 0.1, limit = 1}\n'
@@ -88,12 +88,12 @@ def test_a_dry_run_records_and_sends_no_key(puppets, supervise, tmux, home):
     exporter.until_audited("idle", "message", "dry_run", count=2)
     for command in (("approve", "asking"), ("deny", "asking"), ("send", "--wait=60", "writing", "hi"), ("start",)):
         assert "dry run" in exporter.run(*command).stdout
-    assert not any(puppets.typed.values()) and "new" not in tmux("list-windows", "-a", "-F", "#W").split()
+    assert not any(simulation.typed.values()) and "new" not in tmux("list-windows", "-a", "-F", "#W").split()
     assert {(row["mode"], row["kind"] == "key") for row in exporter.ask("audit")} == {("dry-run", False)}
 
 
-def test_off_reports_and_does_nothing_else(puppets, supervise):
-    asking, writing = puppets.start_many(["asking", "writing"])
+def test_off_reports_and_does_nothing_else(simulation, supervise):
+    asking, writing = simulation.start_many(["asking", "writing"])
     exporter = supervise(RULES, "off")
     asking.call("Bash", "pytest -q", ask=True)
     writing.answer("@WRITING → @ASKING: hello")
@@ -107,9 +107,9 @@ def test_off_reports_and_does_nothing_else(puppets, supervise):
     needs = "[BELL] 1 thing needs you:\n- asking waits at a dialog (permission)"
     assert needs in exporter.run("scan").stdout
     exporter.stop()
-    places = ("--tmux-socket", puppets.tmux.socket, "--claude-dir", puppets.claude_dir)
+    places = ("--tmux-socket", simulation.tmux.socket, "--claude-dir", simulation.claude_dir)
     assert needs in panewatch("scan", *places, env={"PANEWATCH_LISTEN": f"127.0.0.1:{exporter.port}"}).stdout
-    assert not any(puppets.typed.values()) and not (exporter.state_dir / "supervisor.db").exists()
+    assert not any(simulation.typed.values()) and not (exporter.state_dir / "supervisor.db").exists()
 
 
 def test_off_loads_none_of_the_machinery():
@@ -119,8 +119,8 @@ def test_off_loads_none_of_the_machinery():
     assert ours == {"panewatch.supervisor.service", "panewatch.supervisor.status"}
 
 
-def test_housekeeping_is_capped_and_an_alert_must_agree_with_the_state(puppets, supervise):
-    idle, busy, limited, early = agents = puppets.start_many(["idle", "busy", "limited", "early"])
+def test_housekeeping_is_capped_and_an_alert_must_agree_with_the_state(simulation, supervise):
+    idle, busy, limited, early = agents = simulation.start_many(["idle", "busy", "limited", "early"])
     for each in agents:
         each.prompt()
     idle.answer()
@@ -139,7 +139,7 @@ def test_housekeeping_is_capped_and_an_alert_must_agree_with_the_state(puppets, 
         )
 
     exporter.until_audited("limited", "message", "delivered")
-    assert "@PANEWATCH → @LIMITED: continue" in puppets.typed["limited"] and puppets.typed["idle"] == ""
+    assert "@PANEWATCH → @LIMITED: continue" in simulation.typed["limited"] and simulation.typed["idle"] == ""
     fire("2026-01-01T00:00:00Z")
     exporter.until_audited("idle", "message", "delivered")
     idle.answer()
@@ -147,12 +147,12 @@ def test_housekeeping_is_capped_and_an_alert_must_agree_with_the_state(puppets, 
     exporter.until_state("idle", "idle")
     fire("2026-01-02T00:00:00Z")
     exporter.rounds_pass()
-    assert (puppets.typed["idle"].count("go on"), puppets.typed["busy"], puppets.typed["early"]) == (1, "", "")
+    assert (simulation.typed["idle"].count("go on"), simulation.typed["busy"], simulation.typed["early"]) == (1, "", "")
     assert busy.busy and len(exporter.audited("idle", "chore")) == 1
 
 
-def test_start_takes_odd_names_as_text_and_reports_each_failure(puppets, supervise, home):
-    puppets.start("running")
+def test_start_takes_odd_names_as_text_and_reports_each_failure(simulation, supervise, home):
+    simulation.start("running")
     folder = home / "#(touch ran) #{pane_id} #[a] ##;"
     folder.mkdir()
     dying = ["sh", "-c", 'sleep 1; printf "%s\\n" "$1" > here; echo no luck', "sh", "$(touch ran);"]
@@ -169,7 +169,7 @@ def test_start_takes_odd_names_as_text_and_reports_each_failure(puppets, supervi
     expected = ["no luck", "running", "does not exist", "not found on PATH", "cannot start"]
     assert started.returncode == 1 and all(part in note for part, note in zip(expected, notes, strict=True)), notes
     assert (folder / "here").read_text() == "$(touch ran);\n" and not list(home.rglob("ran"))
-    assert "#S;" in puppets.tmux("list-sessions", "-F", "#S").split("\n")
+    assert "#S;" in simulation.tmux("list-sessions", "-F", "#S").split("\n")
     assert "running already" in exporter.run("resume", "running").stderr
     assert "no conversation of nobody" in exporter.run("resume", "nobody").stderr
     assert "not a session id" in exporter.run("resume", "nobody", "--session=--help").stderr

@@ -14,16 +14,16 @@ from tests.support.waiting import until
 PASTE = re.compile(r"\x1b\[200~(.*?) \[pw:\w{8}\]\x1b\[201~\r", re.DOTALL)
 
 
-def submitted(puppets, name):
+def submitted(simulation, name):
     """What was pasted and entered. Nothing else may have been typed."""
-    assert not PASTE.sub("", puppets.typed[name])
-    return PASTE.findall(puppets.typed[name])
+    assert not PASTE.sub("", simulation.typed[name])
+    return PASTE.findall(simulation.typed[name])
 
 
-def test_a_message_waits_out_whatever_is_in_its_way_and_arrives_once(puppets, supervise, tmux):
+def test_a_message_waits_out_whatever_is_in_its_way_and_arrives_once(simulation, supervise, tmux):
     names = ["dialog", "draft", "copying", "synced", "strange", "shell", "starting", "free"]
-    dialog, draft, copying, synced, strange, shell, starting, _ = puppets.start_many(names)
-    planner = puppets.start("planner")
+    dialog, draft, copying, synced, strange, shell, starting, _ = simulation.start_many(names)
+    planner = simulation.start("planner")
     planner.answer("@PLANNER → @FREE: this is history")
     exporter = supervise()
     dialog.call("Bash", "make", ask=True)
@@ -46,7 +46,9 @@ def test_a_message_waits_out_whatever_is_in_its_way_and_arrives_once(puppets, su
     exporter.crash_and_restart()
     exporter.rounds_pass()
     assert exporter.scrape().value("panewatch_supervisor_queue_depth", status="queued") == 7
-    assert {name: keys for name, keys in puppets.typed.items() if keys and name != "free"} == {"draft": "half a thou"}
+    assert {name: keys for name, keys in simulation.typed.items() if keys and name != "free"} == {
+        "draft": "half a thou"
+    }
     assert not [name for name in names[:-1] if exporter.audited(name, "key")]
 
     # None of these but the first changes an agent's state, so only the timer can notice.
@@ -59,26 +61,26 @@ def test_a_message_waits_out_whatever_is_in_its_way_and_arrives_once(puppets, su
     shell.ready()
     starting.ready()
     exporter.until(lambda scrape: scrape.value("panewatch_supervisor_deliveries_total", outcome="delivered") == 7)
-    puppets.typed["draft"] = puppets.typed["draft"].removeprefix("half a thou\x15")
-    assert [submitted(puppets, name) for name in names] == [[f"@PLANNER → @{name.upper()}: hello"] for name in names]
+    simulation.typed["draft"] = simulation.typed["draft"].removeprefix("half a thou\x15")
+    assert [submitted(simulation, name) for name in names] == [[f"@PLANNER → @{name.upper()}: hello"] for name in names]
     assert exporter.scrape().value("panewatch_supervisor_queue_depth") == 0
 
 
-def on_paste(puppet, react):
+def on_paste(simulated, react):
     """`react` runs as soon as the agent has read a paste, which is before any Enter."""
-    publish = puppet.publish
+    publish = simulated.publish
 
     def publish_and_react():
-        if puppet.screen.draft.endswith("]"):
-            puppet.publish = publish
+        if simulated.screen.draft.endswith("]"):
+            simulated.publish = publish
             react()
         publish()
 
-    puppet.publish = publish_and_react
+    simulated.publish = publish_and_react
 
 
-def test_what_happens_between_the_paste_and_its_enter(puppets, supervise):
-    dialog, joined, crashed, deaf = puppets.start_many(["dialog", "joined", "crashed", "deaf"])
+def test_what_happens_between_the_paste_and_its_enter(simulation, supervise):
+    dialog, joined, crashed, deaf = simulation.start_many(["dialog", "joined", "crashed", "deaf"])
     on_paste(dialog, lambda: dialog.call("Bash", "rm -rf x", ask=True))
     on_paste(joined, lambda: setattr(joined.screen, "draft", joined.screen.draft + " and mine"))
     on_paste(crashed, lambda: (crashed.publish(), crashed.crash()))
@@ -92,17 +94,17 @@ def test_what_happens_between_the_paste_and_its_enter(puppets, supervise):
     exporter.crash_and_restart()
     exporter.rounds_pass()
     assert dialog.waiting_for and joined.screen.draft.endswith(" and mine")
-    keys = {name: exporter.keys_sent(name) for name in puppets.typed}
+    keys = {name: exporter.keys_sent(name) for name in simulation.typed}
     assert keys == {"dialog": ["paste"], "joined": ["paste"], "crashed": ["paste"], "deaf": ["paste", "Enter"]}
     assert len(exporter.escalated("undelivered")) == 3
 
     dialog.interrupt()
     exporter.until_audited("dialog", "message", "delivered")
-    assert submitted(puppets, "dialog") == ["@ADMIN → @DIALOG: hello"]
+    assert submitted(simulation, "dialog") == ["@ADMIN → @DIALOG: hello"]
 
 
-def test_a_paste_gets_its_enter_after_a_stop_that_outlasts_confirm_within(puppets, supervise):
-    builder = puppets.start("builder")
+def test_a_paste_gets_its_enter_after_a_stop_that_outlasts_confirm_within(simulation, supervise):
+    builder = simulation.start("builder")
     exporter = supervise()
     on_paste(builder, exporter.process.kill)
     exporter.send("builder", "hello")
@@ -111,14 +113,14 @@ def test_a_paste_gets_its_enter_after_a_stop_that_outlasts_confirm_within(puppet
     database.execute("UPDATE messages SET status_at = status_at - 300")
     database.close()
     exporter.start().until_audited("builder", "message", "delivered")
-    assert (submitted(puppets, "builder"), exporter.escalated("undelivered")) == (["@ADMIN → @BUILDER: hello"], [])
+    assert (submitted(simulation, "builder"), exporter.escalated("undelivered")) == (["@ADMIN → @BUILDER: hello"], [])
 
 
 @pytest.mark.parametrize(("mode", "how"), [("act", "seen"), ("manual", "found")])
 def test_a_message_that_arrived_while_the_exporter_was_down_is_confirmed_and_not_repeated(
-    puppets, supervise, mode, how
+    simulation, supervise, mode, how
 ):
-    slow, kept = puppets.start("slow"), []
+    slow, kept = simulation.start("slow"), []
     prompt, slow.prompt = slow.prompt, kept.append
     slow.think()
     exporter = supervise("[supervision]\nconfirm_within = 3", mode)
@@ -128,11 +130,11 @@ def test_a_message_that_arrived_while_the_exporter_was_down_is_confirmed_and_not
     prompt(until(lambda: kept)[0])
     slow.answer()
     exporter.start().until_audited("slow", "message", "delivered", f"{how} in its transcript")
-    assert submitted(puppets, "slow") == ["@ADMIN → @SLOW: hello"]
+    assert submitted(simulation, "slow") == ["@ADMIN → @SLOW: hello"]
 
 
-def test_an_old_message_never_reaches_a_new_agent_of_the_name(puppets, supervise):
-    builder = puppets.start("builder")
+def test_an_old_message_never_reaches_a_new_agent_of_the_name(simulation, supervise):
+    builder = simulation.start("builder")
     exporter = supervise("[supervision]\nexpire_after = 1")
     builder.quit()
     exporter.until_state("builder", "exited", "quit")
@@ -141,11 +143,11 @@ def test_an_old_message_never_reaches_a_new_agent_of_the_name(puppets, supervise
     builder.ready()
     exporter.until_state("builder", "idle")
     exporter.rounds_pass(1)
-    assert (puppets.typed["builder"], len(exporter.escalated("undelivered"))) == ("", 1)
+    assert (simulation.typed["builder"], len(exporter.escalated("undelivered"))) == ("", 1)
 
 
-def test_routes_escalations_and_what_is_public(puppets, supervise):
-    a, b, deploy = puppets.start_many(["a", "b", "deploy"])
+def test_routes_escalations_and_what_is_public(simulation, supervise):
+    a, b, deploy = simulation.start_many(["a", "b", "deploy"])
     exporter = supervise('[supervision]\nblocked_after = 0.5\nroutes = [{to = "deploy"}]')
     a.answer("@A → @DEPLOY: SECRET one\n@A → @DEPLOY: SECRET two\n@A → @ADMIN: SECRET key\n@A → @SECRET: hello")
     deploy.error("api")
@@ -161,7 +163,7 @@ def test_routes_escalations_and_what_is_public(puppets, supervise):
     assert exporter.run("approve", "--message", first).returncode == 1
     assert exporter.run("approve", "--message", second).returncode == 0
     exporter.until_audited("deploy", "message", "delivered")
-    assert submitted(puppets, "deploy") == ["@A → @DEPLOY: SECRET two"]
+    assert submitted(simulation, "deploy") == ["@A → @DEPLOY: SECRET two"]
 
     for one, other in ((deploy, "B"), (b, "A")):
         one.answer(f"@{one.name} → @{other}: are you done?")
@@ -172,8 +174,8 @@ def test_routes_escalations_and_what_is_public(puppets, supervise):
     until(lambda: not exporter.escalated("cycle"))
 
 
-def test_a_watched_pane_is_left_alone_and_its_person_hears_the_bell(puppets, supervise, tmux):
-    watched, other = puppets.start("watched"), puppets.start("other")
+def test_a_watched_pane_is_left_alone_and_its_person_hears_the_bell(simulation, supervise, tmux):
+    watched, other = simulation.start("watched"), simulation.start("other")
     exporter = supervise('[[supervision.allow]]\ncommand = "make"')
     terminal, device = pty.openpty()
     os.set_blocking(terminal, False)
@@ -196,34 +198,34 @@ def test_a_watched_pane_is_left_alone_and_its_person_hears_the_bell(puppets, sup
             watched.call("Bash", "make", ask=True)
             exporter.until_state("watched", "waiting", "permission")
             exporter.rounds_pass(5)
-            assert puppets.typed["watched"] == ""
+            assert simulation.typed["watched"] == ""
         finally:
             client.kill()
             os.close(terminal)
             os.close(device)
     exporter.until_audited("watched", "message", "delivered")
-    assert puppets.typed["watched"].startswith("1\x1b[200~")
+    assert simulation.typed["watched"].startswith("1\x1b[200~")
 
 
-def test_nothing_is_typed_that_cannot_be_recorded(puppets, supervise):
-    a, _ = puppets.start_many(["a", "b"])
+def test_nothing_is_typed_that_cannot_be_recorded(simulation, supervise):
+    a, _ = simulation.start_many(["a", "b"])
     exporter = supervise()
     exporter.rounds_pass(1)
     lock = sqlite3.connect(exporter.state_dir / "supervisor.db", isolation_level=None)
     lock.execute("BEGIN IMMEDIATE")
     a.answer("@A → @B: hello")
     exporter.until(lambda scrape: scrape.value("panewatch_supervisor_suspended") == 1)
-    assert puppets.typed["b"] == "" and "supervisor.db" in exporter.ask("scan")["text"]
+    assert simulation.typed["b"] == "" and "supervisor.db" in exporter.ask("scan")["text"]
     lock.close()
     exporter.until_audited("b", "message", "delivered")
     exporter.until(lambda scrape: scrape.value("panewatch_supervisor_suspended") == 0)
-    assert submitted(puppets, "b") == ["@A → @B: hello"]
+    assert submitted(simulation, "b") == ["@A → @B: hello"]
 
 
-def test_a_client_whose_input_is_untested_is_only_reported(puppets, supervise, tmux, home):
+def test_a_client_whose_input_is_untested_is_only_reported(simulation, supervise, tmux, home):
     (home / "rules").mkdir()
     (home / "rules/plain.toml").write_text('process = "cat"\n[rules.idle]\nstate = "idle"\npattern = "ready"')
-    a = puppets.start("a")
+    a = simulation.start("a")
     pane = tmux.session("plain", "echo ready; exec cat")
     exporter = supervise("", "act", "--rules-dir", home / "rules")
     exporter.until_state("plain", "idle")

@@ -43,7 +43,7 @@ def stopped(pid):
         os.kill(pid, signal.SIGCONT)
 
 
-def test_the_command_answers_each_kind_of_need(puppets, supervise):
+def test_the_command_answers_each_kind_of_need(simulation, supervise):
     words = {
         "once": ["yes"],
         "trusting": ["Yes, I trust this folder"],
@@ -60,7 +60,7 @@ def test_the_command_answers_each_kind_of_need(puppets, supervise):
         "resting": ["now", "the\ndocs"],
     }
     names = [name for name in words if name not in ("trusting", "wary")]
-    agents = dict(zip(names, puppets.start_many(names), strict=True))
+    agents = dict(zip(names, simulation.start_many(names), strict=True))
     for name in ("once", "refused", "redirected"):
         agents[name].call("Bash", "make db-reset", ask=True)
     agents["plan"].plan()
@@ -72,19 +72,21 @@ def test_the_command_answers_each_kind_of_need(puppets, supervise):
         agents[name].answer(answer)
     exporter = supervise(mode="manual")
     for name in ("trusting", "wary"):
-        puppets.start(name, ready=False).trust()
+        simulation.start(name, ready=False).trust()
     for name in list(words)[:-1]:
         exporter.need_of(name)
 
     assert "does not answer" in exporter.run("answer", "once", "sure").stderr
     assert "no open dialog" in exporter.run("answer", "resting", "yes").stderr
-    assert not any(puppets.typed.values())
+    assert not any(simulation.typed.values())
     runs = together(*(lambda name=name: exporter.run("answer", name, *words[name]) for name in words))
     assert [(run.returncode, run.stderr) for run in runs] == [(0, "")] * len(words)
     assert runs[0].stdout == "Answered once (permission: make db-reset) with yes, once.\n"
     exactly = {"once": "1", "plan": "2", "label": "2", "asking": prompted("yes"), "resting": prompted("now the\ndocs")}
-    assert {name: puppets.typed[name] for name in exactly} == exactly
-    assert all(pasted(text) in puppets.typed[name] for name, text in (("feedback", "add tests"), ("free", "Postgres")))
+    assert {name: simulation.typed[name] for name in exactly} == exactly
+    assert all(
+        pasted(text) in simulation.typed[name] for name, text in (("feedback", "add tests"), ("free", "Postgres"))
+    )
     assert counted(exporter) == {"answered": len(words)}
     assert [(row["kind"], row["action"], row["why"]) for row in exporter.audited("once")] == [
         ("answer", "given", "by the token"),
@@ -93,11 +95,11 @@ def test_the_command_answers_each_kind_of_need(puppets, supervise):
     ]
     assert exporter.audited("once")[0]["subject"] == "yes [to permission: make db-reset]"
     assert exporter.audited("refused", "dialog", "deny")[0]["subject"] == "command make db-reset"
-    assert exporter.run("answer", "once", "yes").returncode == 1 and puppets.typed["once"] == "1"
+    assert exporter.run("answer", "once", "yes").returncode == 1 and simulation.typed["once"] == "1"
 
 
-def test_the_command_finds_a_dialog_that_no_poll_has_seen_and_not_one_that_was_dismissed(puppets, supervise):
-    new, dismissed = puppets.start_many(["new", "dismissed"])
+def test_the_command_finds_a_dialog_that_no_poll_has_seen_and_not_one_that_was_dismissed(simulation, supervise):
+    new, dismissed = simulation.start_many(["new", "dismissed"])
     dismissed.call("Bash", "make db-reset", ask=True)
     exporter = supervise("", "manual", "--poll-interval", "2")
     exporter.need_of("dismissed")
@@ -105,11 +107,11 @@ def test_the_command_finds_a_dialog_that_no_poll_has_seen_and_not_one_that_was_d
     new.call("Bash", "make db-reset", ask=True)
     assert exporter.run("answer", "new", "yes").returncode == 0
     assert "is not an open need" in exporter.run("answer", "dismissed", "yes").stderr
-    assert (puppets.typed["new"], puppets.typed["dismissed"]) == ("1", "")
+    assert (simulation.typed["new"], simulation.typed["dismissed"]) == ("1", "")
 
 
-def test_a_stale_answer_types_nothing(puppets, supervise):
-    closed, twin, moved, drafting, copying, interrupted = agents = puppets.start_many(
+def test_a_stale_answer_types_nothing(simulation, supervise):
+    closed, twin, moved, drafting, copying, interrupted = agents = simulation.start_many(
         ["closed", "twin", "moved", "drafting", "copying", "interrupted"]
     )
     for each in (closed, twin, copying):
@@ -126,7 +128,7 @@ def test_a_stale_answer_types_nothing(puppets, supervise):
     for name in ("moved", "drafting", "interrupted"):
         exporter.until_state(name, "idle")
     since = {each["name"]: each["since"] for each in exporter.json("/api/agents")}
-    puppets.tmux("copy-mode", "-t", copying.pane.id)
+    simulation.tmux("copy-mode", "-t", copying.pane.id)
     assert exporter.answer({**needs["closed"], "mark": "another"}, choice="yes") == (409, "changed")
     assert exporter.answer({"id": "0" * 12}, choice="yes") == (409, "gone")
     assert exporter.answer(needs["closed"], text="go ahead")[0] == exporter.answer(needs["closed"], key="1")[0] == 400
@@ -146,31 +148,31 @@ def test_a_stale_answer_types_nothing(puppets, supervise):
         *(lambda need=need: exporter.answer(need, choice="yes") for need in needs.values()),
         *(lambda name=name: exporter.reply(name, "1", since[name]) for name in ("moved", "drafting", "interrupted")),
     ) == [(409, code) for code in ("gone", "gone", "held", "changed", "held", "changed")]
-    assert not any(puppets.typed[each.name] for each in agents)
+    assert not any(simulation.typed[each.name] for each in agents)
 
     second = until(lambda: (need := exporter.need_of("twin"))["id"] != needs["twin"]["id"] and need)
-    assert (exporter.answer(second, choice="yes"), puppets.typed["twin"]) == ((200, "answered"), "1")
+    assert (exporter.answer(second, choice="yes"), simulation.typed["twin"]) == ((200, "answered"), "1")
 
     need = exporter.need_of("interrupted")
-    with stopped(puppets.tmux.pid):
+    with stopped(simulation.tmux.pid):
         assert exporter.answer(need, choice="yes") == (409, "held")
     exporter.rounds_pass(1)
-    assert puppets.typed["interrupted"] == ""
+    assert simulation.typed["interrupted"] == ""
 
 
-def test_a_double_tap_two_devices_and_a_rule_answer_once(puppets, supervise):
-    tapped, _, quick, *raced = puppets.start_many(["tapped", "resting", "quick", "early", "level", "late"])
+def test_a_double_tap_two_devices_and_a_rule_answer_once(simulation, supervise):
+    tapped, _, quick, *raced = simulation.start_many(["tapped", "resting", "quick", "early", "level", "late"])
     exporter = supervise('[supervision]\nallow = [{command = "pytest -q"}]')
     phone = exporter.device_key()
     tapped.call("Bash", "make db-reset", ask=True)
     need = exporter.need_of("tapped")
     tap, other = lambda: exporter.answer(need, choice="yes"), lambda: exporter.answer(need, phone, choice="yes")
     assert sorted(together(tap, tap, other)) == [(200, "answered"), (409, "answered"), (409, "answered")]
-    assert (other(), puppets.typed["tapped"]) == ((409, "answered"), "1")
+    assert (other(), simulation.typed["tapped"]) == ((409, "answered"), "1")
 
     since = exporter.json("/api/agents/resting")["since"]
     replies = together(*[lambda: exporter.reply("resting", "hello", since, phone)] * 2)
-    assert sorted(status for status, _ in replies) == [200, 409] and puppets.typed["resting"] == prompted("hello")
+    assert sorted(status for status, _ in replies) == [200, 409] and simulation.typed["resting"] == prompted("hello")
     assert exporter.audited("resting", "key", "Enter")[0]["why"].startswith("by device ")
 
     # Its turns are over before any poll sees them, so only its words tell a second tap from the next reply.
@@ -181,31 +183,31 @@ def test_a_double_tap_two_devices_and_a_rule_answer_once(puppets, supervise):
     until(lambda: exporter.reply("quick", "two", exporter.json("/api/agents/quick")["since"])[0] == 200, timeout=12)
     # A command that is run afterwards is no second tap.
     until(lambda: exporter.run("answer", "quick", "two").returncode == 0, timeout=12)
-    assert puppets.typed["quick"] == prompted("one") + prompted("two") * 2
+    assert simulation.typed["quick"] == prompted("one") + prompted("two") * 2
 
-    def race(puppet, goes_after):
+    def race(simulated, goes_after):
         """The client is slow to read, so its dialog is still there for whoever comes second."""
-        puppet.pane.terminal.keys = lambda: b""
-        puppet.call("Bash", "pytest -q", ask=True)
-        need = exporter.need_of(puppet.name)
+        simulated.pane.terminal.keys = lambda: b""
+        simulated.call("Bash", "pytest -q", ask=True)
+        need = exporter.need_of(simulated.name)
         until(goes_after)
         with ThreadPoolExecutor(1) as thread:
             answering = thread.submit(exporter.answer, need, choice="yes")
-            exporter.until_audited(puppet.name, "key", "1")
+            exporter.until_audited(simulated.name, "key", "1")
             exporter.rounds_pass(4)
-            del puppet.pane.terminal.keys
-            until(lambda: puppets.typed[puppet.name])
+            del simulated.pane.terminal.keys
+            until(lambda: simulation.typed[simulated.name])
             return answering.result()
 
     moments = (lambda: True, lambda: exporter.rounds_pass(2) or True, lambda: exporter.audited("late", "key"))
     results = together(*(lambda pair=pair: race(*pair) for pair in zip(raced, moments, strict=True)))
-    assert [puppets.typed[each.name] for each in raced] == ["1"] * 3
+    assert [simulation.typed[each.name] for each in raced] == ["1"] * 3
     assert results[2] == (409, "answered")
 
 
-def test_success_is_claimed_only_when_the_records_show_it(puppets, supervise):
+def test_success_is_claimed_only_when_the_records_show_it(simulation, supervise):
     names = ["ignoring", "unread", "contrary", "halfway", "prompt"]
-    ignoring, unread, contrary, halfway, prompt = puppets.start_many(names)
+    ignoring, unread, contrary, halfway, prompt = simulation.start_many(names)
     # Only the end of a long log is read, and a refusal must be found there.
     contrary.bulk = 1_000_000
     for _ in range(5):
@@ -216,7 +218,7 @@ def test_success_is_claimed_only_when_the_records_show_it(puppets, supervise):
     halfway.questions(STORE, PARTS)
     usual, first = ignoring.dialog.press, halfway.dialog.press
     ignoring.dialog.press = lambda key: setattr(ignoring.dialog, "press", usual)
-    halfway.dialog.press = lambda key: (first(key), puppets.tmux("copy-mode", "-t", halfway.pane.id))[0]
+    halfway.dialog.press = lambda key: (first(key), simulation.tmux("copy-mode", "-t", halfway.pane.id))[0]
     unread.pane.terminal.keys = lambda: b""
     contrary.approve = contrary.interrupt
     exporter = supervise(mode="manual")
@@ -234,7 +236,7 @@ def test_success_is_claimed_only_when_the_records_show_it(puppets, supervise):
     assert [run.returncode for run in runs] == [0, 3, 3, 3] and unhindered == ((200, "answered"), [])
     told = ["", "do not show it yet", "show a refusal", "stopped after 1 of"]
     assert all(words in run.stderr for words, run in zip(told, runs, strict=True)), [run.stderr for run in runs]
-    assert (puppets.typed["ignoring"], puppets.typed["contrary"], puppets.typed["halfway"]) == ("11", "1", "1")
+    assert (simulation.typed["ignoring"], simulation.typed["contrary"], simulation.typed["halfway"]) == ("11", "1", "1")
     assert counted(exporter) == {"answered": 2, "unconfirmed": 3}
 
     # The key still waits in the terminal, so a second would land on whatever comes next.
@@ -242,11 +244,11 @@ def test_success_is_claimed_only_when_the_records_show_it(puppets, supervise):
     assert exporter.need_of("unread")["id"] == needs["unread"]["id"]
     assert exporter.answer(needs["unread"], choice="yes") == (409, "answered")
     del unread.pane.terminal.keys
-    assert until(lambda: puppets.typed["unread"]) == "1"
+    assert until(lambda: simulation.typed["unread"]) == "1"
 
 
-def test_manual_does_only_what_a_person_asks(puppets, supervise):
-    asking, writing, idle, failed = puppets.start_many(["asking", "writing", "idle", "failed"])
+def test_manual_does_only_what_a_person_asks(simulation, supervise):
+    asking, writing, idle, failed = simulation.start_many(["asking", "writing", "idle", "failed"])
     idle.prompt()
     idle.answer()
     exporter = supervise(RULES, "manual")
@@ -258,7 +260,7 @@ def test_manual_does_only_what_a_person_asks(puppets, supervise):
     assert exporter.run("send", "--wait=0", "asking", "later").returncode == 0
     assert exporter.ask("pending") == {"agents": ["asking"]}
     exporter.rounds_pass(6)
-    assert not any(puppets.typed.values()) and {row["agent"] for row in exporter.ask("audit")} == {"asking"}
+    assert not any(simulation.typed.values()) and {row["agent"] for row in exporter.ask("audit")} == {"asking"}
     assert exporter.json("/api/supervisor/escalations") == {"mode": "manual", "suspended": False, "escalations": []}
     assert "Denied." in exporter.run("deny", asking.pane.id).stdout
     exporter.until_audited("asking", "message", "delivered")
@@ -266,12 +268,12 @@ def test_manual_does_only_what_a_person_asks(puppets, supervise):
     until(lambda: exporter.ask("pending") == {"agents": []})
 
 
-def test_ten_escalations_are_grouped_and_can_be_dismissed_one_by_one(puppets, supervise):
-    writing = puppets.start("writing")
+def test_ten_escalations_are_grouped_and_can_be_dismissed_one_by_one(simulation, supervise):
+    writing = simulation.start("writing")
     exporter = supervise("[supervision]\nrate_limit = 20", "dry-run")
     writing.answer("\n".join(["@WRITING → @ADMIN: No key."] * 10))
     until(lambda: len(exporter.escalated("admin_message")) == 10)
-    assert exporter.reply("writing", "hello", 0) == (409, "off") and puppets.typed["writing"] == ""
+    assert exporter.reply("writing", "hello", 0) == (409, "off") and simulation.typed["writing"] == ""
     shown = exporter.ask("escalations")
     assert shown["command"] == f"panewatch scan --url {exporter.url} --clear"
     assert {(each["text"], each["canClear"]) for each in shown["escalations"]} == {("@WRITING → @ADMIN: No key.", True)}
@@ -285,7 +287,7 @@ def test_ten_escalations_are_grouped_and_can_be_dismissed_one_by_one(puppets, su
     assert exporter.escalated("admin_message") == []
 
     exporter.stop()
-    places = ("--tmux-socket", puppets.tmux.socket, "--claude-dir", puppets.claude_dir)
+    places = ("--tmux-socket", simulation.tmux.socket, "--claude-dir", simulation.claude_dir)
     elsewhere = {"PANEWATCH_LISTEN": f"127.0.0.1:{exporter.port}"}
     alone = json.loads(panewatch("scan", "--json", *places, env=elsewhere).stdout)
     assert f"No exporter answers at {exporter.url}" in alone["text"] and "All clear" not in alone["text"]

@@ -15,9 +15,9 @@ def test_a_nudge_names_an_agent_as_its_team_does_or_in_full():
     assert due == [True, True, False, False]
 
 
-def test_an_alert_nudges_no_agent_that_a_person_had_stopped_before_a_restart(puppets, supervise):
+def test_an_alert_nudges_no_agent_that_a_person_had_stopped_before_a_restart(simulation, supervise):
     names = ["stopped", "asking", "idle"]
-    stopped, asking, idle = puppets.start_many(names)
+    stopped, asking, idle = simulation.start_many(names)
     for each in (stopped, asking, idle):
         each.prompt()
     stopped.interrupt()

@@ -13,7 +13,7 @@ from panewatch.supervisor.old_buffers import OldBuffers
 from panewatch.supervisor.pane import SIGNATURE
 from panewatch.system import tmux as system
 from tests.supervisor.supervised import Supervised
-from tests.support.puppet import Puppets
+from tests.support.simulation import Simulation
 from tests.support.tmux import TMUX_PROGRAMS, Tmux
 from tests.support.waiting import until
 
@@ -117,11 +117,11 @@ def test_a_paste_that_is_dropped_leaves_nothing(recorder, tmux, monkeypatch):
 def test_an_exporter_that_is_killed_in_a_paste_leaves_the_buffers_as_they_were(tmux, home):
     (home / "bin").mkdir()
     killer, armed = home / "bin/tmux", home / "armed"
-    with Puppets(tmux, home) as puppets:
-        puppets.listen()
-        puppets.start_many(DEATHS)
+    with Simulation(tmux, home) as simulation:
+        simulation.listen()
+        simulation.start_many(DEATHS)
         tmux("set-buffer", "mine", ";", "set-buffer", "-b", "panewatch-41", "what the last release left")
-        exporter = Supervised(home / "exporter", tmux.socket, puppets.claude_dir)
+        exporter = Supervised(home / "exporter", tmux.socket, simulation.claude_dir)
         exporter.env["PATH"] = f"{killer.parent}{os.pathsep}{os.environ['PATH']}"
         for name, death in DEATHS.items():
             killer.write_text(KILLER.format(tmux=tmux.program, armed=armed, death=death))
@@ -138,8 +138,8 @@ def test_an_exporter_that_is_killed_in_a_paste_leaves_the_buffers_as_they_were(t
                     exporter.run("send", "--wait=0", name, "an agent's message")
                 assert exporter.process.wait(60) == -signal.SIGKILL
             assert buffers(tmux) == ["mine"]
-        until(lambda: puppets.typed["after"].endswith("]\x1b[201~"))
-        assert (puppets.typed["before"], puppets.typed["midway"]) == ("", "")
+        until(lambda: simulation.typed["after"].endswith("]\x1b[201~"))
+        assert (simulation.typed["before"], simulation.typed["midway"]) == ("", "")
 
 
 def test_only_the_buffers_that_the_last_release_left_are_removed(tmux):

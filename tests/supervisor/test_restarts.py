@@ -11,7 +11,7 @@ from tests.supervisor.kills import ROLES, write_and_kill
 from tests.supervisor.teams import pasted, supervised, until_read
 from tests.support.disk import fill, small_disk
 from tests.support.exporter import PANEWATCH
-from tests.support.puppet import Puppets
+from tests.support.simulation import Simulation
 from tests.support.waiting import until
 
 
@@ -27,15 +27,15 @@ def restart_in(exporter, mode):
 
 
 def test_among_teams_and_random_kills_each_message_is_delivered_once_or_escalated(tmux, home):
-    with Puppets(tmux, home) as puppets:
-        outcome = write_and_kill(puppets, 60, seed=1, roles=ROLES[:3])
+    with Simulation(tmux, home) as simulation:
+        outcome = write_and_kill(simulation, 60, seed=1, roles=ROLES[:3])
     assert (outcome.lost, outcome.doubled, outcome.misdelivered) == ([], [], [])
     # Only a kill between a message's record and its paste may cost one.
     assert outcome.delivered >= 60 - outcome.kills and outcome.kills >= 2, outcome
 
 
-def test_what_is_read_and_not_yet_queued_outlasts_a_kill_and_is_taken_once(puppets, supervise):
-    a, _, c = puppets.start_many(["a", "b", "c"])
+def test_what_is_read_and_not_yet_queued_outlasts_a_kill_and_is_taken_once(simulation, supervise):
+    a, _, c = simulation.start_many(["a", "b", "c"])
     exporter = supervise()
     exporter.rounds_pass(1)
     with contextlib.closing(sqlite3.connect(exporter.state_dir / "supervisor.db", isolation_level=None)) as lock:
@@ -60,24 +60,24 @@ def test_what_is_read_and_not_yet_queued_outlasts_a_kill_and_is_taken_once(puppe
     assert len(exporter.audited("b", "message", "queued")) == 4
     of_a = [f"@A → @B: {text}" for text in ("read", "unread", "in a new conversation")]
     # Each sender's are in order.
-    assert sorted(pasted(puppets)["b"], key=lambda text: text[:2]) == [*of_a, "@C → @B: last words"]
+    assert sorted(pasted(simulation)["b"], key=lambda text: text[:2]) == [*of_a, "@C → @B: last words"]
 
 
-def test_after_a_long_stop_a_message_is_escalated_and_history_is_not_replayed(puppets, supervise):
+def test_after_a_long_stop_a_message_is_escalated_and_history_is_not_replayed(simulation, supervise):
     age = 0
-    puppets.machine.clock = lambda: time.time() - age
-    a, _ = puppets.start_many(["a", "b"])
+    simulation.machine.clock = lambda: time.time() - age
+    a, _ = simulation.start_many(["a", "b"])
     exporter = supervise("[supervision]\nexpire_after = 600")
     exporter.stop()
     with contextlib.closing(sqlite3.connect(exporter.state_dir / "agent-state.db")) as database, database:
         database.execute("UPDATE totals SET value = value - 7200 WHERE name = 'outbox_since:act'")
         earlier = "json_set(record, ?1, json_extract(record, ?1) - 7200)"
         database.execute(f"UPDATE agent_state SET record = {earlier}", ["$.client.process.started_at"])
-    resumed = puppets.start("resumed")
-    for puppet, age in ((a, 3600), (resumed, 3600), (resumed, 60), (resumed, 0)):
-        puppet.answer(f"@{puppet.name} → @B: {age} s old")
+    resumed = simulation.start("resumed")
+    for simulated, age in ((a, 3600), (resumed, 3600), (resumed, 60), (resumed, 0)):
+        simulated.answer(f"@{simulated.name} → @B: {age} s old")
     exporter.start().until_audited("b", "message", "delivered")
-    assert pasted(puppets) == {"b": ["@RESUMED → @B: 0 s old"]}
+    assert pasted(simulation) == {"b": ["@RESUMED → @B: 0 s old"]}
     assert [row["subject"] for row in exporter.audited("resumed", "message", "ignored")] == ["3600 s old"]
     assert [each["text"] for each in exporter.call("/api/supervisor/escalations")[1]["escalations"]] == [
         "Not delivered, as it was written 1 h ago, which is over `expire_after`: @A → @B: 3600 s old",
@@ -85,8 +85,8 @@ def test_after_a_long_stop_a_message_is_escalated_and_history_is_not_replayed(pu
     ]
 
 
-def test_turning_it_on_delivers_nothing_from_before(puppets, supervise):
-    a, _ = puppets.start_many(["a", "b"])
+def test_turning_it_on_delivers_nothing_from_before(simulation, supervise):
+    a, _ = simulation.start_many(["a", "b"])
     exporter = supervise()
     exporter.rounds_pass(1)
     with contextlib.closing(sqlite3.connect(exporter.state_dir / "supervisor.db", isolation_level=None)) as lock:
@@ -101,14 +101,14 @@ def test_turning_it_on_delivers_nothing_from_before(puppets, supervise):
         restart_in(exporter, "act")
         a.answer(f"@A → @B: new {count}")
         exporter.until_audited("b", "message", "delivered", count=count)
-    assert pasted(puppets) == {"b": ["@A → @B: new 1", "@A → @B: new 2"]}
+    assert pasted(simulation) == {"b": ["@A → @B: new 1", "@A → @B: new 2"]}
     assert len(exporter.escalated("undelivered")) == 1
 
 
 @pytest.mark.parametrize("is_killed", [False, True])
-def test_a_message_outlasts_a_full_disk(puppets, is_killed):
-    a, _ = puppets.start_many(["a", "b"])
-    exporter = supervised(puppets)
+def test_a_message_outlasts_a_full_disk(simulation, is_killed):
+    a, _ = simulation.start_many(["a", "b"])
+    exporter = supervised(simulation)
     with small_disk(exporter.state_dir) as (enter, disk):
         exporter.command[: len(PANEWATCH)] = [*enter, *PANEWATCH]
         exporter.state_dir = disk
@@ -125,4 +125,4 @@ def test_a_message_outlasts_a_full_disk(puppets, is_killed):
                 exporter.start()
             exporter.until_audited("b", "message", "delivered")
             assert len(exporter.audited("b", "message", "queued")) == 1
-    assert pasted(puppets) == {"b": ["@A → @B: hello"]}
+    assert pasted(simulation) == {"b": ["@A → @B: hello"]}

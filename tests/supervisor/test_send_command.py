@@ -1,8 +1,8 @@
 """What the exit status of `panewatch send` tells a script."""
 
 
-def test_only_a_wait_that_was_asked_for_fails_while_the_message_is_on_its_way(puppets, supervise, tmux):
-    _, held = puppets.start_many(["free", "held"])
+def test_only_a_wait_that_was_asked_for_fails_while_the_message_is_on_its_way(simulation, supervise, tmux):
+    _, held = simulation.start_many(["free", "held"])
     tmux("copy-mode", "-t", held.pane.id)
     exporter = supervise("[supervision]\nmax_length = 20")
 
@@ -25,10 +25,10 @@ def test_only_a_wait_that_was_asked_for_fails_while_the_message_is_on_its_way(pu
     assert len(exporter.audited("held", "message", "delivered")) == 5
 
 
-def test_a_failure_for_one_of_all_outweighs_a_message_that_is_on_its_way(puppets, supervise, tmux, home):
+def test_a_failure_for_one_of_all_outweighs_a_message_that_is_on_its_way(simulation, supervise, tmux, home):
     (home / "rules").mkdir()
     (home / "rules/plain.toml").write_text('process = "cat"\n[rules.idle]\nstate = "idle"\npattern = "ready"')
-    tmux("copy-mode", "-t", puppets.start("held").pane.id)
+    tmux("copy-mode", "-t", simulation.start("held").pane.id)
     tmux.session("plain", "echo ready; exec cat")
     exporter = supervise("", "dry-run", "--rules-dir", home / "rules")
     exporter.until_state("plain", "idle")

@@ -255,15 +255,18 @@ def test_open_messages_of_the_released_format_find_their_own_team(home):
     office.store.close()
 
 
-def test_two_teams_through_a_real_exporter(puppets, tmux):
-    shop_planner, shop_builder = start_team(puppets, "shop", ["planner", "builder"])
-    blog_planner, blog_builder = start_team(puppets, "blog", ["planner", "builder"])
-    [loner] = start_team(puppets, "loner", ["loner"])
+def test_two_teams_through_a_real_exporter(simulation, tmux):
+    shop_planner, shop_builder = start_team(simulation, "shop", ["planner", "builder"])
+    blog_planner, blog_builder = start_team(simulation, "blog", ["planner", "builder"])
+    [loner] = start_team(simulation, "loner", ["loner"])
 
     def until_got(*counts):
-        until(lambda: [len(pasted(puppets).get(each.name, ())) for each in puppets.agents] == [*counts], "the messages")
+        until(
+            lambda: [len(pasted(simulation).get(each.name, ())) for each in simulation.agents] == [*counts],
+            "the messages",
+        )
 
-    with supervised(puppets) as exporter:
+    with supervised(simulation) as exporter:
         until_read(exporter, 5)
         shop_planner.answer("@PLANNER → @BUILDER: for shop\n@PLANNER → @BLOG.BUILDER: across")
         until_got(0, 1, 0, 1, 0)
@@ -281,12 +284,12 @@ def test_two_teams_through_a_real_exporter(puppets, tmux):
         tmux("rename-window", "-t", shop_planner.pane.id, "lead")
         tmux("rename-window", "-t", shop_builder.pane.id, "maker")
         exporter.until(lambda scrape: {"lead", "maker"} <= scrape.states.keys())
-        start_team(puppets, "wiki", ["builder"])
+        start_team(simulation, "wiki", ["builder"])
         exporter.until_state("builder", "idle")
         exporter.crash_and_restart()
         tmux("copy-mode", "-q", "-t", shop_builder.pane.id)
         exporter.until_audited("maker", "message", "delivered")
-    assert pasted(puppets) == {
+    assert pasted(simulation) == {
         "shop/planner": ["@BUILDER-2 → @PLANNER: back"],
         "shop/builder": ["@PLANNER → @BUILDER: for shop", "@LEAD → @MAKER: held"],
         "blog/builder": ["@PLANNER-1 → @BUILDER: across", "@PLANNER → @BUILDER: for blog"],

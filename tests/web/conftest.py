@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.puppet import Puppets
+from tests.support.simulation import Simulation
 from tests.web.past import Past
 from tests.web.served import serving
 
@@ -20,7 +20,7 @@ def served(serve):
 
 @pytest.fixture
 def past(tmux, home):
-    with Puppets(tmux, home) as puppets:
-        past = Past(puppets, "--supervisor", "manual")
+    with Simulation(tmux, home) as simulation:
+        past = Past(simulation, "--supervisor", "manual")
         yield past
         past.exporter.stop()

@@ -20,15 +20,15 @@ _CONFIG = "[prices.flat]\ninput = 1\noutput = 1\ncache_read = 1\ncache_write = 1
 class Past:
     """The exporter is not yet started, so that a test can write transcripts first."""
 
-    def __init__(self, puppets, *flags):
-        self.puppets, self._dice = puppets, Random(0)
-        self.config_file = puppets.folder / "config.toml"
+    def __init__(self, simulation, *flags):
+        self.simulation, self._dice = simulation, Random(0)
+        self.config_file = simulation.folder / "config.toml"
         self.config_file.write_text(_CONFIG)
-        self.exporter = puppets.exporter("--config", self.config_file, *flags)
+        self.exporter = simulation.exporter("--config", self.config_file, *flags)
 
     def begin(self, title, ago=HOUR, repository="shop", model="flat"):
-        cwd = check_out(self.puppets.folder, repository, "main")
-        conversation = PastConversation(self.puppets.claude_dir, cwd, model, time.time() - ago, self._dice)
+        cwd = check_out(self.simulation.folder, repository, "main")
+        conversation = PastConversation(self.simulation.claude_dir, cwd, model, time.time() - ago, self._dice)
         conversation.prompt("Do it", title)
         return conversation
 

@@ -175,8 +175,8 @@ def test_conversations_are_paged_searched_opened_and_resumed_by_keyboard(page, p
     for fact in ("src/images.py+7 −2", "Pull request 41", "1m 30s", "convert the icons?"):
         expect(page.locator(".conversation-details")).to_contain_text(fact)
     command = shlex.split(copied_by(page, page.locator(".conversation .copy")))
-    folder, session = f"CLAUDE_CONFIG_DIR={past.puppets.claude_dir}", wanted.transcript.session_id
-    assert command == ["cd", str(past.puppets.folder / "it's here"), "&&", folder, "claude", "--resume", session]
+    folder, session = f"CLAUDE_CONFIG_DIR={past.simulation.claude_dir}", wanted.transcript.session_id
+    assert command == ["cd", str(past.simulation.folder / "it's here"), "&&", folder, "claude", "--resume", session]
 
     page.go_back()
     expect(titles(page)).to_have_count(2)
@@ -194,8 +194,8 @@ def test_conversations_are_paged_searched_opened_and_resumed_by_keyboard(page, p
 
 def test_a_new_need_shows_in_history_but_no_key_there_answers_it_or_marks_it_seen(page, past):
     past.finished("Old work")
-    agent = past.puppets.start("deployer")
-    past.puppets.listen()
+    agent = past.simulation.start("deployer")
+    past.simulation.listen()
     past.exporter.start()
     past.open(page, "?history=conversations")
     expect(titles(page)).to_have_text(["Old work"])
@@ -218,7 +218,7 @@ def test_a_new_need_shows_in_history_but_no_key_there_answers_it_or_marks_it_see
     tab(page, "Digest").click()
     until(lambda: page.keyboard.press("Shift") or past.looked_at(), "the digest to be read")
     assert not [url for url in posted if "/api/history/" not in url]
-    assert not past.puppets.typed["deployer"] and not past.ask("needs")[1][0]["isSeen"]
+    assert not past.simulation.typed["deployer"] and not past.ask("needs")[1][0]["isSeen"]
 
     page.locator("#needs-now").click()
     expect(page.locator(".asked-command")).to_have_text("make deploy")

@@ -2,7 +2,7 @@ import aiohttp
 import pytest
 
 from panewatch.model import Counters, Progress, Said
-from tests.support.puppet import Puppets
+from tests.support.simulation import Simulation
 from tests.support.waiting import until
 from tests.web.served import Listener, agent
 
@@ -85,7 +85,7 @@ def test_a_plain_request_is_told_what_this_is(served):
 
 
 def test_a_subscriber_follows_a_real_pane_through_a_dialog_and_renames(tmux, home):
-    with Puppets(tmux, home) as puppets, puppets.exporter() as exporter, Listener(exporter.url) as listener:
+    with Simulation(tmux, home) as simulation, simulation.exporter() as exporter, Listener(exporter.url) as listener:
         assert listener.next() == {"type": "snapshot", "agents": []}
         states = {}
 
@@ -97,10 +97,10 @@ def test_a_subscriber_follows_a_real_pane_through_a_dialog_and_renames(tmux, hom
                 else:
                     states[message["agent"]] = message["state"]
 
-        puppet = puppets.start("api")
+        simulated = simulation.start("api")
         follow_until({"api": "idle"})
-        puppet.prompt()
-        puppet.call("Bash", "make deploy", ask=True)
+        simulated.prompt()
+        simulated.call("Bash", "make deploy", ask=True)
         follow_until({"api": "waiting"})
         for name in ("API", "team/api"):
             tmux("set-option", "-p", "-t", exporter.json("/api/agents/api")["pane"], "@panewatch-name", name)

@@ -18,8 +18,8 @@ _COUNTERS = (
 )
 
 
-class Puppets:
-    """`with Puppets(tmux, home) as puppets`. An agent stands still between the calls that a test makes on it."""
+class Simulation:
+    """`with Simulation(tmux, home) as simulation`. An agent stands still between the calls that a test makes on it."""
 
     def __init__(self, tmux, folder):
         self.tmux, self.folder, self.claude_dir = tmux, Path(folder), Path(folder) / "claude-dir"
