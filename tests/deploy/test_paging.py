@@ -169,7 +169,7 @@ def test_a_disk_that_fills_is_told_once_and_needs_still_are(watched):
 
     (watched.disk / "filler").unlink()
     watched.until_links()
-    assert "The disk has room again" in watched.up.log.read_text()
+    until(lambda: "The disk has room again" in watched.up.log.read_text(), watched.up.log.read_text)
     assert watched.times_told("The disk is nearly full") == watched.times_told("The disk is full") == [1, 1, 1]
     assert watched.times_told("Alerting is broken") == [0, 0, 0]
 

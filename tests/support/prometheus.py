@@ -38,7 +38,8 @@ class Prometheus:
             f"--config.file={self.folder / 'prometheus.yml'}",
             f"--storage.tsdb.path={self.data}",
             f"--web.listen-address={_address(self.url)}",
-            "--rules.alert.resend-delay=1s",
+            # An alert lapses after four times this. With less, a busy machine's pause would make it a second page.
+            "--rules.alert.resend-delay=10s",
             *args,
         ]
 
