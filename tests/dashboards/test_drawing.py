@@ -69,6 +69,7 @@ def crowded_hosts(history):
         for count in ("agents", "transcript_malformed_lines_total", "transcript_parser_errors_total"):
             add(count, 48_765)
         add("agents_resumable", 987)
+        history.add("panewatch_host_up", host | {"host": "build_server_eu_west_02"}, TIMES, is_up)
         add("config_keys_awaiting_restart", 12)
         add("config_last_reload_success_timestamp_seconds", NOW - AGES[-1])
         add("disk_free_bytes", 987 * 2**30)

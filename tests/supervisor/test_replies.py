@@ -88,7 +88,7 @@ def test_forced_text_is_never_a_choice():
     assert typed("store", ["Postgres"], is_text=True) == lone(text="Postgres")
     assert typed("plan", ["yes"], is_text=True) == Reply("no", text="yes")
     assert typed("review", ["yes"], is_text=True) == Reply(text="yes")
-    with pytest.raises(UserError, match="no answer"):
+    with pytest.raises(UserError, match="does not answer"):
         typed("permission", ["yes"], is_text=True)
 
 
@@ -96,11 +96,14 @@ def test_forced_text_is_never_a_choice():
     ("what", "words", "problem"),
     [
         *(
-            ("permission", words, "no answer")
+            ("permission", words, "does not answer")
             for words in (["sure"], ["1"], ["y"], ["yes", "but", "not", "prod"], [""])
         ),
-        *(("plan", words, "no answer") for words in (["yes,", "manually"], ["Approve"], ["ok!"], ["looks", "good"])),
-        ("plan", ["2"], "no answer"),
+        *(
+            ("plan", words, "does not answer")
+            for words in (["yes,", "manually"], ["Approve"], ["ok!"], ["looks", "good"])
+        ),
+        ("plan", ["2"], "does not answer"),
         ("store", ["Postgres", "No"], "just one"),
         ("both", ["Postgres"], "2 questions"),
         ("review", ["yes"], "no open dialog"),

@@ -1,6 +1,7 @@
 """Writes Claude Code's transcript records and screens, one at a time."""
 
 import json
+import os
 import time
 import uuid
 from datetime import UTC, datetime
@@ -8,9 +9,31 @@ from datetime import UTC, datetime
 RULE = "─" * 80
 
 
+class _Undated(str):
+    """The time of a record in a test's parameters. That is made at collection, many minutes before the test runs."""
+
+
+def _timestamp(at=None):
+    return datetime.fromtimestamp(time.time() if at is None else at, UTC).isoformat().replace("+00:00", "Z")
+
+
 def record(kind, at=None, **fields):
-    moment = datetime.fromtimestamp(time.time() if at is None else at, UTC)
-    return {"type": kind, "uuid": str(uuid.uuid4()), "timestamp": moment.isoformat().replace("+00:00", "Z"), **fields}
+    is_early = at is None and "PYTEST_CURRENT_TEST" not in os.environ
+    timestamp = _Undated(_timestamp()) if is_early else _timestamp(at)
+    return {"type": kind, "uuid": str(uuid.uuid4()), "timestamp": timestamp, **fields}
+
+
+def _dated(records):
+    """Gives each undated record the time of the next one that has a time, or else the present."""
+    dated, moment = [], _timestamp()
+    for each in reversed([*records]):
+        timestamp = each.get("timestamp") if isinstance(each, dict) else None
+        if isinstance(timestamp, _Undated):
+            each = each | {"timestamp": moment}
+        elif timestamp:
+            moment = timestamp
+        dated.append(each)
+    return reversed(dated)
 
 
 def prompt(text="Fix the cart", **fields):
@@ -53,7 +76,7 @@ def api_error(text, **fields):
 
 
 def as_lines(records):
-    return "".join(json.dumps(each) + "\n" for each in records)
+    return "".join(json.dumps(each) + "\n" for each in _dated(records))
 
 
 def boxed(*output, draft="", footer="? for shortcuts"):

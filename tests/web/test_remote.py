@@ -49,7 +49,7 @@ def test_the_wrong_state_folder_is_named_and_left_alone(served, home):
 
 
 def test_nothing_there():
-    with pytest.raises(NoExporter, match="panewatch serve"):
+    with pytest.raises(NoExporter, match="panewatch up"):
         Remote(Settings(), f"127.0.0.1:{free_port()}").get("/api/agents")
 
 

@@ -67,6 +67,7 @@ class VerdictRecord(_Record, frozen=True):
     reason: str | None
     why: list[str]
     doubtful: bool = False
+    lacks_screen: bool = False
     limit_reset: float | None = None
     wakes_at: float | None = None
     needs_nobody: bool = False
