@@ -26,7 +26,7 @@ def echo_delays(tmux, seconds):
             if len(delays) % 60 == 0:
                 os.write(keyboard, b"\r")
             time.sleep(dice.uniform(0.01, 0.04))
-            while select.select([keyboard], [], [], 0)[0]:
+            while _is_readable(keyboard, 0):
                 os.read(keyboard, 65536)
             delays.append(_echo(keyboard, _KEYS[len(delays) % 2]))
         return delays
@@ -41,6 +41,13 @@ def _echo(keyboard, key):
     began, shown = time.monotonic(), b""
     os.write(keyboard, key)
     while key not in shown:
-        assert select.select([keyboard], [], [], 60)[0], "no echo"
+        assert _is_readable(keyboard, 60), "no echo"
         shown += os.read(keyboard, 65536)
     return time.monotonic() - began
+
+
+def _is_readable(descriptor, within):
+    # `select.select` refuses a descriptor above 1023, and a large fleet holds that many.
+    waiting = select.poll()
+    waiting.register(descriptor, select.POLLIN)
+    return bool(waiting.poll(1000 * within))
