@@ -1,8 +1,9 @@
 """Agents that come and go, each with a new name, process, pane and conversation.
 
 An exited agent is shown for ten minutes and its changes of state are kept for two hours, so nothing could level off in
-a short run. The exporter is therefore run with those two periods, and nothing else, divided by `haste`: a minute at
-a haste of 120 stands for two hours. With `--haste 1` it is the exporter as shipped, holding every one of them at once.
+a short run. The exporter is therefore run with those two periods divided by `haste`: a minute at a haste of 120 stands
+for two hours. It also deletes old records that much more often, but at most every 2 s. With `--haste 1` it is the
+exporter as shipped, holding every one of them at once.
 """
 
 import contextlib
@@ -17,10 +18,12 @@ from tests.support.waiting import until
 
 _WAVE, _CHECKPOINTS, _PROJECTS = 250, 5, 20
 _HASTY = """
+from panewatch import jobs
 from panewatch.core import step
 from panewatch.storage import retention
 step.EXITED_SHOWN_SECONDS /= {haste}
 retention.TRANSITION_SECONDS /= {haste}
+jobs._TIDY_SECONDS = max(jobs._TIDY_SECONDS / {haste}, 2)
 from panewatch.cli import main
 main()
 """
