@@ -38,8 +38,11 @@ lint: .venv/.dev
 	$(BIN)/lint-imports --no-cache
 
 # A part of test-local. It runs with an empty PATH, which proves that it needs no tool but Python.
+# What it leaves out of tests/clients needs tmux or Node.
 FAST_TESTS := tests/core tests/text tests/claude tests/storage/test_database.py tests/storage/test_records.py \
-	tests/clients --ignore tests/clients/test_toml_client.py
+	tests/clients --ignore tests/clients/test_toml_client.py \
+	--deselect tests/clients/test_pi.py::test_another_program_of_that_name_is_no_agent \
+	--deselect tests/clients/test_opencode.py::test_report_has_the_true_totals_as_ccusage_does_and_changes_nothing
 
 test-fast: .venv/.dev
 	PATH=/nonexistent $(BIN)/pytest -n 2 $(FAST_TESTS) $(ARGS)
