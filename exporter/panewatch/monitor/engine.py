@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 from panewatch.clients.registry import Clients, load_clients
@@ -17,7 +18,7 @@ from panewatch.config.settings import Settings
 from panewatch.core.observation import Moment
 from panewatch.core.step import StepSettings
 from panewatch.hub import Hub
-from panewatch.model import Snapshot, Transition
+from panewatch.model import Snapshot, Transition, UsageKey
 from panewatch.monitor.background import BackgroundPlacer
 from panewatch.monitor.clock import WatchClock
 from panewatch.monitor.conversations import ConversationReader
@@ -202,7 +203,7 @@ class Engine:
         self._helper.close()
         if self._has_begun:
             self._publisher.note_all()
-            self._usage.update(self._repositories().get, now := self._clock.now())
+            self._update_usage(now := self._clock.now())
             self._publisher.save(self._totals(now), now)
             self._limits.update(now)
             self._limits.save()
@@ -289,9 +290,10 @@ class Engine:
             elif agent.state.is_expired:
                 self._fleet.remove(agent, now)
 
-    def _repositories(self) -> dict[str, str]:
-        """By the agent's id."""
-        return {each.state.id: each.state.repository for each in self._fleet.by_pane.values()}
+    def _update_usage(self, now: Moment) -> Mapping[UsageKey, float]:
+        # Only a poll in which some agent has used tokens needs this pass over all of them.
+        repositories = cache(lambda: {each.state.id: each.state.repository for each in self._fleet.by_pane.values()})
+        return self._usage.update(lambda agent_id: repositories().get(agent_id), now)
 
     def _totals(self, now: Moment) -> dict[str, float]:
         faults = {"malformed_lines": self._reader.malformed_lines, "parser_errors": self._reader.parser_errors}
@@ -319,7 +321,7 @@ class Engine:
             malformed_lines=self._reader.malformed_lines,
             parser_errors=self._reader.parser_errors,
             unpriced_tokens=self._reader.model_tokens.without_price(self._prices),
-            usage=self._usage.update(self._repositories().get, now),
+            usage=self._update_usage(now),
             limits=self._limits.update(now),
             roster=self._roster.update(self._fleet.by_pane.values(), now.wall),
         )
