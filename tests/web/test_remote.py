@@ -5,7 +5,8 @@ import threading
 import pytest
 from aiohttp import web
 
-from panewatch.cli.remote import NoExporter, Refused, Remote, segment
+from panewatch.cli.remote import NoExporter, Refused, Remote
+from panewatch.config.addresses import segment
 from panewatch.config.settings import Settings
 from panewatch.errors import UserError
 from tests.support.waiting import free_port

@@ -12,7 +12,8 @@ from panewatch.cli.answer_words import Asked, begins_with_yes_or_no, reply_from
 from panewatch.cli.completion import targets
 from panewatch.cli.naming import find_target
 from panewatch.cli.present import ask_exporter
-from panewatch.cli.remote import NoReply, Refused, Remote, segment, with_remote
+from panewatch.cli.remote import NoReply, Refused, Remote, with_remote
+from panewatch.config.addresses import segment
 from panewatch.errors import UserError
 from panewatch.model import Reply, State
 from panewatch.printable import printable

@@ -12,8 +12,9 @@ from panewatch.cli.completion import names_or_folders
 from panewatch.cli.naming import find_agent
 from panewatch.cli.options import LOOKING
 from panewatch.cli.present import agent_in, find_present
-from panewatch.cli.remote import Remote, segment, with_remote
+from panewatch.cli.remote import Remote, with_remote
 from panewatch.clients.registry import load_clients
+from panewatch.config.addresses import segment
 from panewatch.errors import UserError
 from panewatch.prices import PriceTable
 from panewatch.printable import printable

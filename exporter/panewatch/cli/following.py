@@ -8,7 +8,8 @@ import msgspec
 
 from panewatch.cli.naming import find_agent
 from panewatch.cli.present import exporter_for, present_of
-from panewatch.cli.remote import Refused, Remote, segment
+from panewatch.cli.remote import Refused, Remote
+from panewatch.config.addresses import segment
 from panewatch.config.settings import Settings
 from panewatch.model import Snapshot, State
 from panewatch.server.view import AgentView, Health

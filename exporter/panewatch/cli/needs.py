@@ -9,8 +9,9 @@ from panewatch.cli.completion import targets
 from panewatch.cli.naming import find_target
 from panewatch.cli.options import LOOKING
 from panewatch.cli.present import Present, ask_exporter, find_present
-from panewatch.cli.remote import Remote, segment, with_remote
+from panewatch.cli.remote import Remote, with_remote
 from panewatch.cli.wording import how_to_answer, what_is_asked
+from panewatch.config.addresses import segment
 from panewatch.errors import UserError
 from panewatch.printable import printable
 from panewatch.server.need_view import needs_of

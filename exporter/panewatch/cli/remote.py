@@ -137,11 +137,6 @@ class Remote:
             return response.status, None
 
 
-def segment(name: str) -> str:
-    """`name` as one part of a URL's path."""
-    return quote(name, safe="", errors="replace")
-
-
 def command_for(name: str, settings: Settings) -> str:
     """The command line that reaches an exporter with `settings`, which may differ from this shell's own."""
     usual = Settings()

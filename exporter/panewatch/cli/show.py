@@ -11,8 +11,9 @@ from panewatch.cli.completion import agent_names
 from panewatch.cli.naming import find_agent
 from panewatch.cli.options import LOOKING
 from panewatch.cli.present import agent_in, find_present
-from panewatch.cli.remote import OtherVersion, Refused, Remote, segment, with_remote
+from panewatch.cli.remote import OtherVersion, Refused, Remote, with_remote
 from panewatch.cli.wording import how_to_answer, indented, state_in_words, what_is_asked
+from panewatch.config.addresses import segment
 from panewatch.printable import printable
 from panewatch.server.view import AgentView, detail_of
 from panewatch.text.amounts import duration

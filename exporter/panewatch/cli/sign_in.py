@@ -14,7 +14,8 @@ from urllib.parse import urlsplit
 import click
 import msgspec
 
-from panewatch.cli.remote import Remote, segment, with_remote
+from panewatch.cli.remote import Remote, with_remote
+from panewatch.config.addresses import segment
 from panewatch.errors import UserError
 from panewatch.printable import printable
 from panewatch.server.web.loopback import is_loopback_url

@@ -1,6 +1,7 @@
 """The seam between a person's answer and a client's input. Nothing here sends a key: it only says which to send."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple, Protocol
 
 from panewatch.clients.keyboard import Box
@@ -21,6 +22,13 @@ class Step(NamedTuple):
     may_repeat: bool = False
     pause: float = 0.0  # seconds to wait once it is due, after which the pane is looked at again
     picks: str = ""  # the label of the dialog's option that it chooses; a digit need not say
+
+
+def cursor_steps(start: int, end: int, is_at: Callable[[int, str], bool], label: str) -> list[Step]:
+    """Moves a list's cursor and presses Enter. Before each key, `is_at` must find the cursor at the expected index."""
+    key, way = ("Down", 1) if end > start else ("Up", -1)
+    moves = [Step(partial(is_at, index), key) for index in range(start, end, way)]
+    return [*moves, Step(partial(is_at, end), "Enter", picks=label)]
 
 
 class Answerer(Protocol):

@@ -27,6 +27,11 @@ def squeezed(parts: Iterable[str]) -> str:
     return "".join("".join(parts).split())
 
 
+def paste_size(pasted: str) -> tuple[int, int]:
+    """Its lines and its length, as a client in JavaScript counts them. There an emoji is two characters."""
+    return pasted.count("\n") + 1, len(pasted.encode("utf-16-le", "replace")) // 2
+
+
 class PromptAnswerer(ABC):
     """The part of an `Answerer` that replies at the prompt, whatever the client's dialogs are like."""
 

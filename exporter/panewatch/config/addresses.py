@@ -29,6 +29,11 @@ def plain_public_url(text: str) -> str:
     return f"{parts.scheme}://{authority}{quote(parts.path.rstrip('/'), safe='/%@:+,=')}"
 
 
+def segment(name: str) -> str:
+    """`name` as one part of a URL's path."""
+    return quote(name, safe="", errors="replace")
+
+
 def network_address(ipv6: bool) -> str:
     """This machine's likeliest address on its network, or the loopback address if it has none."""
     import psutil  # It is slow to load, and seldom needed here.

@@ -4,13 +4,14 @@ import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from panewatch.clients.api_errors import api_error
 from panewatch.clients.codex import tools
 from panewatch.clients.codex.limits import logged_limits
 from panewatch.clients.fields import Fields
 from panewatch.clients.log import Header
 from panewatch.core import entries
 from panewatch.core.entries import Entry, Malformed
-from panewatch.text.limits import error_reason, reset_time
+from panewatch.text.limits import error_reason
 
 _COPY_SECONDS = 1.0
 _TURN_STARTS = ("task_started", "turn_started")
@@ -199,4 +200,4 @@ def _usage(usage_id: str, usage: Fields, model: str, at: float, memo: dict[str, 
 def _failure(error: Fields, own_id: str, at: float) -> entries.ApiError:
     text = error.text("message")
     reason = error_reason(text)
-    return entries.ApiError(own_id, reason, text, reset_time(text, at) if reason == "rate_limit" else None, at=at)
+    return api_error(own_id, reason, text, at)

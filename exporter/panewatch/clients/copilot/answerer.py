@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from functools import partial
 
-from panewatch.clients.answering import Step, Unanswerable
+from panewatch.clients.answering import Step, Unanswerable, cursor_steps
 from panewatch.clients.attributes import plain
 from panewatch.clients.copilot.layout import content_lines, layout_of
 from panewatch.clients.copilot.menu import frame_of, menu_of
@@ -37,13 +36,7 @@ class CopilotAnswerer(NumberedAnswerer):
         start, end = self._selected(agent, capture), labels.index(reply.options[0])
         if start is None:
             raise Unanswerable("Its pane does not show that question with an option selected. Go to its pane.")
-
-        def is_at(index: int, later: str) -> bool:
-            return self._selected(agent, later) == index
-
-        key, step = ("Down", 1) if end > start else ("Up", -1)
-        moves = [Step(partial(is_at, index), key) for index in range(start, end, step)]
-        return [*moves, Step(partial(is_at, end), "Enter", picks=labels[end])]
+        return cursor_steps(start, end, lambda index, later: self._selected(agent, later) == index, labels[end])
 
     def _selected(self, agent: Agent, capture: str) -> int | None:
         """Gives the index of the option under the cursor, if the pane shows the agent's question."""

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from panewatch.clients.api_errors import api_error
 from panewatch.clients.copilot import tools, usage
 from panewatch.clients.fields import Fields
 from panewatch.clients.log import Header
 from panewatch.core import entries
 from panewatch.core.entries import Entry, Malformed
-from panewatch.text.limits import error_reason, reset_time
+from panewatch.text.limits import error_reason
 
 _REASONS = {"authentication": "auth", "rate_limit": "rate_limit", "context_limit": "context"}
 _LONGEST_ERROR = 2000
@@ -100,9 +101,7 @@ def _turn_event(kind: str, data: Fields, record_id: str, at: float, memo: dict[s
         case "session.error":
             text = data.text("message")[:_LONGEST_ERROR]
             reason = _REASONS.get(data.text("errorType")) or error_reason(text, data.count("statusCode") or None)
-            yield entries.ApiError(
-                record_id, reason, text, reset_time(text, at) if reason == "rate_limit" else None, at=at
-            )
+            yield api_error(record_id, reason, text, at)
 
 
 def _session_event(kind: str, data: Fields, record_id: str, at: float, memo: dict[str, Any]) -> Iterator[Entry]:

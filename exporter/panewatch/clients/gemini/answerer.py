@@ -8,7 +8,7 @@ from panewatch.clients.gemini.menu import read_menu
 from panewatch.clients.gemini.screen import box_top, content_lines
 from panewatch.clients.keyboard import Box
 from panewatch.clients.numbered import Menu, NumberedAnswerer
-from panewatch.clients.prompts import squeezed
+from panewatch.clients.prompts import paste_size, squeezed
 from panewatch.clients.rules import screen_lines
 
 # `*` is the sign when it approves everything. Shell mode and the search of past prompts have others.
@@ -42,5 +42,5 @@ class GeminiAnswerer(NumberedAnswerer):
         return Box("\n".join(row.strip() for row in rows) or " ")
 
     def stand_in(self, pasted: str) -> str:
-        lines, length = pasted.count("\n") + 1, len(pasted.encode("utf-16-le", "replace")) // 2
+        lines, length = paste_size(pasted)
         return f"[Pasted Text: {f'{lines} lines' if lines > _MOST_UNFOLDED_LINES else f'{length} chars'}]"

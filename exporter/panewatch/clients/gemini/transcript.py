@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from panewatch.clients.api_errors import api_error
 from panewatch.clients.fields import Fields
 from panewatch.clients.log import Header
 from panewatch.core import entries
@@ -12,7 +13,7 @@ from panewatch.core.entries import Entry
 from panewatch.model import Action, ToolCall
 from panewatch.text.deliveries import delivery_output
 from panewatch.text.diffs import diff_lines
-from panewatch.text.limits import error_reason, reset_time
+from panewatch.text.limits import error_reason
 
 _REMEMBERED = 128  # messages and calls, since each is logged again whenever it changes
 _KEPT = 2000  # characters of a failure
@@ -83,9 +84,7 @@ def _message(message: Fields, memo: dict[str, Any]) -> Iterator[Entry]:
         yield from _response(message, is_new, memo)
     elif kind == "error" and is_new and text.startswith("[API Error"):
         reason = error_reason(text)
-        yield entries.ApiError(
-            message_id, reason, text, reset_time(text, at) if reason == "rate_limit" else None, at=at
-        )
+        yield api_error(message_id, reason, text, at)
     elif kind == "info" and is_new and _CANCELLED.match(text):
         yield entries.Interrupted(at=at)
     memo["at"] = max(at, memo.get("at", 0.0))

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from panewatch.clients.api_errors import api_error
 from panewatch.clients.fields import Fields
 from panewatch.clients.log import Cursor
 from panewatch.clients.opencode.calls import call_entries, result_entries
 from panewatch.clients.opencode.database import SessionRow
 from panewatch.core import entries
 from panewatch.core.entries import Entry
-from panewatch.text.limits import error_reason, reset_time
+from panewatch.text.limits import error_reason
 
 _KEPT = 2000  # characters of an error
 _SHELL_NOTE = "The following tool was executed by the user"
@@ -121,4 +122,4 @@ def _failure(message_id: str, error: Fields, at: float) -> Entry:
         return entries.Interrupted(at=at)
     text = (details.text("message") or name)[:_KEPT]
     reason = _ERROR_REASONS.get(name) or error_reason(text, details.count("statusCode") or None)
-    return entries.ApiError(message_id, reason, text, reset_time(text, at) if reason == "rate_limit" else None, at=at)
+    return api_error(message_id, reason, text, at)

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from panewatch.clients.answering import Step, Unanswerable
+from panewatch.clients.answering import Step, Unanswerable, cursor_steps
 from panewatch.clients.attributes import plain
 from panewatch.clients.keyboard import Box
 from panewatch.clients.pi.dialog import Dialog, read_dialog, read_request
 from panewatch.clients.pi.layout import Layout, has_gone, is_input_box, read_layout
-from panewatch.clients.prompts import NO_DIALOG, OTHER_DIALOG, PAUSE_BEFORE_ENTER, PromptAnswerer, squeezed
+from panewatch.clients.prompts import NO_DIALOG, OTHER_DIALOG, PAUSE_BEFORE_ENTER, PromptAnswerer, paste_size, squeezed
 from panewatch.clients.rules import screen_lines
 from panewatch.core.requests import bounded
 from panewatch.model import Agent, Option, Reply, ReplyForm
@@ -35,7 +35,7 @@ class PiAnswerer(PromptAnswerer):
         return Box(re.sub(r"^\[paste #\d+ ", "[paste ", rows))
 
     def stand_in(self, pasted: str) -> str:
-        lines, length = pasted.count("\n") + 1, len(pasted.encode("utf-16-le", "replace")) // 2
+        lines, length = paste_size(pasted)
         return f"[paste {f'+{lines} lines' if lines > _MOST_UNFOLDED_LINES else f'{length} chars'}]"
 
     def reply_forms(self, agent: Agent) -> Sequence[ReplyForm]:
@@ -66,9 +66,11 @@ class PiAnswerer(PromptAnswerer):
         if reply.text or len(fitting) != 1:
             raise Unanswerable("The dialog has no single option that gives this answer. Choose one by its label.")
         (goal,) = fitting
-        step, key = (1, "Down") if goal > dialog.cursor else (-1, "Up")
-        moves = [Step(self._shows(replace(dialog, cursor=at)), key) for at in range(dialog.cursor, goal, step)]
-        return [*moves, Step(self._shows(replace(dialog, cursor=goal)), "Enter", picks=dialog.options[goal].label)]
+
+        def is_at(index: int, later: str) -> bool:
+            return self._shows(replace(dialog, cursor=index))(later)
+
+        return cursor_steps(dialog.cursor, goal, is_at, dialog.options[goal].label)
 
     def _typing_in(self, dialog: Dialog, text: str) -> list[Step]:
         if dialog.typed:

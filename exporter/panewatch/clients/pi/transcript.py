@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from panewatch.clients.api_errors import api_error
 from panewatch.clients.fields import Fields
 from panewatch.clients.log import Header
 from panewatch.core import entries
@@ -11,7 +12,7 @@ from panewatch.core.entries import Entry
 from panewatch.model import Action, ToolCall
 from panewatch.text.deliveries import delivery_output
 from panewatch.text.diffs import line_count, marked_lines
-from panewatch.text.limits import error_reason, reset_time
+from panewatch.text.limits import error_reason
 
 _KEPT = 2000  # characters of a failure
 _ACTIONS = {
@@ -72,7 +73,7 @@ def _response(message: Fields, key: str, at: float, memo: dict[str, Any]) -> Ite
         reason = error_reason(said)
         # Each attempt is logged, with no sign of whether another will follow. They count as one failure.
         first = memo.setdefault("failure", key)
-        yield entries.ApiError(first, reason, said, reset_time(said, at) if reason == "rate_limit" else None, at=at)
+        yield api_error(first, reason, said, at)
         return
     memo.pop("failure", None)
     if ending == "aborted":

@@ -11,6 +11,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 from msgspec.structs import replace
 
+from panewatch.config.addresses import segment
 from panewatch.model import Transition
 from panewatch.printable import cut
 from panewatch.server.explanation import explanation
@@ -67,7 +68,7 @@ async def far_transitions(request: web.Request, hosts: Hosts, names: Iterable[st
         shown = {agent.far_name: agent.record.name for agent in wanted if agent.record.host == host.name}
         if not shown:
             return {}
-        query = "&".join(f"agent={_segment(name)}" for name in shown) if names else ""
+        query = "&".join(f"agent={segment(name)}" for name in shown) if names else ""
         try:
             reply = await ask(host, f"/api/transitions?{query}", _via(request), _STRIPS_SECONDS)
             sent = await asyncio.to_thread(decoded, reply.body, dict[str, list[Transition]])
@@ -81,7 +82,7 @@ async def far_transitions(request: web.Request, hosts: Hosts, names: Iterable[st
 
 async def _for_need(request: web.Request, host: FollowedHost, action: str) -> web.Response:
     need_id = request.match_info["id"]
-    path = f"/api/needs/{_segment(host_and_far_id(need_id)[1])}/{action}"
+    path = f"/api/needs/{segment(host_and_far_id(need_id)[1])}/{action}"
     if action == "answer":
         having = (agent for agent in host.agents.values() if agent.record.need and agent.record.need.id == need_id)
         return await _answer(request, host, next(having, None), path, await request.read())
@@ -98,7 +99,7 @@ async def _for_need(request: web.Request, host: FollowedHost, action: str) -> we
 async def _for_agent(request: web.Request, host: FollowedHost, agent: FarAgent, action: str) -> web.Response:
     if action == "{name}":
         return json_reply(agent.private_view if request.app[ACCESS].has_token(request) else agent.view)
-    path = f"/api/agents/{_segment(agent.far_name)}/{action}"
+    path = f"/api/agents/{segment(agent.far_name)}/{action}"
     if action == "reply":
         return await _answer(request, host, agent, path, _by_its_clock(host, await request.read()))
     try:
@@ -162,10 +163,6 @@ def _via(request: web.Request) -> str:
     device = request.app[ACCESS].device_of(request)
     caller = f"device {device.id} ({device.name})" if device else "a holder of its token"
     return quote(f"{socket.gethostname().partition('.')[0]} for {caller}", errors="replace")
-
-
-def _segment(name: str) -> str:
-    return quote(name, safe="", errors="replace")
 
 
 def _by_its_clock(host: FollowedHost, body: bytes) -> bytes:

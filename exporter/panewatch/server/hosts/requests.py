@@ -39,13 +39,20 @@ async def ask(host: FollowedHost, path: str, via: str, seconds: float, body: byt
                 allow_redirects=False,
             ) as response,
         ):
-            received = bytearray()
-            async for chunk in response.content.iter_any():
-                received += chunk
-                if len(received) > MOST_BYTES:
-                    raise Unreadable
-            return FarReply(response.status, bytes(received))
+            if (received := await body_of(response, MOST_BYTES)) is None:
+                raise Unreadable
+            return FarReply(response.status, received)
     except aiohttp.ClientConnectorError:
         raise NotSent from None
     except (aiohttp.ClientError, OSError):
         raise NoReply from None
+
+
+async def body_of(response: aiohttp.ClientResponse, most_bytes: int) -> bytes | None:
+    """None as soon as it is known to be longer than that."""
+    received = bytearray()
+    async for chunk in response.content.iter_any():
+        received += chunk
+        if len(received) > most_bytes:
+            return None
+    return bytes(received)

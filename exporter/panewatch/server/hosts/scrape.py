@@ -9,6 +9,7 @@ from aiohttp import web
 from panewatch.server.hosts.agents import id_here
 from panewatch.server.hosts.connection import Connection
 from panewatch.server.hosts.errors import Unreachable
+from panewatch.server.hosts.requests import body_of
 from panewatch.server.runtime import Runtime
 from panewatch.server.web.access import needs_metrics_key, needs_no_token
 from panewatch.server.web.app import METRICS_CONTENT_TYPE
@@ -44,12 +45,10 @@ def install(app: web.Application, runtime: Runtime) -> None:
 
 
 async def _metrics_of(connection: Connection) -> bytes:
-    name, body = connection.host.name, bytearray()
+    name = connection.host.name
     async with asyncio.timeout(_SCRAPE_SECONDS), connection.session.get(connection.url("/metrics")) as response:
         if response.status != 200:
             raise Unreachable("refused", f"{name} answered {response.status} when asked for its metrics.")
-        async for piece in response.content.iter_any():
-            body += piece
-            if len(body) > MAX_METRICS_BYTES:
-                raise Unreachable("refused", f"The metrics of {name} are over {MAX_METRICS_BYTES // 2**20} MB.")
-    return bytes(body)
+        if (body := await body_of(response, MAX_METRICS_BYTES)) is None:
+            raise Unreachable("refused", f"The metrics of {name} are over {MAX_METRICS_BYTES // 2**20} MB.")
+    return body
