@@ -2,18 +2,26 @@
 
 import shlex
 import shutil
-import subprocess
 import sys
 import time
+from pathlib import Path
 
 # Under libfaketime 0.9.10 Python's time.sleep fails with EINVAL, so this exporter sleeps in select.
 _SLEEPS_IN_SELECT = "import select, time; time.sleep = lambda seconds: select.select([], [], [], seconds)"
 PANEWATCH = [sys.executable, "-c", f"{_SLEEPS_IN_SELECT}; from panewatch.cli import main; main()"]
 
 
-def preload():
-    asked = ["faketime", "-m", "-f", "+0", "printenv", "LD_PRELOAD"]
-    return subprocess.run(asked, capture_output=True, text=True, check=True).stdout.strip()
+def library():
+    """The library beside the `faketime` command.
+
+    The command is not asked, since it fails when a killed process with the same id has left files in /dev/shm.
+    """
+    command = shutil.which("faketime")
+    assert command, "faketime is not installed; run `make tools`"
+    prefix = Path(command).resolve().parents[1]
+    found = [path for folder in ("lib*", "lib/*") for path in prefix.glob(f"{folder}/faketime/libfaketimeMT.so.1")]
+    assert found, f"libfaketimeMT.so.1 is not under {prefix}"
+    return str(found[0])
 
 
 class SteppedClock:
@@ -23,7 +31,7 @@ class SteppedClock:
         self._folder, self._offset = folder, 0
         self.step(0)
         self.env = {
-            "LD_PRELOAD": preload(),
+            "LD_PRELOAD": library(),
             "FAKETIME_TIMESTAMP_FILE": str(folder / "clock"),
             "FAKETIME_NO_CACHE": "1",
             "FAKETIME_DONT_FAKE_MONOTONIC": "1",
