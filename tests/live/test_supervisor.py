@@ -51,6 +51,7 @@ class Team:
     def ready(self, *agents):
         for agent in agents:
             agent.expect("(?m)^❯", timeout=90)
+            agent.until_reading_keys()
 
     def records(self, name):
         files = self.rig.config.glob(f"projects/*/{self.sessions[name]}.jsonl")
