@@ -63,6 +63,12 @@ def test_the_table_has_the_most_urgent_first_and_invents_nothing(served, fleet):
     assert (done.returncode, done.stderr) == (0, "")
 
 
+def test_the_table_names_the_clients_once_there_are_several(served):
+    served.publish(agent("a"), agent("b", kind="pi"))
+    rows = [cells(line) for line in panewatch("status").stdout.splitlines()[:3]]
+    assert [(row[0], row[-2]) for row in rows] == [("AGENT", "CLIENT"), ("a", "claude"), ("b", "pi")]
+
+
 def test_json_is_the_apis_list(served, fleet):
     served.publish(*fleet)
     assert json.loads(panewatch("status", "--json", "--url", served.url).stdout) == served.request("/api/agents").json

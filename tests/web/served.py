@@ -39,12 +39,10 @@ HOSTILE_NAMES = (
 )
 
 
-def agent(name, state="working", reason=None, *, since=None, place=None, **fields):
+def agent(name, state="working", reason=None, *, since=None, place=None, kind="claude", **fields):
     place = place or Place("/tmp/no such/tmux.sock", name, "main", "%1")
     since = 1_700_000_000.0 if since is None else since
-    return completed(
-        Agent(name=name, kind="claude", place=place, state=State(state), reason=reason, since=since, **fields)
-    )
+    return completed(Agent(name=name, kind=kind, place=place, state=State(state), reason=reason, since=since, **fields))
 
 
 class Reply(NamedTuple):

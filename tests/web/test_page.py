@@ -179,12 +179,20 @@ def test_the_totals_of_a_strip_hold_over_many_transitions(page, served):
     expect(page.locator("#timeline .legend li")).to_have_text(["working 45m", re.compile("reading 1[45]m")])
 
 
+def test_a_row_names_its_client_unless_the_models_name_does(page, site):
+    model = "claude-opus-4-1"
+    site.publish(agent("a", model=model), agent("b", kind="pi", model=model), agent("c", kind="codex"))
+    site.open(page)
+    expect(page.locator(".where")).to_have_text([model, f"pi · {model}", "codex"])
+
+
 def test_rows_lead_with_what_tells_agents_apart_and_one_that_rests_is_idle(page, site):
     resting = agent("a", "stuck", "idle", title="Fix the cart", repository="shop", branch="fix/cart", model="big")
     site.publish(resting)
     site.open(page)
     expect(names_in(page, "resting")).to_have_text(["a"])
-    expect(page.locator(".title, .where, .state")).to_have_text(["Fix the cart", "shop · fix/cart · big", "idle"])
+    leading = ["Fix the cart", "shop · fix/cart · claude · big", "idle"]
+    expect(page.locator(".title, .where, .state")).to_have_text(leading)
     expect(page.locator(".chip:not([data-count='0'])")).to_have_text(["1 idle"])
     expect(page.locator(".strip")).to_have_attribute("aria-label", re.compile("Last hour: resting"))
     assert "stuck" not in row(page, "a").inner_text()

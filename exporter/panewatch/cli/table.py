@@ -22,9 +22,9 @@ from panewatch.text.amounts import compact, duration, percent
 _NOT_KNOWN = "-"
 _GAP = 2
 _PIPE_WIDTH = 10_000
-_HEADINGS = ("AGENT", "STATE", "FOR", "PROGRESS", "WRITTEN", "READ", "THINKING", "TOKENS", "CONTEXT", "PANE")
+_HEADINGS = ("AGENT", "STATE", "FOR", "PROGRESS", "WRITTEN", "READ", "THINKING", "TOKENS", "CONTEXT", "CLIENT", "PANE")
 _NUMBERS = ("FOR", "WRITTEN", "READ", "THINKING", "TOKENS", "CONTEXT")
-_FIRST_TO_GO = ("PANE", "THINKING", "READ", "WRITTEN", "TOKENS", "CONTEXT", "PROGRESS")
+_FIRST_TO_GO = ("PANE", "THINKING", "READ", "WRITTEN", "CLIENT", "TOKENS", "CONTEXT", "PROGRESS")
 
 
 def print_table(present: Present) -> None:
@@ -87,6 +87,8 @@ def _table(rows: Sequence[dict[str, Text]], width: int) -> Table:
     widths = {heading: max(len(heading), *(row[heading].cell_len for row in rows)) for heading in _HEADINGS}
     if all(row["CONTEXT"].plain == _NOT_KNOWN for row in rows):
         del widths["CONTEXT"]
+    if len({row["CLIENT"].plain for row in rows}) == 1:
+        del widths["CLIENT"]
 
     def excess() -> int:
         return sum(widths.values()) + _GAP * (len(widths) - 1) - width
@@ -118,6 +120,7 @@ def _cells(agent: AgentView, now: float) -> dict[str, Text]:
         _NOT_KNOWN if counts.thinking_time is None else duration(counts.thinking_time),
         _compact(sum(agent.tokens.values()) if agent.tokens else None),
         _context(agent),
+        agent.kind,
         f"{agent.session} {agent.pane}" if agent.pane else agent.jump_command,
     )
     styles = {"AGENT": "bold" if agent.needs_person else "", "STATE": _colour(agent), "PANE": "dim"}

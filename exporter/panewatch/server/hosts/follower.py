@@ -245,7 +245,7 @@ class Follower:
             host.since = time.time()
         host.status, host.detail = status, detail
         if status != before[0]:
-            log.log(logging.INFO if status == "up" else logging.WARNING, "%s. %s", host.view.summary, detail or "")
+            log.log(logging.INFO if status == "up" else logging.WARNING, "%s", host.view.in_full)
         if is_news or before != (status, detail):
             self._hosts.refresh(host)
 

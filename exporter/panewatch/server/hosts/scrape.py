@@ -28,7 +28,7 @@ def install(app: web.Application, runtime: Runtime) -> None:
             return refusal(404, f"No host is named {name[:100]!r}. /api/hosts lists them.")
         # A duplicate's agents would be counted twice.
         if not (connection := host.connection) or host.status == "duplicate":
-            return refusal(503, f"{host.view.summary}. {host.detail or ''}".strip())
+            return refusal(503, host.view.in_full)
         try:
             return web.Response(body=await _metrics_of(connection), headers={"Content-Type": METRICS_CONTENT_TYPE})
         except (Unreachable, aiohttp.ClientError, OSError) as error:

@@ -36,6 +36,10 @@ class HostView(Struct, frozen=True, rename="camel"):
     taken_at: float | None = None  # its last look at tmux that is known, by this machine's clock
     agents: int = 0
 
+    @property
+    def in_full(self) -> str:
+        return f"{self.summary}. {self.detail}" if self.detail else f"{self.summary}."
+
 
 def host_view(name: str, status: HostStatus, detail: str | None, **facts: Any) -> HostView:
     return HostView(name, status, _SUMMARIES[status].format(name), detail, status not in ("up", "duplicate"), **facts)
@@ -58,7 +62,7 @@ def hosts_without_exporter(settings: Settings) -> list[HostView]:
 def host_sentences(hosts: Sequence[HostView]) -> list[str]:
     """Words the hosts that have something to tell. Of many, only the first few are given in full."""
     telling = sorted((host for host in hosts if host.is_in_doubt or host.detail), key=lambda host: not host.is_in_doubt)
-    sentences = [f"{host.summary}. {host.detail or ''}".strip() for host in telling[:_MOST_IN_FULL]]
+    sentences = [host.in_full for host in telling[:_MOST_IN_FULL]]
     if rest := telling[_MOST_IN_FULL:]:
         sentences.append("; ".join(host.summary for host in rest) + ".")
     return sentences

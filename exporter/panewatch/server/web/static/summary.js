@@ -11,7 +11,9 @@ const MOST_NAMES = 3;
 
 export function Where({ agent: { name, openCommand, repository, project, branch, model, kind } }) {
   const home = repository ?? (project !== name && project);
-  const parts = [openCommand && "background", home, branch, model || kind].filter(Boolean);
+  // "claude · claude-opus-4-1" would say it twice.
+  const client = !model.startsWith(kind) && kind;
+  const parts = [openCommand && "background", home, branch, client, model].filter(Boolean);
   return html`<small class="where"><${Dotted} parts=${parts} /></small>`;
 }
 
