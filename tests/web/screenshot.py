@@ -19,7 +19,7 @@ from tests.web.pages import button, row
 IMAGES = Path(__file__).parents[2] / "docs/images"
 _SECONDS_TO_FILL_THE_STRIPS = 240
 # The demo has a need of every kind. The others are dismissed, so that one picture holds each of the groups.
-_KEPT = ("tax-rounding", "build/db-migration", "api-docs")
+_KEPT = ("tax-rounding", "build/db-migration", "coupon-tests")
 
 
 def main():
