@@ -3,7 +3,7 @@ from msgspec.structs import replace
 
 from panewatch.core.facts import Launch, Screen
 from panewatch.core.observation import Project
-from panewatch.model import NeedEnded, NeedOpened, Progress, Snapshot, State
+from panewatch.model import NeedEnded, NeedOpened, Option, Progress, Question, Request, Snapshot, State
 from tests.core.agent import PLACE, PROCESS, START, SteppedAgent
 from tests.support.claude_records import answer, api_error, boxed, call, dialog, prompt, result, used
 
@@ -126,6 +126,30 @@ def test_a_queued_dialog_that_leaves_the_session_file_alone_is_its_own_need(agen
     second = agent.wait(60).writes(result(calls[0])).shows(asking("/b")).step().need
     assert (second.id != first.id, second.since) == (True, agent.now)
     assert agent.wait(5).step().need == second
+
+
+def shows_questions(agent, *texts, options=("Euro", "Dollar")):
+    request = Request(questions=tuple(Question(each, options=tuple(map(Option, options))) for each in texts))
+    return agent.sees(session=None, screen=Screen(state=State.WAITING, reason="question"), request=request)
+
+
+def test_a_question_that_is_drawn_before_the_last_ones_answer_is_logged_is_its_own_need(agent):
+    first = shows_questions(agent.writes(called := call("AskUserQuestion")), "Which currency?").step().need
+    answered_at = agent.wait(60).now
+    second = shows_questions(agent.wait(0.2), "And for refunds?").step().need
+    assert (second.id != first.id, second.text) == (True, "And for refunds?")
+    agent.wait(0.5).writes(result(called), call("AskUserQuestion"), at=answered_at)
+    assert agent.step().need == second
+
+
+def test_a_question_keeps_its_need_when_the_log_adds_the_dialogs_other_questions(agent):
+    first = shows_questions(agent, "Which currency?").step().need
+    assert shows_questions(agent.wait(0.5), "Which currency?", "And for refunds?").step().need.id == first.id
+
+
+def test_a_form_whose_words_change_by_themselves_is_one_need(agent):
+    steps = (shows_questions(agent.wait(1), f"Pick a file, {count} found", options=()).step() for count in range(3))
+    assert len({each.need.id for each in steps}) == 1
 
 
 def test_behind_ssh_the_screen_tells_two_dialogs_apart():

@@ -8,7 +8,7 @@ from panewatch.core.observation import Moment, Observation
 from panewatch.core.requests import LONGEST_TEXT, summary_of
 from panewatch.core.team import answers_to_lead
 from panewatch.core.timeline import NEVER, Timeline
-from panewatch.model import REASONS, Need, NeedEnded, NeedOpened, NeedOutcome, State, ToolCall
+from panewatch.model import REASONS, Need, NeedEnded, NeedOpened, NeedOutcome, Request, State, ToolCall
 from panewatch.text.letters import letters
 
 RETRYING_SECONDS = 180.0
@@ -112,12 +112,17 @@ def _dialog(kind: str, seen: Observation) -> Cause:
         recorded_at=session.status_at if session and session.status == "waiting" else 0.0,
         # Nothing is written while a dialog stands, so it opened with the last entry.
         estimated_at=conversation.last_any_at if conversation and pending else 0.0,
-        # The other kinds change their words as the person moves through them.
-        drawn=drawn if kind == "permission" else "",
+        # The other kinds change their words as the person moves through them, though not the questions that they ask.
+        drawn=drawn if kind == "permission" else _multiple_choice_text(request),
         # A question that could not be read before it was drawn is a need of its own.
         decisions=screen.decisions + (request.questions_before if request else 0) if screen else None,
         text=(request and summary_of(request)) or drawn,
     )
+
+
+def _multiple_choice_text(request: Request | None) -> str:
+    """A question with no options may be a whole form as it is drawn, which can change by itself."""
+    return "\n".join(each.text for each in request.questions if each.options) if request else ""
 
 
 def _call_text(call: ToolCall) -> str:
