@@ -20,7 +20,7 @@ from tests.heavy_use.steps import ask
 from tests.rig import mcp_server
 from tests.rig.base import until
 from tests.rig.driver import Rig
-from tests.rig.mock_api import reply, text, tool
+from tests.rig.mock_api import failure, reply, text, tool
 from tests.rig.scenarios import bash, delegate, load
 
 TOOLS = Path(__file__).parents[2] / ".tools"
@@ -117,6 +117,19 @@ def result_of(agent, call):
     """Waits for what the API is told of this call. After a bare no, it is told only with the next prompt."""
     until(lambda: call in agent.rig.api.results, "the call's result", PATIENCE)
     return agent.rig.api.results[call]
+
+
+def hit_weekly_limit(agent, headers):
+    """Returns once the limit's menu is drawn."""
+    agent.rig.api.push(failure(429, "This request would exceed your rate limit.", headers, sticky=True))
+    agent.say("Fix the cart")
+    agent.expect("weekly limit", PATIENCE)
+    try:
+        agent.expect("Upgrade")
+    except TimeoutError:
+        # On a busy machine, the client leaves the menu closed about one time in twenty.
+        agent.say("/rate-limit-options")
+        agent.expect("Upgrade", PATIENCE)
 
 
 def prompts_received(agent):

@@ -13,7 +13,7 @@ from tests.heavy_use.scenarios.teams import TEAMS, spawn
 from tests.heavy_use.steps import ask
 from tests.live import dialogs
 from tests.live.dialogs import DATABASE, EXTRAS, PATIENCE, mode_of, prompts_received, result_of
-from tests.rig.mock_api import failure, reply, text
+from tests.rig.mock_api import reply, text
 from tests.rig.scenarios import bash
 from tests.supervisor.supervised import Supervised
 from tests.support.exporter import fetch
@@ -353,8 +353,7 @@ def test_trust_and_other_menus_take_only_a_named_option(inbox):
             inbox.answer(agent, "dialog", "MCP server", options=["Continue without using this MCP server"])
             assert mode_of(agent) == "manual"
 
-            rig.api.push(failure(429, "This request would exceed your rate limit.", headers, sticky=True))
-            agent.say("Fix the cart")
+            dialogs.hit_weekly_limit(agent, headers)
             menu = inbox.need(agent, "limit", "Upgrade")
             assert menu["replyForms"] == ["option"]
             inbox.answer(agent, "limit", options=[menu["options"][1]])

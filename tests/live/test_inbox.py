@@ -15,7 +15,7 @@ from tests.notifications.listener import Listener
 from tests.rig.codex import CodexRig
 from tests.rig.common_scenarios import MCP_SERVER
 from tests.rig.gemini import GeminiRig
-from tests.rig.mock_api import failure, reply, text
+from tests.rig.mock_api import reply, text
 from tests.rig.scenarios import bash
 from tests.support.exporter import Exporter, panewatch
 from tests.support.waiting import until
@@ -250,8 +250,7 @@ def test_trust_and_the_menu_of_a_limit(start, phone, rig, monkeypatch):
     phone.press(card, "Yes, I trust this folder")
     assert mode_of(agent) == "manual"
 
-    rig.api.push(failure(429, "This request would exceed your rate limit.", headers, sticky=True))
-    agent.say("Fix the cart")
+    dialogs.hit_weekly_limit(agent, headers)
     phone.press(phone.card("limit", "Upgrade"), "automatically")
     agent.expect("(?i)continuing automatically")
 

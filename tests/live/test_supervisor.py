@@ -233,6 +233,7 @@ def test_suggestions_narrow_panes_plans_and_asking_no_more(team):
     for name in ("a.py", "b.py"):
         rig.api.push(reply(tool("Write", file_path=str(rig.project / name), content="x\n")))
     exporter.send("builder", "go on")
+    builder.expect("ctrl.g to edit")  # The session file may tell of the dialog before it is drawn.
     exporter.until_state("builder", "waiting", "plan")
     exporter.rounds_pass(1)
     assert not exporter.audited("builder", "dialog")
