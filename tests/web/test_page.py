@@ -57,7 +57,9 @@ def test_the_demo_fleet_changes_with_no_reload_comes_back_after_a_restart_and_is
         button(page.locator("header"), "Sign in").click()
         page.get_by_label("Token").fill(admin_token(exporter.state_dir))
         page.keyboard.press("Enter")
+        expect(page.get_by_role("dialog")).to_be_hidden()  # While it is open, nothing behind it takes text.
         page.locator("#filter").fill("infra-rollout")
+        expect(page.locator(".name")).to_have_text(["infra-rollout"])
         expect(page.locator(".asked-command")).to_have_text("make db-reset ENV=staging")
         button(page, "Yes, once").click()
         expect(page.locator(".receipt")).to_contain_text("infra-rollout: Answered.")
